@@ -1,0 +1,77 @@
+"""SM9 identity-based cryptography (GB/T 38635), with SM2 and SM3 alongside.
+
+The public interface is this module's `__all__` and that of `sm9.batch`, `sm9.groups`, `sm9.sm2`
+and `sm9.sm3`. Every other module is internal.
+"""
+
+import importlib as _importlib
+import typing as _typing
+
+from sm9.errors import (
+    DecryptionError,
+    EngineError,
+    Error,
+    FormatError,
+    InvalidSignature,
+    KeyExchangeError,
+    PasswordError,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "DecryptionError",
+    "EncryptKey",
+    "EncryptMasterKey",
+    "EncryptMasterPublicKey",
+    "EngineError",
+    "Error",
+    "FormatError",
+    "Initiator",
+    "InvalidSignature",
+    "KeyExchangeError",
+    "PasswordError",
+    "Responder",
+    "SignKey",
+    "SignMasterKey",
+    "SignMasterPublicKey",
+    "batch",
+    "decrypt_stream",
+    "encrypt_stream",
+    "groups",
+    "load_key",
+    "sm2",
+    "sm3",
+    "use_engine",
+]
+
+if _typing.TYPE_CHECKING:
+    from sm9 import batch, groups, sm2, sm3
+    from sm9._loading import load_key
+    from sm9.engines import use_engine
+    from sm9.envelope import decrypt_stream, encrypt_stream
+    from sm9.schemes.encrypt_keys import EncryptKey, EncryptMasterKey, EncryptMasterPublicKey
+    from sm9.schemes.sessions import Initiator, Responder
+    from sm9.schemes.sign_keys import SignKey, SignMasterKey, SignMasterPublicKey
+else:
+    # Names load on first use, so that a command pays only for the modules it runs.
+    _HOMES = {
+        "load_key": "_loading",
+        "use_engine": "engines",
+        **dict.fromkeys(["decrypt_stream", "encrypt_stream"], "envelope"),
+        **dict.fromkeys(["Initiator", "Responder"], "schemes.sessions"),
+        **dict.fromkeys(["SignKey", "SignMasterKey", "SignMasterPublicKey"], "schemes.sign_keys"),
+        **dict.fromkeys(
+            ["EncryptKey", "EncryptMasterKey", "EncryptMasterPublicKey"], "schemes.encrypt_keys"
+        ),
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'sm9' has no attribute {name!r}")
+        module = _importlib.import_module(f"sm9.{_HOMES.get(name, name)}")
+        globals()[name] = getattr(module, name) if name in _HOMES else module
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

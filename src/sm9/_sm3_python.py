@@ -1,0 +1,79 @@
+"""SM3 (GB/T 32905) in Python, for interpreters whose OpenSSL lacks it."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+IV = (
+    0x7380166F, 0x4914B2B9, 0x172442D7, 0xDA8A0600, 0xA96F30BC, 0x163138AA, 0xE38DEE4D, 0xB0FB0E4E,
+)  # fmt: skip
+_MASK = 0xFFFFFFFF
+
+
+def _rotate(x: Any, bits: int) -> Any:
+    return (x << bits | x >> 32 - bits) & _MASK
+
+
+_ROUND_CONSTANTS = [_rotate(0x79CC4519 if j < 16 else 0x7A879D8A, j % 32) for j in range(64)]
+
+
+def compress(state: Sequence[Any], block: Sequence[Any]) -> list[Any]:
+    """Absorb sixteen 32-bit words into eight. The words may be the compiler's symbolic ones."""
+    w = list(block)
+    for j in range(16, 68):
+        x = w[j - 16] ^ w[j - 9] ^ _rotate(w[j - 3], 15)
+        w.append(x ^ _rotate(x, 15) ^ _rotate(x, 23) ^ _rotate(w[j - 13], 7) ^ w[j - 6])
+    a, b, c, d, e, f, g, h = state
+    for j, constant in enumerate(_ROUND_CONSTANTS):
+        if j < 16:
+            ff, gg = a ^ b ^ c, e ^ f ^ g
+        else:
+            ff, gg = a & b | (a | b) & c, g ^ e & (f ^ g)  # majority, and e ? f : g
+        turned = _rotate(a, 12)
+        ss1 = _rotate(turned + e + constant & _MASK, 7)
+        tt1 = ff + d + (ss1 ^ turned) + (w[j] ^ w[j + 4]) & _MASK
+        tt2 = gg + h + ss1 + w[j] & _MASK
+        a, b, c, d = tt1, a, _rotate(b, 9), c
+        e, f, g, h = tt2 ^ _rotate(tt2, 9) ^ _rotate(tt2, 17), e, _rotate(f, 19), g
+    return [old ^ new for old, new in zip(state, (a, b, c, d, e, f, g, h))]
+
+
+def padding(length: int) -> bytes:
+    """Return the bytes that fill a message of `length` bytes up to whole blocks."""
+    return b"\x80" + bytes((55 - length) % 64) + struct.pack(">Q", 8 * length)
+
+
+class PythonSM3:
+    """A running hash with the interface of `hashlib`'s objects."""
+
+    name = "sm3"
+    digest_size = 32
+    block_size = 64
+
+    def __init__(self) -> None:
+        self._state: Sequence[int] = IV
+        self._pending = b""
+        self._length = 0
+
+    def update(self, data: Any, /) -> None:
+        fresh = memoryview(data).tobytes()
+        pending = self._pending + fresh
+        whole = len(pending) - len(pending) % 64
+        state = self._state
+        for block in struct.iter_unpack(">16I", pending[:whole]):
+            state = compress(state, block)
+        self._state, self._pending = state, pending[whole:]
+        self._length += len(fresh)
+
+    def copy(self) -> "PythonSM3":
+        twin = PythonSM3()
+        twin._state, twin._pending, twin._length = self._state, self._pending, self._length
+        return twin
+
+    def digest(self) -> bytes:
+        last = self.copy()
+        last.update(padding(self._length))
+        return struct.pack(">8I", *last._state)
+
+    def hexdigest(self) -> str:
+        return self.digest().hex()

@@ -1,0 +1,1 @@
+"""Key files and message layouts: bytes in, checked values out, and back."""
