@@ -1,0 +1,95 @@
+"""Just enough strict DER for signatures and ciphertexts, which cannot afford a general parser."""
+
+from sm9.errors import FormatError
+
+INTEGER, BIT_STRING, OCTET_STRING, OID, SEQUENCE = 0x02, 0x03, 0x04, 0x06, 0x30
+
+
+def encode(tag: int, content: bytes) -> bytes:
+    """Return one element: its tag, its length in the shortest form, and its content."""
+    length = len(content)
+    if length < 0x80:
+        return b"%c%c%b" % (tag, length, content)
+    width = (length.bit_length() + 7) // 8
+    return b"%c%c%b%b" % (tag, 0x80 | width, length.to_bytes(width, "big"), content)
+
+
+def encode_unsigned(value: bytes) -> bytes:
+    """Return the INTEGER element for a big-endian number of at most 32 bytes."""
+    value = value.lstrip(b"\0")
+    if value and value[0] < 0x80:
+        return b"\x02%c%b" % (len(value), value)
+    return b"\x02%c\0%b" % (len(value) + 1, value)
+
+
+def locate(data: bytes, offset: int, limit: int) -> tuple[int, int]:
+    """Return the start and end of the content of the element at `offset`, within `limit`."""
+    start = offset + 2
+    if start > limit:
+        raise FormatError("the DER is cut short")
+    length = data[offset + 1]
+    if length >= 0x80:
+        digits = data[start : start + length - 0x80]
+        start += length - 0x80
+        length = int.from_bytes(digits, "big")
+        if start <= limit and (length < 0x80 or not digits[0]):
+            raise FormatError("a DER length is not in its shortest form")
+    if start + length > limit:
+        raise FormatError("the DER is cut short")
+    return start, start + length
+
+
+def decode(data: bytes, tag: int) -> bytes:
+    """Return the content of the one element that fills `data`."""
+    start, end = locate(data, 0, len(data))
+    if data[0] != tag:
+        raise FormatError("the DER has a field of the wrong type")
+    if end != len(data):
+        raise FormatError("there are bytes after the end of the DER")
+    return data[start:]
+
+
+def decode_sequence(data: bytes, *tags: int) -> list[bytes]:
+    """Return the contents of the fields of a SEQUENCE, which must have exactly these tags."""
+    body = decode(data, SEQUENCE)
+    fields, offset, limit = [], 0, len(body)
+    for tag in tags:
+        start, end = locate(body, offset, limit)
+        if body[offset] != tag:
+            raise FormatError("the DER has a field of the wrong type")
+        fields.append(body[start:end])
+        offset = end
+    if offset != limit:
+        raise FormatError("the DER has too many fields")
+    return fields
+
+
+def field_tags(data: bytes) -> list[int]:
+    """Return the tags of up to five leading fields of a SEQUENCE, enough to tell its layout."""
+    body = decode(data, SEQUENCE)
+    tags: list[int] = []
+    offset = 0
+    while offset < len(body) and len(tags) < 5:
+        tags.append(body[offset])
+        offset = locate(body, offset, len(body))[1]
+    return tags
+
+
+def decode_unsigned(content: bytes) -> bytes:
+    """Return the content of an INTEGER as 32 big-endian bytes."""
+    if not content or content[0] >= 0x80:
+        raise FormatError("a DER integer is empty or negative")
+    if not content[0] and len(content) > 1:
+        if content[1] < 0x80:
+            raise FormatError("a DER integer is not in its shortest form")
+        content = content[1:]
+    if len(content) > 32:
+        raise FormatError("a DER integer is longer than 32 bytes")
+    return content.rjust(32, b"\0")
+
+
+def decode_bits(content: bytes) -> bytes:
+    """Return the content of a BIT STRING, which must be whole bytes."""
+    if content[:1] != b"\0":
+        raise FormatError("a DER bit string is not a whole number of bytes")
+    return content[1:]
