@@ -66,19 +66,24 @@ PBKDF2_PARAMETERS = _sequence(salt=OCTETS, iterations=INTEGER, length=[INTEGER],
 GCM_PARAMETERS = _sequence(nonce=OCTETS, tag_length=[INTEGER])
 
 # SEC 1.
-EC_PRIVATE_KEY = _sequence(
-    version=INTEGER,
-    scalar=OCTETS,
-    curve=[ANY.subtype(explicitTag=_context(0))],
-    public=[BITS.subtype(explicitTag=_context(1))],
-)
-EC_PARAMETERS = _sequence(
+_EXPLICIT_CURVE = _sequence(
     version=INTEGER,
     field=_sequence(oid=OID, prime=INTEGER),
     equation=_sequence(a=OCTETS, b=OCTETS, seed=[BITS]),
     generator=OCTETS,
     order=INTEGER,
     cofactor=[INTEGER],
+)
+EC_CURVE = univ.Choice(
+    componentType=namedtype.NamedTypes(
+        namedtype.NamedType("named", OID), namedtype.NamedType("explicit", _EXPLICIT_CURVE)
+    )
+)
+EC_PRIVATE_KEY = _sequence(
+    version=INTEGER,
+    scalar=OCTETS,
+    curve=[EC_CURVE.subtype(explicitTag=_context(0))],
+    public=[BITS.subtype(explicitTag=_context(1))],
 )
 
 # GmSSL's SM9 keys.

@@ -13,7 +13,6 @@ _EC_PUBLIC_KEY, _CURVE = "1.2.840.10045.2.1", "1.2.156.10197.1.301"
 OIDS = (_EC_PUBLIC_KEY, _CURVE)
 
 _PRIME_FIELD = "1.2.840.10045.1.1"
-_NAMED_CURVE = asn1.encode(asn1.OID.clone(_CURVE))
 
 
 def _is_sm2(curve: Any) -> bool:
@@ -28,20 +27,24 @@ def _is_sm2(curve: Any) -> bool:
     )
 
 
-def _check_curve(parameters: bytes) -> None:
-    if parameters[:1] == b"\x30":
-        if not _is_sm2(asn1.decode(parameters, asn1.EC_PARAMETERS, "the key's curve")):
+def _check_curve(curve: Any) -> None:
+    value = curve.getComponent()
+    if curve.getName() == "explicit":
+        if not _is_sm2(value):
             raise FormatError("the key spells out a curve that is not SM2's; use an SM2 key")
-    elif parameters != _NAMED_CURVE:
-        oid = asn1.decode(parameters, asn1.OID, "the key's curve")
-        raise FormatError(f"the key is on another curve (OID {oid}) than SM2's; use an SM2 key")
+    elif str(value) != _CURVE:
+        raise FormatError(f"the key is on another curve (OID {value}) than SM2's; use an SM2 key")
+
+
+def _check_algorithm(algorithm: Any) -> None:
+    _check_curve(asn1.decode(asn1.parameters_of(algorithm), asn1.EC_CURVE, "the key's curve"))
 
 
 def read_sec1(data: bytes) -> KeyRecord:
     """Read an ECPrivateKey."""
     key = asn1.decode(data, asn1.EC_PRIVATE_KEY, "the SM2 private key")
     if key["curve"].isValue:
-        _check_curve(bytes(key["curve"]))
+        _check_curve(key["curve"])
     scalar = bytes(key["scalar"]).lstrip(b"\0")
     if int(key["version"]) != 1 or len(scalar) > 32:
         raise FormatError("the SM2 private key has a wrong version, or a scalar of over 32 bytes")
@@ -51,23 +54,24 @@ def read_sec1(data: bytes) -> KeyRecord:
 
 def read_private(algorithm: Any, content: bytes) -> KeyRecord:
     """Read the content of a PKCS#8 key."""
-    _check_curve(asn1.parameters_of(algorithm))
+    _check_algorithm(algorithm)
     return read_sec1(content)
 
 
 def read_public(algorithm: Any, bits: Any) -> KeyRecord:
     """Read the content of a SubjectPublicKeyInfo."""
-    _check_curve(asn1.parameters_of(algorithm))
+    _check_algorithm(algorithm)
     return KeyRecord(Kind.SM2_PUBLIC, decode_point(SM2, asn1.from_bits(bits)))
 
 
 def write_sec1(record: KeyRecord) -> bytes:
     """Write an ECPrivateKey with both its optional fields, since GmSSL needs them."""
     public = None if record.public is None else asn1.point_bits(record.public)
-    fields = {"version": 1, "scalar": record.value, "curve": _NAMED_CURVE, "public": public}
-    return asn1.encode(asn1.build(asn1.EC_PRIVATE_KEY, **fields))
+    key = asn1.build(asn1.EC_PRIVATE_KEY, version=1, scalar=record.value, public=public)
+    key["curve"]["named"] = _CURVE
+    return asn1.encode(key)
 
 
 def algorithm() -> Any:
     """Return the algorithm of a PKCS#8 key or a SubjectPublicKeyInfo."""
-    return asn1.algorithm(_EC_PUBLIC_KEY, _NAMED_CURVE)
+    return asn1.algorithm(_EC_PUBLIC_KEY, asn1.encode(asn1.OID.clone(_CURVE)))
