@@ -1,0 +1,61 @@
+"""Points as they travel. Every point from outside is validated here."""
+
+from sm9.curves.parameters import G2, Curve
+from sm9.curves.twist import in_g2
+from sm9.errors import FormatError
+from sm9.fields.prime import Element, square_root
+
+
+def _coordinate(curve: Curve, data: bytes) -> Element:
+    value = curve.read_coordinate(data)
+    if (max(value) if curve is G2 else value) >= curve.p:
+        raise FormatError(f"a coordinate of the {curve.name} point is not below the field's prime")
+    return value
+
+
+def check_point(curve: Curve, bare: bytes) -> bytes:
+    """Return x + y unchanged if it is a point of the group other than infinity."""
+    if len(bare) != curve.size:
+        raise FormatError(f"x + y of a point of {curve.name} is {curve.size} bytes, not {len(bare)}")
+    half = curve.size // 2
+    x, y = _coordinate(curve, bare[:half]), _coordinate(curve, bare[half:])
+    if y * y % curve.p != curve.y_squared(x):
+        raise FormatError(f"the point is not on the curve of {curve.name}")
+    if curve is G2 and not in_g2((x, y)):
+        raise FormatError("the point is on the twist but outside its subgroup G2")
+    return bare
+
+
+def _decompress(curve: Curve, data: bytes) -> bytes:
+    x = _coordinate(curve, data[1:])
+    square = curve.y_squared(x)
+    y = square.square_root() if curve is G2 else square_root(square, curve.p)
+    if y is None:
+        raise FormatError(f"no point on the curve of {curve.name} has this x")
+    bare = curve.write((x, y))
+    return curve.write((x, -y % curve.p)) if (bare[-1] ^ data[0]) & 1 else bare
+
+
+def decode_point(curve: Curve, data: bytes) -> bytes:
+    """Validate an uncompressed (04), compressed (02, 03) or hybrid (06, 07) point; return x + y."""
+    if data == b"\0":
+        raise FormatError("the point at infinity is not allowed here")
+    if len(data) == curve.size + 1 and data[0] in (4, 6, 7):
+        bare = data[1:]
+    elif len(data) == curve.size // 2 + 1 and data[0] in (2, 3):
+        bare = _decompress(curve, data)
+    else:
+        raise FormatError(
+            f"a point of {curve.name} is 04 and {curve.size} bytes, or 02 or 03 and "
+            f"{curve.size // 2} bytes; these {len(data)} bytes are neither"
+        )
+    # The last byte ends y, or in G2 the constant term of y, whose parity the prefix gives.
+    if data[0] != 4 and (bare[-1] ^ data[0]) & 1:
+        raise FormatError("the point's prefix contradicts the parity of its y")
+    return check_point(curve, bare)
+
+
+def encode_point(curve: Curve, bare: bytes, compressed: bool = False) -> bytes:
+    if compressed:
+        return bytes([2 | bare[-1] & 1]) + bare[: curve.size // 2]
+    return b"\4" + bare

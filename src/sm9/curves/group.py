@@ -1,0 +1,46 @@
+"""The operations that every multiplication algorithm is written against."""
+
+from collections.abc import Sequence
+from typing import Any
+
+Sum = Any
+"""An element in the form that is fastest to accumulate into, such as Jacobian coordinates."""
+Entry = Any
+"""An element in the form that tables hold, such as affine coordinates."""
+
+
+class Group:
+    """A group of prime order, written additively even when it is GT.
+
+    The defaults suit a group whose sums and entries have one form and whose law has no exceptions.
+    """
+
+    identity: Entry
+
+    def double(self, total: Sum) -> Sum:
+        raise NotImplementedError
+
+    def add(self, total: Sum, entry: Entry) -> Sum:
+        """Add elements that the caller knows to be neither equal, opposite nor the identity."""
+        raise NotImplementedError
+
+    def add_complete(self, total: Sum, entry: Entry) -> Sum:
+        """Add any two elements."""
+        return self.add(total, entry)
+
+    def negate(self, entry: Entry) -> Entry:
+        raise NotImplementedError
+
+    def endomorphism(self, entry: Entry) -> Entry:
+        """Multiply by the eigenvalue λ of the group's lattice, at next to no cost."""
+        raise NotImplementedError
+
+    def lift(self, entry: Entry) -> Sum:
+        return entry
+
+    def normalise(self, totals: Sequence[Sum]) -> list[Entry]:
+        return list(totals)
+
+    def signed(self, entries: Sequence[Entry]) -> Any:
+        """Extend m entries to a table indexed by 2m digits, where digit 2m-1-d is minus digit d."""
+        return [*map(self.negate, reversed(entries)), *entries]

@@ -1,0 +1,94 @@
+"""Point formulas in Jacobian coordinates, where (X, Y, Z) is the point (X/Z², Y/Z³).
+
+Only results are reduced: GMP multiplies a double-length number faster than it reduces one, and
+the compiler reduces an operand when it has to.
+"""
+
+from collections.abc import Sequence
+
+from gmpy2 import mpz
+
+from sm9.curves.group import Group
+from sm9.curves.parameters import G1, Affine, Curve
+from sm9.fields.prime import Element, invert_or_zero
+from sm9.fields.towers import GAMMA_POWERS
+
+Jacobian = tuple[Element, Element, Element]
+
+_ZERO, _ONE, _THREE = mpz(0), mpz(1), mpz(3)
+
+
+class JacobianGroup(Group):
+    """The points of a curve with a = 0 or a = -3. Z = 0 is the point at infinity."""
+
+    identity = (_ZERO, _ZERO)
+
+    def __init__(self, curve: Curve) -> None:
+        self.curve = curve
+        self.p = curve.p
+
+    def double(self, total: Jacobian) -> Jacobian:
+        # The tangent's slope is M/Z', with M = 3X² + aZ⁴ and Z' = 2YZ. With S = 4XY²,
+        # X' = M² - 2S and Y' = M(S - X') - 8Y⁴. For a = -3, M = 3(X - Z²)(X + Z²).
+        x, y, z = total
+        p = self.p
+        if self.curve.a:
+            zz = z * z
+            m = (x - zz) * (x + zz) * _THREE % p
+        else:
+            m = x * x * _THREE
+        y2 = y + y
+        yy2 = y * y2 % p
+        yy4 = yy2 + yy2
+        s = x * yy4
+        x3 = (m * m - s - s) % p
+        return x3, (m * (s - x3) - yy2 * yy4) % p, y2 * z % p
+
+    def add(self, total: Jacobian, entry: Affine) -> Jacobian:
+        # The chord's slope is R/Z', with H = x·Z² - X, R = y·Z³ - Y and Z' = ZH. With V = XH²,
+        # X' = R² - H³ - 2V and Y' = R(V - X') - YH³. Eight products and three squares.
+        x, y, z = total
+        x2, y2 = entry
+        p = self.p
+        zz = z * z
+        h = (x2 * zz - x) % p
+        r = (y2 * z * zz - y) % p
+        hh = h * h
+        hhh = hh * h
+        v = x * hh
+        x3 = (r * r - hhh - v - v) % p
+        return x3, (r * (v - x3) - y * hhh) % p, z * h % p
+
+    def add_complete(self, total: Jacobian, entry: Affine) -> Jacobian:
+        result = self.add(total, entry)
+        if not entry[1]:
+            return total
+        if result[2]:
+            return result
+        if not total[2]:
+            return self.lift(entry)
+        # H = 0. For equal points R = 0 too, which shows as X' = 0; opposite ones gave infinity.
+        return result if result[0] else self.double(total)
+
+    def negate(self, entry: Affine) -> Affine:
+        return entry[0], -entry[1] % self.p
+
+    def lift(self, entry: Affine) -> Jacobian:
+        return *entry, _ONE if entry[1] else _ZERO
+
+    def scale(self, total: Jacobian, z_inverse: Element) -> Affine:
+        """Return the affine point, given 1/Z. At infinity, 0 for 1/Z yields (0, 0)."""
+        square = z_inverse * z_inverse
+        return total[0] * square % self.p, total[1] * z_inverse * square % self.p
+
+    def normalise(self, totals: Sequence[Jacobian]) -> list[Affine]:
+        return list(map(self.scale, totals, invert_or_zero([z for _, _, z in totals], self.p)))
+
+
+class G1Group(JacobianGroup):
+    def __init__(self) -> None:
+        super().__init__(G1)
+
+    def endomorphism(self, entry: Affine) -> Affine:
+        # γ⁴ is a cube root of 1, so scaling x by it maps y² = x³ + 5 to itself.
+        return entry[0] * GAMMA_POWERS[4] % self.p, entry[1]

@@ -1,0 +1,80 @@
+"""Multiples of an element that has no table, in any group."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sm9.curves.group import Entry, Group, Sum
+from sm9.curves.recoding import Columns, Scalar, naf
+
+RISKY_BITS = 8
+"""Additions can meet equal or opposite operands only within this many doublings of the end.
+
+Before that, a sum ± an entry is a vector with an odd first coordinate, so not zero, that is too
+short to lie in the lattice (or, with no lattice, to reach the group's order).
+"""
+
+
+def _progression(group: Group, first: Sum, step: Entry, count: int) -> list[Sum]:
+    totals = [first]
+    for _ in range(count - 1):
+        totals.append(group.add(totals[-1], step))
+    return totals
+
+
+def digit_values(group: Group, element: Entry, width: int, dimension: int = 1) -> list[Entry]:
+    """Return the value of each positive digit of `Columns`, at one addition per entry.
+
+    With m = 2^width - 1, digit (b, v_1, …) is (2b - m)·P + Σ (v_i + b - m)·λ^i·P. In one
+    dimension these are the odd multiples P, 3P, …, m·P.
+    """
+    images = [element]
+    for _ in range(dimension - 1):
+        images.append(group.endomorphism(images[-1]))
+    half = 1 << width - 1
+    totals = [group.lift(element)]
+    if width > 1:
+        first, step = totals[0], group.double(totals[0])
+        for image in images[1:]:
+            first = _progression(group, first, group.negate(image), half)[-1]
+            step = group.add(step, image)
+        totals = _progression(group, first, group.normalise([step])[0], half)
+    for image in images[1:]:
+        totals = [t for total in totals for t in _progression(group, total, image, 2 * half)]
+    return group.normalise(totals)
+
+
+def multiply_secret(
+    group: Group, element: Entry, columns: Columns, digits: Sequence[Scalar]
+) -> Sum:
+    """Multiply a non-identity element by a fixed sequence of operations (GAPS, Algorithm 4)."""
+    table = group.signed(digit_values(group, element, columns.width, columns.dimension))
+    total = group.lift(table[digits[-1]])
+    for position in reversed(range(len(digits) - 1)):
+        for _ in range(columns.width):
+            total = group.double(total)
+        add = group.add if position * columns.width >= RISKY_BITS else group.add_complete
+        total = add(total, table[digits[position]])
+    return total
+
+
+def multiply_public(group: Group, terms: Sequence[tuple[Entry, int]], width: int = 2) -> Sum:
+    """Return Σ k·P for public k ≥ 0 by interleaved width-w NAF, sharing the doublings.
+
+    In GT with width 2 this is the signed power of Xie et al., Algorithm 4.
+    """
+    additions: dict[int, list[Any]] = {}
+    for element, k in terms:
+        table = group.signed(digit_values(group, element, width - 1))
+        for position, digit in enumerate(naf(k, width)):
+            if digit:
+                additions.setdefault(position, []).append(table[digit + len(table) >> 1])
+    if not additions:
+        return group.lift(group.identity)
+    top = max(additions)
+    total = group.lift(additions[top].pop())
+    for position in range(top, -1, -1):
+        for entry in additions.get(position, ()):
+            total = group.add_complete(total, entry)
+        if position:
+            total = group.double(total)
+    return total

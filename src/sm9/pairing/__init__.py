@@ -1,0 +1,1 @@
+"""The R-ate pairing, and arithmetic in its target group GT."""

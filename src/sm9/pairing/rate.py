@@ -1,0 +1,84 @@
+"""The R-ate pairing: the Miller loop on stored lines, and the final exponentiation."""
+
+from collections.abc import Iterable, Sequence
+
+from sm9.curves.parameters import Affine
+from sm9.curves.recoding import naf
+from sm9.fields.prime import Element, T
+from sm9.pairing.lines import LOOP_DIGITS, Line
+from sm9.pairing.target import Target
+
+# t has eight digits in {±1, ±3}, of which the highest is 3.
+_T_DIGITS = naf(T, 3)[-2::-1]
+
+
+def miller(target: Target, pairs: Sequence[tuple[Affine, Iterable[Line]]]) -> Element:
+    """Return the product of Miller values, sharing the squarings (Xie et al., Algorithm 3)."""
+    sources = [(iter(lines), target.line_inputs(point)) for point, lines in pairs]
+    square, multiply_line = target.square, target.multiply_line
+    counts = [1 + abs(digit) for digit in LOOP_DIGITS]
+    counts[-1] += 2
+    f = target.identity
+    for position, count in enumerate(counts):
+        if position:
+            f = square(f)
+        for lines, inputs in sources * count:
+            f = multiply_line(f, next(lines), inputs)
+    return f
+
+
+def power_t(target: Target, f: Element) -> Element:
+    """Raise an element of the cyclotomic subgroup to t: 62 squares and 8 products."""
+    square, multiply = target.double, target.add
+    cube = multiply(square(f), f)
+    powers = {1: f, -1: target.negate(f), 3: cube, -3: target.negate(cube)}
+    f = cube
+    for digit in _T_DIGITS:
+        f = square(f)
+        if digit:
+            f = multiply(f, powers[digit])
+    return f
+
+
+def easy_part(target: Target, f: Element) -> Element:
+    """Raise to (q⁶ - 1)(q² + 1), which lands in the cyclotomic subgroup."""
+    f = target.add(target.negate(f), target.inverse(f))
+    return target.add(target.frobenius(f, 2), f)
+
+
+def hard_part(target: Target, f: Element) -> Element:
+    """Raise to exactly (q⁴ - q² + 1)/N. A multiple would not do, as SM9 hashes the value.
+
+    The exponent is q³ + (6t² + 1)q² + (1 - 12t - 18t² - 36t³)q - (2 + 18t + 30t² + 36t³).
+    Gathered by coefficient, the power is y₀ / (y₁²·y₂⁶·y₃¹²·y₄¹⁸·y₅³⁰·y₆³⁶) for the y below,
+    which the vector addition chain of Scott et al. reaches in nine products and four squares.
+    """
+    square, multiply, frobenius = target.double, target.add, target.frobenius
+    f1 = power_t(target, f)
+    f2 = power_t(target, f1)
+    f3 = power_t(target, f2)
+    y0 = frobenius(multiply(f, frobenius(multiply(f, frobenius(f, 1)), 1)), 1)
+    y1, y2, y3, y5 = f, target.negate(frobenius(f2, 2)), frobenius(f1, 1), f2
+    y4, y6 = multiply(f1, frobenius(f2, 1)), multiply(f3, frobenius(f3, 1))
+    a = multiply(multiply(square(y6), y4), y5)
+    b = multiply(multiply(y3, y5), a)
+    b = square(multiply(square(b), multiply(a, y2)))
+    return multiply(y0, target.negate(multiply(square(multiply(b, y1)), b)))
+
+
+def final_exponentiation(target: Target, f: Element) -> Element:
+    return hard_part(target, easy_part(target, f))
+
+
+def in_gt(target: Target, f: Element) -> tuple[tuple[Element, Element], ...]:
+    """Return pairs of values that are all equal just when a non-zero f has order dividing N.
+
+    f^(q⁴ + 1) = f^(q²) puts f in the cyclotomic subgroup. There, f^q = f^(6t²) says f^N = 1,
+    since N = q - 6t².
+    """
+    turned = target.frobenius(f, 2)
+    square = target.double(power_t(target, power_t(target, f)))
+    return (
+        (target.add(target.frobenius(turned, 2), f), turned),
+        (target.add(target.double(square), square), target.frobenius(f, 1)),
+    )

@@ -1,0 +1,77 @@
+"""Fq12 as the pairing uses it, in the plain tower formulas.
+
+GT lies in the cyclotomic subgroup, of order q⁴ - q² + 1, where an inverse is a conjugate and a
+square is cheap. As a `Group`, written additively, `add` multiplies and `double` squares.
+"""
+
+from gmpy2 import mpz
+
+from sm9.curves.group import Group
+from sm9.curves.parameters import Affine
+from sm9.fields.prime import Element, Q
+from sm9.fields.towers import GAMMA_POWERS, Fq12, Fq12OverFq6
+from sm9.pairing.lines import Line
+
+
+class Target(Group):
+    """The compiled engines compile these formulas; `PackedTarget` has them as its plain twin."""
+
+    identity: Element = Fq12.from_flat([mpz(1)] + [mpz(0)] * 11)
+
+    def add(self, total: Element, entry: Element) -> Element:
+        return total * entry % Q
+
+    def double(self, total: Element) -> Element:
+        """Square in the cyclotomic subgroup (Granger and Scott): three squares in Fq4."""
+        a, b, c = total
+        return (
+            Fq12(
+                (
+                    3 * (a * a) - 2 * a.conjugate(),
+                    3 * (c * c).shift() + 2 * b.conjugate(),
+                    3 * (b * b) - 2 * c.conjugate(),
+                )
+            )
+            % Q
+        )
+
+    def negate(self, entry: Element) -> Element:
+        """Raise to q⁶, which inverts an element of the cyclotomic subgroup."""
+        return Fq12.from_flat(Fq12OverFq6.from_flat(entry.flat()).conjugate().flat()) % Q
+
+    def endomorphism(self, entry: Element) -> Element:
+        return self.frobenius(entry, 1)
+
+    def frobenius(self, f: Element, power: int) -> Element:
+        """Raise to q^power, which multiplies the coefficient of w^i by γ^(i·power)."""
+        factors = [1, *GAMMA_POWERS[1:6], -1, *GAMMA_POWERS[7:]]
+        return Fq12.from_flat([c * factors[i * power % 12] % Q for i, c in enumerate(f.flat())])
+
+    def square(self, f: Element) -> Element:
+        """Square any element of Fq12: two products in Fq6."""
+        return Fq12.from_flat((Fq12OverFq6.from_flat(f.flat()).square() % Q).flat())
+
+    def inverse(self, f: Element) -> Element:
+        """Invert any non-zero element of Fq12."""
+        return pow(f, -1, Q)
+
+    def line_inputs(self, point: Affine) -> tuple[Element, Element]:
+        """Return x/y and 1/y, at which stored lines are evaluated."""
+        y_inverse = pow(point[1], -1, Q)
+        return point[0] * y_inverse % Q, y_inverse
+
+    def multiply_line(self, f: Element, line: Line, inputs: tuple[Element, Element]) -> Element:
+        """Multiply by (B + v) + A·w², in ten products in Fq2 where a dense factor takes eighteen."""
+        a, b, c = f
+        high, low = line[0] * inputs[0] % Q, line[1] * inputs[1] % Q
+        a_low, c_high = a * low, c * high
+        return (
+            Fq12(
+                (
+                    a_low + (b * high + a).shift(),
+                    b * low + (c_high + b).shift(),
+                    (a + c) * (low + high) - a_low - c_high + c.shift(),
+                )
+            )
+            % Q
+        )
