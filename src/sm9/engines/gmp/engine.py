@@ -1,0 +1,192 @@
+"""The group operations on GMP integers."""
+
+import secrets
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from gmpy2 import mpz
+
+from sm9.curves import twist
+from sm9.curves.group import Entry, Group, Sum
+from sm9.curves.jacobian import G1Group, JacobianGroup
+from sm9.curves.multiplication import multiply_public, multiply_secret
+from sm9.curves.parameters import G1, G2, SM2
+from sm9.engines.gmp.signers import SignerCache
+from sm9.engines.gmp.tables import COMB, CombTable, PointTable, WindowTable
+from sm9.engines.interface import (
+    GENERATOR,
+    GT,
+    IDENTITY,
+    RECODING,
+    Base,
+    Column,
+    Engine,
+    Formula,
+    Space,
+)
+from sm9.fields import packed
+from sm9.fields.prime import Element, invert_or_zero
+from sm9.pairing import rate
+from sm9.pairing.lines import Line, lines_of
+from sm9.pairing.packed_target import PackedTarget
+
+
+class _Arithmetic(NamedTuple):
+    group: Group
+    read: Callable[[bytes], Entry]
+    write: Callable[[Entry], bytes]
+    tiers: Sequence[tuple[int, int]]
+
+    def finish(self, totals: Sequence[Sum]) -> Column:
+        """Encode results, which share one inversion."""
+        return list(map(self.write, self.group.normalise(totals)))
+
+
+_TARGET = PackedTarget()
+# A tier's uses are its build time over what it saves on the tier before. The widest keep a key
+# within 32 MB: 22 MB in GT and 3.5 MB for a point.
+_POINT_TIERS = ((20, 6), (1500, 10))
+_ARITHMETIC: dict[Space, _Arithmetic] = {
+    G1: _Arithmetic(G1Group(), G1.read, G1.write, _POINT_TIERS),
+    SM2: _Arithmetic(JacobianGroup(SM2), SM2.read, SM2.write, _POINT_TIERS),
+    G2: _Arithmetic(twist.TwistGroup(), G2.read, G2.write, ((16, 6), (800, 10))),
+    GT: _Arithmetic(_TARGET, packed.from_bytes, packed.to_bytes, ((6, COMB), (120, 7), (1300, 10))),
+}
+# A process has one table for each generator, so those can be wider.
+_GENERATOR_TIERS = (*_POINT_TIERS, (20_000, 12))
+_NAF_WIDTH = 5
+
+
+def _number(scalar: bytes) -> Element:
+    return mpz.from_bytes(scalar, "big")
+
+
+def _secret_multiple(space: Space, element: bytes, scalar: bytes) -> Sum:
+    arithmetic, columns = _ARITHMETIC[space], RECODING[space]
+    digits = columns.digits(int.from_bytes(scalar, "big"))
+    return multiply_secret(arithmetic.group, arithmetic.read(element), columns, digits)
+
+
+def _public_multiple(space: Space, terms: Iterable[tuple[bytes, bytes]]) -> Sum:
+    """Return Σ k·P by interleaved NAF, after splitting each k along the endomorphism."""
+    group, read, lattice = *_ARITHMETIC[space][:2], RECODING[space].lattice
+    short = []
+    for value, scalar in terms:
+        element, k = read(value), int.from_bytes(scalar, "big")
+        if lattice is None or k.bit_length() <= lattice.bits:
+            short.append((element, k))
+            continue
+        for part in lattice.split(k):
+            short.append((element, part) if part >= 0 else (group.negate(element), -part))
+            element = group.endomorphism(element)
+    return multiply_public(group, short, _NAF_WIDTH if lattice is None else _NAF_WIDTH - 1)
+
+
+class GmpEngine(Engine):
+    name = "gmp"
+
+    def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
+        return [(formula(*map(_number, row)) % order).to_bytes(32, "big") for row in zip(*columns)]
+
+    def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:
+        # GMP's inversion takes time that depends on its input, so a random factor hides that.
+        blind = _number(secrets.token_bytes(32)) % order or 1
+        fractions = [formula(*map(_number, row)) for row in zip(*columns)]
+        inverses = invert_or_zero([divisor * blind % order for _, divisor in fractions], order)
+        return [
+            (dividend * blind * inverse % order).to_bytes(32, "big")
+            for (dividend, _), inverse in zip(fractions, inverses)
+        ]
+
+    def add(self, space: Space, left: Column, right: Column) -> Column:
+        group, read, _, _ = arithmetic = _ARITHMETIC[space]
+        return arithmetic.finish(
+            [group.add_complete(group.lift(read(a)), read(b)) for a, b in zip(left, right)]
+        )
+
+    def negate(self, space: Space, elements: Column) -> Column:
+        group, read, write, _ = _ARITHMETIC[space]
+        return [write(group.negate(read(element))) for element in elements]
+
+    def multiply(self, space: Space, elements: Column, scalars: Column) -> Column:
+        totals = [_secret_multiple(space, *term) for term in zip(elements, scalars)]
+        return _ARITHMETIC[space].finish(totals)
+
+    def multiply_public(self, space: Space, elements: Column, scalars: Column) -> Column:
+        totals = [_public_multiple(space, [term]) for term in zip(elements, scalars)]
+        return _ARITHMETIC[space].finish(totals)
+
+    def _fixed_totals(self, base: Base, scalars: Column) -> list[Sum]:
+        table = self.earned_table(base, len(scalars))
+        if table is None:
+            return [_secret_multiple(base.space, base.value, k) for k in scalars]
+        return [table.multiply(_number(k)) for k in scalars]
+
+    def multiply_fixed(self, base: Base, scalars: Column) -> Column:
+        return _ARITHMETIC[base.space].finish(self._fixed_totals(base, scalars))
+
+    def _finish_sums(self, space: Space, left: list[Sum], right: list[Sum]) -> Column:
+        group = _ARITHMETIC[space].group
+        return _ARITHMETIC[space].finish(list(map(group.add_complete, left, group.normalise(right))))
+
+    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column) -> Column:
+        return self._finish_sums(p.space, self._fixed_totals(p, a), self._fixed_totals(q, b))
+
+    def multiply_sum_public(self, p: Base, a: Column, q: Base, b: Column) -> Column:
+        def totals(base: Base, table: Any, scalars: Column) -> list[Sum]:
+            if table is None:
+                return [_public_multiple(base.space, [(base.value, k)]) for k in scalars]
+            return [table.multiply(_number(k)) for k in scalars]
+
+        p_table, q_table = self.earned_table(p, len(a)), self.earned_table(q, len(b))
+        if p_table is None and q_table is None:
+            return _ARITHMETIC[p.space].finish(
+                [_public_multiple(p.space, [(p.value, i), (q.value, j)]) for i, j in zip(a, b)]
+            )
+        return self._finish_sums(p.space, totals(p, p_table, a), totals(q, q_table, b))
+
+    def lines(self, base: Base) -> list[Line]:
+        return base.remember((self, "lines"), lambda: list(lines_of(G2.read(base.value))))
+
+    def pair(self, *terms: tuple[Column, Base]) -> Column:
+        lines = [self.lines(base) for _, base in terms]
+        return [
+            packed.to_bytes(_pairing(zip(row, lines))) for row in zip(*(ps for ps, _ in terms))
+        ]
+
+    def pair_identity(self, public: Base, h1: Column, s: Column, h: Column) -> Column:
+        def identity_lines(h1: bytes) -> Iterable[Line]:
+            point = self.add(G2, self.multiply_fixed(GENERATOR[G2], [h1]), [public.value])[0]
+            return () if point == IDENTITY[G2] else lines_of(G2.read(point))
+
+        signers = public.remember((self, "signers"), SignerCache)
+        values: list[bytes] = []
+        for one_h1, one_s, one_h in zip(h1, s, h):
+            lines = signers.lines(one_h1, identity_lines)
+            if lines is None:
+                values += super().pair_identity(public, [one_h1], [one_s], [one_h])
+            else:
+                (power,) = self._fixed_totals(self.master_pairing(public), [one_h])
+                values.append(packed.to_bytes(_TARGET.add(_pairing([(one_s, lines)]), power)))
+        return values
+
+    def in_gt(self, value: bytes) -> bool:
+        checks = rate.in_gt(_TARGET, packed.from_bytes(value))
+        return all(packed.flat(a) == packed.flat(b) for a, b in checks)
+
+    def tiers(self, base: Base) -> Sequence[tuple[int, int]]:
+        if base is GENERATOR[G1] or base is GENERATOR[SM2]:
+            return _GENERATOR_TIERS
+        return _ARITHMETIC[base.space].tiers
+
+    def build_table(self, base: Base, width: int) -> CombTable | WindowTable:
+        group, read, _, _ = _ARITHMETIC[base.space]
+        if width == COMB:
+            return CombTable(group, read(base.value))
+        kind = PointTable if isinstance(group, JacobianGroup) else WindowTable
+        return kind(group, base.space.order, read(base.value), width)
+
+
+def _pairing(pairs: Iterable[tuple[bytes, Iterable[Line]]]) -> packed.Packed:
+    finite = [(G1.read(point), lines) for point, lines in pairs if point != IDENTITY[G1]]
+    return rate.final_exponentiation(_TARGET, rate.miller(_TARGET, finite))

@@ -1,0 +1,17 @@
+"""Secret scalars from the operating system."""
+
+import secrets
+
+from sm9.fields.prime import Element
+
+ZERO = bytes(32)
+
+
+def random_scalars(order: Element, count: int) -> list[bytes]:
+    """Return uniform scalars in [1, order - 1], by rejection."""
+    limit = order.to_bytes(32, "big")
+    scalars: list[bytes] = []
+    while missing := count - len(scalars):
+        pool = secrets.token_bytes(32 * missing)
+        scalars += [k for i in range(0, len(pool), 32) if ZERO < (k := pool[i : i + 32]) < limit]
+    return scalars

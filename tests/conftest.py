@@ -1,0 +1,23 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from sm9 import engines
+
+settings.register_profile(
+    "quick",
+    max_examples=30,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=["gmp", "native"])
+def engine(request, monkeypatch):
+    """Run a test on each engine, as if the user had chosen it by name."""
+    if request.param == "native":
+        pytest.importorskip("sm9.engines.native")
+    monkeypatch.setattr(engines, "_chosen", request.param)
+    return engines.current()
