@@ -68,8 +68,14 @@ def damaged(data):
     """Bytes that differ from `data` by a flipped bit, a cut, an insertion or a deletion."""
     at = st.integers(0, len(data) - 1)
     return st.one_of(
-        st.builds(lambda i, b: data[:i] + bytes([data[i] ^ 1 << b]) + data[i + 1 :], at, st.integers(0, 7)),
+        st.builds(
+            lambda i, b: data[:i] + bytes([data[i] ^ 1 << b]) + data[i + 1 :], at, st.integers(0, 7)
+        ),
         at.map(lambda i: data[:i]),
-        st.builds(lambda i, new: data[: i + 1] + new + data[i + 1 :], at, st.binary(min_size=1, max_size=4)),
+        st.builds(
+            lambda i, new: data[: i + 1] + new + data[i + 1 :],
+            at,
+            st.binary(min_size=1, max_size=4),
+        ),
         at.map(lambda i: data[:i] + data[i + 1 :]),
     )

@@ -214,7 +214,9 @@ def pairing_product(pairs: Iterable[tuple[G1, G2]]) -> GT:
     terms = []
     for p, q in pairs:
         if not (isinstance(p, G1) and isinstance(q, G2)):
-            raise TypeError(f"a pairing takes G1 and G2, not {type(p).__name__} and {type(q).__name__}")
+            raise TypeError(
+                f"a pairing takes G1 and G2, not {type(p).__name__} and {type(q).__name__}"
+            )
         if not q.is_identity():
             terms.append(([p._base.value], q._base))
     return GT._of(engines.current().pair(*terms)[0]) if terms else GT.identity()

@@ -16,7 +16,9 @@ def _coordinate(curve: Curve, data: bytes) -> Element:
 def check_point(curve: Curve, bare: bytes) -> bytes:
     """Return x + y unchanged if it is a point of the group other than infinity."""
     if len(bare) != curve.size:
-        raise FormatError(f"x + y of a point of {curve.name} is {curve.size} bytes, not {len(bare)}")
+        raise FormatError(
+            f"x + y of a point of {curve.name} is {curve.size} bytes, not {len(bare)}"
+        )
     half = curve.size // 2
     x, y = _coordinate(curve, bare[:half]), _coordinate(curve, bare[half:])
     if y * y % curve.p != curve.y_squared(x):

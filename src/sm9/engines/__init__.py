@@ -15,13 +15,21 @@ _loaded: dict[str, "Engine"] = {}
 _chosen: str | None = None
 
 
-def load_engine(name: str) -> "Engine":
-    """Return the engine of this name, or raise EngineError. There is no fallback."""
+def as_name(name: object) -> str:
     if not isinstance(name, str):
         raise TypeError(f"an engine's name must be a str, not {type(name).__name__}")
-    if name not in _loaded:
-        if name not in ENGINE_NAMES:
-            raise EngineError(f"unknown engine {name!r}; choose from {', '.join(ENGINE_NAMES)}")
+    if name not in ENGINE_NAMES:
+        raise EngineError(f"unknown engine {name!r}; choose from {', '.join(ENGINE_NAMES)}")
+    return name
+
+
+def is_loaded(name: str) -> bool:
+    return name in _loaded
+
+
+def load_engine(name: str) -> "Engine":
+    """Return the engine of this name, or raise EngineError. There is no fallback."""
+    if as_name(name) not in _loaded:
         try:
             module = importlib.import_module(f"sm9.engines.{name}")
         except ModuleNotFoundError as error:

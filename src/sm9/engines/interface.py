@@ -83,6 +83,20 @@ class Engine(ABC):
     """The group operations of SM9 and SM2. GT is written additively here, like the curves."""
 
     name: str
+    chunk_items = 1
+    """How many items it takes to keep the hardware busy."""
+
+    def for_batch(self, count: int) -> "Engine":
+        """Return the form of this engine that is fastest on columns of this length."""
+        return self
+
+    def startup_seconds(self) -> float:
+        """Estimate the compile time that a first batch would still have to pay."""
+        return 0.0
+
+    def latency_seconds(self) -> float:
+        """Return the time that a batch takes however small it is."""
+        return 0.0
 
     @abstractmethod
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:

@@ -61,7 +61,7 @@ class Target(Group):
         return point[0] * y_inverse % Q, y_inverse
 
     def multiply_line(self, f: Element, line: Line, inputs: tuple[Element, Element]) -> Element:
-        """Multiply by (B + v) + A·w², in ten products in Fq2 where a dense factor takes eighteen."""
+        """Multiply by (B + v) + A·w²: ten products in Fq2, where a dense factor takes 18."""
         a, b, c = f
         high, low = line[0] * inputs[0] % Q, line[1] * inputs[1] % Q
         a_low, c_high = a * low, c * high

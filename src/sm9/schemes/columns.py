@@ -37,9 +37,7 @@ def on_valid(
     return [item if isinstance(item, Error) else next(results) for item in items]
 
 
-def until_done(
-    attempt: Callable[[Sequence[A]], Sequence[B | None]], items: Sequence[A]
-) -> list[B]:
+def until_done(attempt: Callable[[Sequence[A]], Sequence[B | None]], items: Sequence[A]) -> list[B]:
     """Run a randomised column function, and again on each item for which it gave None."""
     results: list[Any] = list(attempt(items))
     if None not in results:

@@ -87,7 +87,9 @@ class EncryptMasterPublicKey(PublicPointKey):
         self, engine: Engine, identities: Column, length: int, hid: int, format: str
     ) -> list[tuple[bytes, bytes] | Error]:
         results = kem.encapsulate(engine, self._point, [(i, length) for i in identities], hid)
-        return [r if isinstance(r, Error) else (r[0], encode_capsule(r[1], format)) for r in results]
+        return [
+            r if isinstance(r, Error) else (r[0], encode_capsule(r[1], format)) for r in results
+        ]
 
     def _precompute(self, engine: Engine) -> None:
         for base in (engine.master_pairing(self._point), self._point, GENERATOR[G1]):

@@ -16,7 +16,7 @@ _MAC_KEY_BYTES = 32
 
 MACS: dict[str, Callable[[bytes, bytes], bytes]] = {
     "standard": lambda key, c2: resume(c2, key).digest(),
-    "gmssl": lambda key, c2: hmac.new(key, c2, sm3).digest(),  # type: ignore[arg-type]
+    "gmssl": lambda key, c2: hmac.new(key, c2, sm3).digest(),
 }
 
 

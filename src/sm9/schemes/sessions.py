@@ -87,7 +87,9 @@ class Initiator(_Side[Opening]):
         try:
             return self._confirmation
         except AttributeError:
-            raise KeyExchangeError("the initiator's confirmation exists only after finish") from None
+            raise KeyExchangeError(
+                "the initiator's confirmation exists only after finish"
+            ) from None
 
     def finish(self, message: Bytes, confirmation: Bytes | None) -> bytes:
         """Return the shared key, or raise KeyExchangeError. Pass None to skip confirmation."""

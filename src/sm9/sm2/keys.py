@@ -141,14 +141,16 @@ class PrivateKey(ScalarKey):
         """Answer the `message` of a peer's `initiate`."""
         terms, engine = _terms(identity, peer, peer_identity, length), engines.current()
         opening = exchange.open_exchange(engine)
-        (agreement,) = self._conclude(engine, [(terms, opening, as_bytes(message, "message"))], False)
+        (agreement,) = self._conclude(
+            engine, [(terms, opening, as_bytes(message, "message"))], False
+        )
         return Responder(self, terms, opening.point, agreement)
 
     def _conclude(
         self, engine: Engine, items: Sequence[tuple[Terms, Opening, bytes]], initiator: bool = True
     ) -> list[Agreement]:
-        own = self._scalar, self._public._point.value
-        return [exchange.agree(engine, *own, *item, initiator) for item in items]
+        public = self._public._point.value
+        return [exchange.agree(engine, self._scalar, public, *item, initiator) for item in items]
 
     def _exchange_advice(self, terms: Terms) -> str:
         if terms.peer.value == self._public._point.value:

@@ -127,7 +127,9 @@ class GmpEngine(Engine):
 
     def _finish_sums(self, space: Space, left: list[Sum], right: list[Sum]) -> Column:
         group = _ARITHMETIC[space].group
-        return _ARITHMETIC[space].finish(list(map(group.add_complete, left, group.normalise(right))))
+        return _ARITHMETIC[space].finish(
+            list(map(group.add_complete, left, group.normalise(right)))
+        )
 
     def multiply_sum(self, p: Base, a: Column, q: Base, b: Column) -> Column:
         return self._finish_sums(p.space, self._fixed_totals(p, a), self._fixed_totals(q, b))
@@ -150,9 +152,7 @@ class GmpEngine(Engine):
 
     def pair(self, *terms: tuple[Column, Base]) -> Column:
         lines = [self.lines(base) for _, base in terms]
-        return [
-            packed.to_bytes(_pairing(zip(row, lines))) for row in zip(*(ps for ps, _ in terms))
-        ]
+        return [packed.to_bytes(_pairing(zip(row, lines))) for row in zip(*(ps for ps, _ in terms))]
 
     def pair_identity(self, public: Base, h1: Column, s: Column, h: Column) -> Column:
         def identity_lines(h1: bytes) -> Iterable[Line]:

@@ -1,0 +1,96 @@
+"""Cutting a batch into chunks, and running them on threads, processes or the caller's executor."""
+
+import collections
+import math
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import Any
+
+from sm9 import engines
+from sm9.batch import choice, processes
+from sm9.batch.jobs import Job, KeptKey, Work, run_job
+from sm9.errors import Error
+from sm9.schemes.columns import on_valid
+
+# The thresholds are in seconds of one gmp core, the unit of `Work.seconds`.
+_CHUNK_SECONDS = 0.25
+_THREADS_PAY = 0.01
+_RUNNING_PROCESSES_PAY = 0.05
+_NEW_PROCESSES_PAY = 1.0
+_CHUNK_MULTIPLE = 8  # Whole vectors of lanes.
+_CHUNKS_IN_FLIGHT = 1024
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _chunks(items: list[Any], largest: float, workers: int) -> list[list[Any]]:
+    """Cut into chunks of about one size, as many for each worker."""
+    count = math.ceil(len(items) / largest / workers) * workers
+    size = math.ceil(len(items) / count / _CHUNK_MULTIPLE) * _CHUNK_MULTIPLE
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _gather(executor: Executor, function: Callable[[Any], Any], tasks: Iterable[Any]) -> list[Any]:
+    """Join the results in order. A failure or Ctrl-C cancels the chunks that have not started."""
+    results: list[Any] = []
+    waiting: collections.deque[Future[Any]] = collections.deque()
+    try:
+        for task in tasks:
+            waiting.append(executor.submit(function, task))
+            if len(waiting) == _CHUNKS_IN_FLIGHT:
+                results += waiting.popleft().result()
+        while waiting:
+            results += waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()
+    return results
+
+
+class Plan:
+    """Where the caller wants a batch to run."""
+
+    def __init__(self, engine: str, executor: Executor | None) -> None:
+        if executor is not None and not hasattr(executor, "submit"):
+            raise TypeError(f"executor must be an Executor, not {type(executor).__name__}")
+        self._named = engines.chosen_name() if engine == "auto" else engines.as_name(engine)
+        self._executor = executor
+        if self._named is not None and executor is None:
+            engines.load_engine(self._named)
+
+    def run(self, key: Any, operation: str, items: Sequence[Any], *options: Any) -> list[Any]:
+        """Run a key's column method on the items that are not errors already."""
+        work = Work(KeptKey(key), operation, options)
+        return on_valid(lambda valid: self._run(work, valid), items)
+
+    def _run(self, work: Work, items: list[Any]) -> list[Any | Error]:
+        largest = _CHUNK_SECONDS / work.seconds(1)
+        if self._executor is not None:
+            jobs = (Job(work, self._named, chunk) for chunk in _chunks(items, largest, 1))
+            return _gather(self._executor, run_job, jobs)
+
+        seconds, workers = work.seconds(len(items)), cores()
+        name = self._named or choice.fastest(seconds, workers if seconds > _THREADS_PAY else 1)
+        engine = engines.load_engine(name).for_batch(len(items))
+        if name != "gmp":
+            parallel = seconds > _THREADS_PAY
+        else:
+            pays = _RUNNING_PROCESSES_PAY if processes.are_running() else _NEW_PROCESSES_PAY
+            parallel = seconds > pays and processes.can_start()
+        if name == "cuda":
+            # Two threads take turns on the device, one encoding while the other's kernel runs.
+            largest, workers, parallel = engine.chunk_items, 2, len(items) > engine.chunk_items
+
+        if not parallel or workers == 1:
+            return [r for chunk in _chunks(items, largest, 1) for r in work.apply(engine, chunk)]
+        chunks = _chunks(items, largest, workers)
+        with ThreadPoolExecutor(workers, "sm9-batch") as threads:
+            if name == "gmp":
+                jobs = (Job(work, name, chunk) for chunk in chunks)
+                return _gather(threads, processes.run_in_process, jobs)
+            return _gather(threads, lambda chunk: work.apply(engine, chunk), chunks)
