@@ -1,0 +1,1 @@
+"""The library's speed targets and the papers' tables. Run `python -m benchmarks --help`."""

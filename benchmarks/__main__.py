@@ -1,0 +1,121 @@
+"""The command `python -m benchmarks`."""
+
+import shlex
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from benchmarks import sections
+from benchmarks.harness import machine, report
+from benchmarks.harness.run import Run
+from benchmarks.harness.tables import Table
+from benchmarks.workload import LABELS
+from sm9.engines import ENGINE_NAMES
+
+Results = dict[str, list[Table]]
+
+
+def _measure(run: Run, names: Sequence[str]) -> Results:
+    with (
+        run.cleanup,
+        click.progressbar(
+            names, show_pos=True, show_eta=False, item_show_func=lambda name: name, file=sys.stderr
+        ) as progress,
+    ):
+        return {name: [t for t in sections.load(name).measure(run) if t.rows] for name in progress}
+
+
+def _draw(run: Run, results: Results, folder: Path) -> bool:
+    """Draw the charts, and say whether that was possible."""
+    try:
+        from benchmarks.harness import plots
+    except ModuleNotFoundError as error:
+        run.skip("the plots", f"the package {error.name} is not installed")
+        return False
+    for chart in (table.chart for tables in results.values() for table in tables if table.chart):
+        plots.draw(chart, folder)
+    return True
+
+
+def _command(run: Run, names: Sequence[str]) -> str:
+    """Return the command that repeats this run, less the output folder."""
+    words = ["python", "-m", "benchmarks", *names, *["--quick"] * run.quick]
+    if run.wanted_engines != ENGINE_NAMES:
+        words += [f"--engine={name}" for name in run.wanted_engines]
+    return shlex.join(words + [f"--operation={name}" for name in run.operations])
+
+
+class _Command(click.Command):
+    def format_epilog(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        summaries = [(name, sections.load(name).__doc__) for name in sections.NAMES]
+        groups = [(name, ", ".join(members)) for name, members in sections.GROUPS.items()]
+        with formatter.section("Sections"):
+            formatter.write_dl(summaries + groups)
+        with formatter.section("Example"):
+            formatter.write_text("python -m benchmarks speed xie --quick --engine gmp")
+
+
+@click.command(cls=_Command)
+@click.argument(
+    "names",
+    metavar="[SECTION]...",
+    nargs=-1,
+    type=click.Choice([*sections.GROUPS, *sections.NAMES]),
+)
+@click.option("--quick", is_flag=True, help="Take under a minute, for rough figures.")
+@click.option(
+    "--engine",
+    "engines",
+    multiple=True,
+    type=click.Choice(ENGINE_NAMES),
+    help="An engine to measure; repeatable. By default, all that can run.",
+)
+@click.option(
+    "--operation",
+    "operations",
+    multiple=True,
+    type=click.Choice(list(LABELS)),
+    metavar="NAME",
+    help="Keep the speed section to this operation, such as sign or verify-new; repeatable.",
+)
+@click.option(
+    "--output",
+    "-o",
+    default=Path(__file__).parent / "results",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for results.md, results.json and the plots.  [default: benchmarks/results]",
+)
+def main(
+    names: Sequence[str],
+    quick: bool,
+    engines: Sequence[str],
+    operations: Sequence[str],
+    output: Path,
+) -> None:
+    """Measure the library's targets and reproduce the papers' tables on this machine.
+
+    The exit status is 1 if any compared algorithms disagree. An unmet target does not change it.
+    """
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise click.UsageError(f"cannot create {output}: {error.strerror}") from None
+    run = Run(quick, tuple(dict.fromkeys(engines)) or ENGINE_NAMES, operations)
+    start = time.perf_counter()
+    results = _measure(run, sections.select(names))
+    plotted = _draw(run, results, output)
+    facts = machine.describe()
+    facts["Command"] = f"`{_command(run, names)}`, which took {time.perf_counter() - start:.0f} s"
+    (output / "results.md").write_text(report.markdown(run, facts, results, plotted), "utf-8")
+    (output / "results.json").write_text(report.as_json(run, facts, results), "utf-8")
+    for table in (table for tables in results.values() for table in tables):
+        click.echo(report.table_markdown(table) + "\n")
+    click.echo("\n".join([*report.findings(run), f"The results are in {output}"]), err=True)
+    sys.exit(1 if run.disagreements else 0)
+
+
+if __name__ == "__main__":
+    main(prog_name="python -m benchmarks")

@@ -1,0 +1,1 @@
+"""What every section shares: timing, fresh processes, tables and plots."""

@@ -1,0 +1,79 @@
+"""One run of the benchmarks: its settings, and what it found besides figures."""
+
+import contextlib
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from benchmarks.harness.timing import Contender, Timings, alternate
+from benchmarks.peers import gmsm
+from benchmarks.peers.absence import Absent
+from sm9 import EngineError
+from sm9.engines import ENGINE_NAMES, load_engine
+
+T = TypeVar("T")
+
+
+@dataclass
+class Run:
+    quick: bool = False
+    wanted_engines: Sequence[str] = ENGINE_NAMES
+    operations: Sequence[str] = ()
+    """If any, the only operations that the speed section times."""
+    notices: list[str] = field(default_factory=list)
+    disagreements: list[str] = field(default_factory=list)
+    checks: int = 0
+    cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+
+    def size(self, full: T, quick: T) -> T:
+        return quick if self.quick else full
+
+    def skip(self, what: str, why: object) -> None:
+        notice = f"Skipped {what}: {why}"
+        if notice not in self.notices:
+            self.notices.append(notice)
+
+    def agree(self, what: str, results: Mapping[Any, Any]) -> None:
+        """Record a disagreement unless all the named results are equal."""
+        self.checks += 1
+        (first, expected), *others = results.items()
+        if differing := [str(name) for name, result in others if result != expected]:
+            self.disagreements.append(f"{what}: {', '.join(differing)} differs from {first}")
+
+    def compare(self, contenders: Mapping[Hashable, Contender]) -> Timings:
+        """Time the contenders of a paper's table, which the check of their results has warmed."""
+        return alternate(contenders, *self.size((9, 0.02), (3, 0.002)))
+
+    def compare_closely(self, contenders: Mapping[Hashable, Contender]) -> Timings:
+        """Time the contenders for a target, after a first call that may compile or build."""
+        alternate(contenders, 1, 0)
+        return alternate(contenders, self.size(41, 3), 0.02)
+
+    @cached_property
+    def engines(self) -> list[str]:
+        """The wanted engines that can run here."""
+        usable = []
+        for name in self.wanted_engines:
+            try:
+                load_engine(name)
+                usable.append(name)
+            except EngineError as error:
+                self.skip(f"the {name} engine", error)
+        return usable
+
+    @property
+    def cpu_engines(self) -> list[str]:
+        return [name for name in self.engines if name != "cuda"]
+
+    @cached_property
+    def gmsm(self) -> gmsm.Peer | None:
+        try:
+            return self.cleanup.enter_context(gmsm.start())
+        except Absent as reason:
+            self.skip("gmsm", reason)
+            return None
+
+    def against_gmsm(self, operation: str) -> dict[str, Contender]:
+        """Return gmsm as a contender, if it is here."""
+        return {"gmsm": self.gmsm.timer(operation)} if self.gmsm else {}

@@ -1,0 +1,106 @@
+"""Timing in alternating slices, so that a slow spell of the machine hits every contender."""
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sm9 import engines
+
+
+@dataclass(frozen=True)
+class Timer:
+    """A contender that keeps its own clock."""
+
+    seconds: Callable[[int], float]
+    """Run the operation this many times and return the time taken."""
+
+
+Contender = Timer | Callable[[], Any]
+
+
+def clock(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    """Return the seconds that one call takes, and its result."""
+    start = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - start, result
+
+
+def as_timer(contender: Contender) -> Timer:
+    if isinstance(contender, Timer):
+        return contender
+
+    def repeat(count: int) -> None:
+        for _ in range(count):
+            contender()
+
+    return Timer(lambda count: clock(repeat, count)[0])
+
+
+def fed(make_input: Callable[[], Any], function: Callable[[Any], Any]) -> Timer:
+    """Time a function on a new input for every call. Inputs are made off the clock."""
+
+    def consume(inputs: list[Any]) -> None:
+        for item in inputs:
+            function(item)
+
+    return Timer(lambda count: clock(consume, [make_input() for _ in range(count)])[0])
+
+
+def on_engine(name: str, contender: Contender) -> Timer:
+    """Time a contender that uses the public interface on one engine."""
+
+    def seconds(count: int) -> float:
+        engines.use_engine(name)
+        return as_timer(contender).seconds(count)
+
+    return Timer(seconds)
+
+
+@dataclass(frozen=True)
+class Timings:
+    """Each contender's seconds a call in each round. One that did not run yields None."""
+
+    rounds: Mapping[Hashable, list[float]]
+
+    def scaled(self, name: Hashable, factor: float) -> float | None:
+        return statistics.median(self.rounds[name]) * factor if name in self.rounds else None
+
+    def ms(self, name: Hashable) -> float | None:
+        return self.scaled(name, 1e3)
+
+    def ratio(self, name: Hashable, other: Hashable) -> float | None:
+        """Return the median, over rounds, of one contender's time over another's."""
+        if name not in self.rounds or other not in self.rounds:
+            return None
+        return statistics.median(a / b for a, b in zip(self.rounds[name], self.rounds[other]))
+
+
+def _calls_per_slice(timer: Timer, slice_seconds: float) -> int:
+    count = 1
+    while (seconds := timer.seconds(count)) < slice_seconds / 4:
+        count *= 4
+    return math.ceil(count * slice_seconds / seconds)
+
+
+def alternate(
+    contenders: Mapping[Hashable, Contender], rounds: int, slice_seconds: float
+) -> Timings:
+    """Give each contender one slice a round, reversing the order each round.
+
+    With no slice length, a slice is one call: that suits long calls.
+    """
+    timers = {name: as_timer(contender) for name, contender in contenders.items()}
+    counts = {
+        name: _calls_per_slice(timer, slice_seconds) if slice_seconds else 1
+        for name, timer in timers.items()
+    }
+    samples: dict[Hashable, list[float]] = {name: [] for name in timers}
+    order = list(timers)
+    for _ in range(rounds):
+        for name in order:
+            samples[name].append(timers[name].seconds(counts[name]) / counts[name])
+        order.reverse()
+    return Timings(samples)

@@ -1,0 +1,1 @@
+"""Other implementations of SM9 and SM2, timed in the same run."""

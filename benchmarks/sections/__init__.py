@@ -1,0 +1,19 @@
+"""The sections of a run. Each module's `measure(run)` yields its tables."""
+
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+_TARGETS = ("speed", "cold", "memory", "files", "startup", "scaling")
+GROUPS = {"targets": _TARGETS}
+DEFAULT = (*_TARGETS,)
+NAMES = (*DEFAULT,)
+
+
+def select(names: Iterable[str]) -> list[str]:
+    """Expand groups. No names at all stand for the default sections."""
+    return list(dict.fromkeys(s for name in names for s in GROUPS.get(name, [name])) or DEFAULT)
+
+
+def load(name: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{name}")

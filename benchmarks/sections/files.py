@@ -1,0 +1,112 @@
+"""Signing and encrypting a large file, against the bare hash and cipher."""
+
+import secrets
+import statistics
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+import sm9
+from benchmarks.harness.fresh import CAN_READ_MEMORY, in_fresh_process, status_bytes
+from benchmarks.harness.run import Run
+from benchmarks.harness.tables import Cell, Table, at_least, at_most
+from benchmarks.harness.timing import as_timer
+from benchmarks.workload import ALICE, BOB, Keys
+
+_MIB = 1 << 20
+_BLOCK_BYTES = 1 << 16
+_SLICE_BYTES = 8 * _MIB
+_BARE_BLOCKS = 64
+_LEAST_SHARE, _PEAK_LIMIT_MIB = 0.8, 100
+_NOTE = (
+    "The library reads and writes real files, in a fresh process on the default engine. After "
+    "every 8 MiB its clock stops while the bare primitive takes 4 MiB from memory. The peak is "
+    "that of the whole process so far."
+)
+
+
+class _Interleaved:
+    """A file that times its reader, and between slices times a bare primitive."""
+
+    def __init__(self, file: BinaryIO, bare: Callable[[bytes], Any]) -> None:
+        block = secrets.token_bytes(_BLOCK_BYTES)
+        self._file = file
+        self._bare = as_timer(lambda: bare(block))
+        self._count, self._start = 0, time.perf_counter()
+        self.rates: list[tuple[float, float]] = []
+
+    def read(self, size: int = -1) -> bytes:
+        if self._count >= _SLICE_BYTES:
+            ours = self._count / (time.perf_counter() - self._start)
+            bare = _BARE_BLOCKS * _BLOCK_BYTES / self._bare.seconds(_BARE_BLOCKS)
+            self.rates.append((ours, bare))
+            self._count, self._start = 0, time.perf_counter()
+        data = self._file.read(size)
+        self._count += len(data)
+        return data
+
+
+def _gcm(direction: str) -> Callable[[bytes], bytes]:
+    return getattr(Cipher(algorithms.SM4(bytes(16)), modes.GCM(bytes(12))), direction)().update
+
+
+def _row(name: str, primitive: str, source: _Interleaved) -> dict[str, Cell]:
+    ours, bare = map(statistics.median, zip(*source.rates))
+    share = statistics.median(a / b for a, b in source.rates)
+    peak = status_bytes("VmHWM") / _MIB if CAN_READ_MEMORY else None
+    return {
+        "Operation": name,
+        "MB/s": ours / 1e6,
+        "Primitive": primitive,
+        "Bare MB/s": bare / 1e6,
+        "Share": share,
+        "Share target": at_least(share, _LEAST_SHARE),
+        "Peak MiB": peak,
+        "Peak target": at_most(peak, _PEAK_LIMIT_MIB),
+    }
+
+
+def _checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(_MIB):
+            total = zlib.crc32(block, total)
+    return total
+
+
+def _process(folder: Path, mebibytes: int) -> tuple[list[dict[str, Cell]], dict[str, int]]:
+    keys, rows, plain, sealed = Keys(), [], folder / "plain", folder / "sealed"
+    with plain.open("wb") as file:
+        file.writelines(secrets.token_bytes(_MIB) for _ in range(mebibytes))
+    original = _checksum(plain)
+
+    def timed(name: str, path: Path, primitive: str, bare: Any, call: Callable[[Any], Any]) -> Any:
+        with path.open("rb") as file:
+            source = _Interleaved(file, bare)
+            result = call(source)
+        rows.append(_row(name, primitive, source))
+        return result
+
+    hashing = plain, "SM3", sm9.sm3.new().update
+    signature = timed("Sign", *hashing, keys.signer.sign)
+    timed("Verify", *hashing, lambda source: keys.sign_public.verify(ALICE, source, signature))
+    with sealed.open("wb") as target:
+        sealing = plain, "SM4-GCM", _gcm("encryptor")
+        timed("Encrypt", *sealing, lambda file: sm9.encrypt_stream(keys.public, BOB, file, target))
+    with plain.open("wb") as target:
+        opening = sealed, "SM4-GCM", _gcm("decryptor")
+        timed("Decrypt", *opening, lambda file: sm9.decrypt_stream(keys.bob, file, target))
+    return rows, {"the original": original, "the decrypted file": _checksum(plain)}
+
+
+def measure(run: Run) -> Iterator[Table]:
+    mebibytes = run.size(1024, 17)
+    with tempfile.TemporaryDirectory() as folder:
+        rows, checksums = in_fresh_process(_process, Path(folder), mebibytes)
+    run.agree("file encryption", checksums)
+    yield Table(f"A file of {mebibytes:,} MiB", rows, [_NOTE])

@@ -1,0 +1,99 @@
+"""What each table and each fully precomputed key costs, in time to build and resident memory."""
+
+import pickle
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import sm9
+from benchmarks.harness.fresh import CAN_READ_MEMORY, NO_MEMORY, held_bytes, in_fresh_process
+from benchmarks.harness.run import Run
+from benchmarks.harness.tables import Cell, Table, at_most
+from benchmarks.harness.timing import clock
+from benchmarks.workload import MESSAGE, Keys, stranger
+from sm9.curves.parameters import G1, G2, SM2
+from sm9.engines import load_engine
+from sm9.engines.gmp.tables import COMB
+from sm9.engines.interface import GENERATOR, Base
+
+_KEY_LIMIT_MB = 32
+_REGULAR_SIGNERS, _VISITS = 400, 4
+_NOTE = (
+    "Memory is the growth of a fresh process's resident set, which counts GMP's own allocations. "
+    "The generators' tables are built first, since all the keys of a process share them."
+)
+
+Row = dict[str, Cell]
+
+
+def _cost(build: Callable[[], Any], kept: list[Any]) -> Row:
+    before = held_bytes()
+    seconds, built = clock(build)
+    kept.append(built)
+    return {"Build ms": seconds * 1e3, "MB": (held_bytes() - before) / 1e6}
+
+
+def _meet_signers(public: sm9.SignMasterPublicKey, signed: list[Any]) -> None:
+    public.precompute()
+    for item in signed:
+        for _ in range(_VISITS):
+            public.verify(*item)
+
+
+def _key_rows(name: str, signers: int) -> list[Row]:
+    sm9.use_engine(name)
+    keys, engine, kept, rows = Keys(), load_engine(name), [], []
+    for curve, base in GENERATOR.items():
+        engine.precompute(Base(curve, base.value), 2)  # Loads any code that building needs.
+        cost = _cost(partial(engine.precompute, base), kept)
+        rows.append({"Engine": name, "Holder": f"Shared: the generator of {curve.name}", **cost})
+    engine.precompute(engine.master_pairing(Base(G1, G1.generator)), 2)
+
+    def copy(key: Any) -> Any:
+        return pickle.loads(pickle.dumps(key))  # It shares no table with the other keys.
+
+    holders = (keys.signer, keys.sign_public, keys.bob, keys.public, keys.sm2_public)
+    builds = {type(key).__name__: copy(key).precompute for key in holders}
+    builds["sm2.PublicKey"] = builds.pop("PublicKey")
+    if signers:
+        issued = [keys.sign_master.extract(stranger()) for _ in range(signers)]
+        signed = [(key.identity, MESSAGE, key.sign(MESSAGE)) for key in issued]
+        busy = partial(_meet_signers, copy(keys.sign_public), signed)
+        builds[f"SignMasterPublicKey, after {signers} regular signers"] = busy
+    for holder, build in builds.items():
+        cost = _cost(build, kept)
+        target = at_most(cost["MB"], _KEY_LIMIT_MB)
+        rows.append({"Engine": name, "Holder": holder, **cost, "Target": target})
+    return rows
+
+
+def _table_rows(name: str, widest: bool) -> list[Row]:
+    engine, kept, rows = load_engine(name), [], []
+    points = [Base(curve, curve.generator) for curve in (G1, G2, SM2)]
+    for base in (*points, engine.master_pairing(points[0])):
+        engine.build_table(base, 2)  # Loads any code that building needs.
+        for uses, width in engine.tiers(base)[: None if widest else 1]:
+            kind = "Comb" if (name, width) == ("gmp", COMB) else f"{width}-bit windows"
+            cost = _cost(partial(engine.build_table, base, width), kept)
+            table = f"{base.space.name}, {kind}"
+            rows.append({"Engine": name, "Table": table, "Built at use": uses, **cost})
+    # One point's lines are too small to show in the resident set, so this is a mean over many.
+    many = [Base(G2, G2.generator) for _ in range(100)]
+    cost = _cost(lambda: list(map(engine.lines, many)), kept)
+    mean = {column: total / len(many) for column, total in cost.items()}
+    return [*rows, {"Engine": name, "Table": "G2, stored lines", "Built at use": 1, **mean}]
+
+
+def measure(run: Run) -> Iterator[Table]:
+    if not CAN_READ_MEMORY:
+        run.skip("the memory of keys and tables", NO_MEMORY)
+        return
+
+    def gather(function: Callable[..., list[Row]], size: Any) -> list[Row]:
+        return [row for name in run.cpu_engines for row in in_fresh_process(function, name, size)]
+
+    unlisted = "Master keys and SM2 private keys hold no table of their own."
+    rows = gather(_key_rows, run.size(_REGULAR_SIGNERS, 0))
+    yield Table("Fully precomputed keys", rows, [f"{_NOTE} {unlisted}"])
+    rule = "A key builds a table by itself at the use shown; `precompute` builds the widest."
+    yield Table("Each table of a key", gather(_table_rows, not run.quick), [rule])

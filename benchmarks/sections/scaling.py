@@ -1,0 +1,74 @@
+"""Decryption on two threads, and in a batch on vector lanes and two cores."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import sm9
+from benchmarks import workload
+from benchmarks.harness.cores import CAN_PIN, NO_PINNING, on_cores
+from benchmarks.harness.run import Run
+from benchmarks.harness.tables import Cell, Table, at_least, at_most
+from benchmarks.harness.timing import Timer, alternate, as_timer, clock
+from benchmarks.workload import BOB, MESSAGE
+from sm9.batch.dispatch import cores
+
+_BATCH = 512
+_LEAST_GAIN, _BATCH_LIMIT = 1.7, 0.6
+_NOTE = "Two logical cores that share one physical core cannot double a rate."
+
+
+def _two_threads(run: Run, engine: str) -> dict[str, Cell]:
+    alone = workload.operations(engine)["decrypt"]
+    with ThreadPoolExecutor(2) as pool:
+
+        def side_by_side(count: int) -> float:
+            return clock(lambda: list(pool.map(alone.seconds, [count, count])))[0] / 2
+
+        timings = run.compare_closely({1: alone, 2: Timer(side_by_side)})
+    gain = timings.ratio(1, 2)
+    return {
+        "Comparison": f"{engine}: rate of two threads over one",
+        "ms an item": timings.ms(2),
+        "Baseline ms": timings.ms(1),
+        "Ratio": gain,
+        "Target": at_least(gain, _LEAST_GAIN if engine == "native" else None),
+    }
+
+
+def _batch(run: Run) -> Iterator[dict[str, Cell]]:
+    keys = workload.warm_keys("native")
+    sealed = sm9.batch.encrypt(keys.public, [(BOB, MESSAGE)] * _BATCH, engine="native")
+
+    def decrypt() -> list[bytes | sm9.Error]:
+        return sm9.batch.decrypt(keys.bob, sealed, engine="native")
+
+    run.agree("batch decryption", {"the messages": [MESSAGE] * _BATCH, "native": decrypt()})
+    per_item = Timer(lambda count: as_timer(decrypt).seconds(count) / _BATCH)
+    contenders = {count: on_cores(count, per_item) for count in (2, 1) if count <= cores()}
+    if peer := run.against_gmsm("decrypt").get("gmsm"):
+        contenders["gmsm"] = Timer(lambda count: peer.seconds(count * _BATCH // 4) / (_BATCH // 4))
+    timings = alternate(contenders, run.size(21, 3), 0)
+    ratio, gain = timings.ratio(1, "gmsm"), timings.ratio(1, 2)
+    yield {
+        "Comparison": f"native, batch of {_BATCH}: time on one core over gmsm's",
+        "ms an item": timings.ms(1),
+        "Baseline ms": timings.ms("gmsm"),
+        "Ratio": ratio,
+        "Target": at_most(ratio, _BATCH_LIMIT),
+    }
+    yield {
+        "Comparison": f"native, batch of {_BATCH}: rate of two cores over one",
+        "ms an item": timings.ms(2),
+        "Baseline ms": timings.ms(1),
+        "Ratio": gain,
+        "Target": at_least(gain, _LEAST_GAIN),
+    }
+
+
+def measure(run: Run) -> Iterator[Table]:
+    rows = [_two_threads(run, engine) for engine in run.cpu_engines]
+    if not CAN_PIN:
+        run.skip("the batch on one and two cores", NO_PINNING)
+    elif "native" in run.engines:
+        rows += _batch(run)
+    yield Table("Decryption in parallel", rows, [_NOTE])
