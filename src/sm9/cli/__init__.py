@@ -1,0 +1,39 @@
+"""The `sm9` command. A subcommand's module is imported only when that subcommand runs."""
+
+import click
+
+import sm9
+from sm9.cli.command import Group
+
+__all__ = ["main"]
+
+main = Group(
+    "sm9",
+    help="""SM9 identity-based signatures and encryption, with SM2 and SM3.
+
+    Exit status: 0 success; 1 a signature, ciphertext or sum was rejected; 2 anything else.
+    """,
+    subcommands={
+        "setup": ("setup:setup", "Create a key centre's master key."),
+        "extract": ("extract:extract", "Issue the key of an identity, or the keys of a list."),
+        "sign": ("signing:sign", "Sign a file."),
+        "verify": ("signing:verify", "Check a file's signature."),
+        "encrypt": ("encryption:encrypt", "Encrypt a file to one or more identities."),
+        "decrypt": ("encryption:decrypt", "Decrypt a file."),
+        "inspect": ("inspect:inspect", "Say what a key, signature or ciphertext is."),
+        "convert": ("convert:convert", "Change the layout of a key, signature or ciphertext."),
+        "sm2": ("sm2:sm2", "Sign and encrypt with SM2 keys."),
+        "sm3": ("sums:sm3", "Print or check SM3 sums."),
+        "demo": ("demo:demo", "Check the standard's examples and run every scheme."),
+        "speed": ("speed:speed", "Time each operation on this machine."),
+        "serve": ("serve:serve", "Offer SM9 over HTTP."),
+        "completion": ("completion:completion", "Print a shell's completion script."),
+    },
+    example="""
+    sm9 setup sign -o master.pem --public master.pub
+    sm9 extract --master master.pem --id alice@example.com -o alice.pem
+    sm9 sign --key alice.pem report.pdf -o report.pdf.sig
+    sm9 verify --public master.pub --id alice@example.com --signature report.pdf.sig report.pdf
+    """,
+)
+click.version_option(sm9.__version__, message="sm9 %(version)s")(main)

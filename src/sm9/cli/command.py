@@ -1,0 +1,96 @@
+"""What every command shares: `--engine`, an example in its help, and error reporting."""
+
+import importlib
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
+
+from sm9 import engines
+from sm9.cli import errors, inputs
+
+_ENGINE = "sm9.engine"
+
+
+def _note_engine(context: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name is not None:
+        context.meta[_ENGINE] = name
+
+
+class _Base(click.Command):
+    def __init__(self, *arguments: Any, example: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.example = inspect.cleandoc(example)
+        self.context_settings["help_option_names"] = ["-h", "--help"]
+        self.params.append(
+            click.Option(
+                ["--engine"],
+                type=click.Choice(engines.ENGINE_NAMES),
+                callback=_note_engine,
+                expose_value=False,
+                help="What does the arithmetic; overrides SM9_ENGINE.",
+            )
+        )
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Example"):
+            for line in self.example.splitlines():
+                formatter.write(f"  {line}\n")  # Unwrapped, so that it can be pasted.
+
+
+class Command(_Base):
+    """A command that does work."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse a repeated option, of which click would silently keep the last value."""
+        if not ctx.resilient_parsing:
+            given = self.make_parser(ctx).parse_args(list(args))[2]
+            for option in self.params:
+                repeatable = option.multiple or getattr(option, "is_flag", False)
+                if not repeatable and given.count(option) > 1:
+                    ctx.fail(f"{option.opts[-1]} was given more than once; it takes one value.")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if inputs.paths(ctx).count("-") > 1:
+            ctx.fail("standard input can stand for only one file; name the others.")
+        if _ENGINE in ctx.meta:
+            engines.use_engine(ctx.meta[_ENGINE])
+        return super().invoke(ctx)
+
+
+class Group(_Base, click.Group):
+    """Commands given by name as ("module:attribute" under `sm9.cli`, summary)."""
+
+    def __init__(
+        self, name: str, *, subcommands: Mapping[str, tuple[str, str]], **settings: Any
+    ) -> None:
+        super().__init__(name, **settings)
+        self._subcommands = subcommands
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._subcommands)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._subcommands:
+            return None
+        module, attribute = self._subcommands[cmd_name][0].split(":")
+        return getattr(importlib.import_module(f"sm9.cli.{module}"), attribute)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, text) for name, (_, text) in self._subcommands.items()])
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with errors.reported():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with errors.reported():
+            return super().invoke(ctx)
+
+
+def command(example: str) -> Callable[[Callable[..., None]], Command]:
+    """Like `click.command`, for a command whose help ends in `example`."""
+    return click.command(cls=Command, example=example)

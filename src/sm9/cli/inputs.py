@@ -1,0 +1,118 @@
+"""Reading files and standard input."""
+
+import contextlib
+import io
+import itertools
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+import click
+
+from sm9.cli.errors import Failure, show_path
+from sm9.cli.progress import progress
+from sm9.cli.terminal import is_terminal, note
+
+FILE = click.Path(allow_dash=True, readable=False)
+"""The type of a parameter that names a file to read. No output may replace such a file."""
+
+_LINE_CHARACTERS = 1 << 17
+
+
+def paths(context: click.Context) -> list[str]:
+    """Return the names of all the files that a command was given to read."""
+    values = [context.params.get(p.name or "") for p in context.command.params if p.type is FILE]
+    return [path for v in values if v for path in ([v] if isinstance(v, str) else v)]
+
+
+def opened(path: str) -> contextlib.AbstractContextManager[BinaryIO]:
+    """Open a file, or standard input for "-"."""
+    if path != "-":
+        return open(path, "rb")
+    if sys.stdin is None:
+        raise Failure("standard input is closed; name a file")
+    if is_terminal(sys.stdin):
+        note(f"Reading from the terminal; end with Ctrl-{'Z' if os.name == 'nt' else 'D'}.")
+    return contextlib.nullcontext(sys.stdin.buffer)
+
+
+def size_of(file: BinaryIO) -> int | None:
+    """Return the size of a regular file, or None for a pipe or a device."""
+    try:
+        status = os.fstat(file.fileno())
+    except io.UnsupportedOperation:
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+class Source(io.RawIOBase):
+    """An input that reports its progress, and whose start can be looked at without using it up."""
+
+    def __init__(self, file: BinaryIO, advance: Callable[[int], None]) -> None:
+        self.size = size_of(file)
+        self._file = file
+        self._advance = advance
+        self._ahead = b""
+        self._ended = False
+
+    def _pull(self, size: int) -> bytes:
+        # A terminal would wait for a second Ctrl-D if it were read again after its end.
+        data = b"" if self._ended else self._file.read(size)
+        self._ended = len(data) < size or self._ended
+        return data
+
+    def peek(self, size: int) -> bytes:
+        self._ahead += self._pull(max(size - len(self._ahead), 0))
+        return self._ahead[:size]
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1, /) -> bytes:
+        if size < 0:
+            return self.readall()
+        data, self._ahead = self._ahead[:size], self._ahead[size:]
+        data += self._pull(size - len(data))
+        self._advance(len(data))
+        return data
+
+    def read_within(self, limit: int, refusal: Exception) -> bytes:
+        """Return the whole input, or raise `refusal` if it is longer than `limit`."""
+        if (self.size or 0) > limit or len(data := self.read(limit + 1)) > limit:
+            raise refusal
+        return data
+
+
+@contextlib.contextmanager
+def source(path: str, label: str = "Reading") -> Iterator[Source]:
+    """Open a file of any size, with a progress bar under `label` if reading it takes long."""
+    with opened(path) as file, progress(label, size_of(file)) as advance:
+        yield Source(file, advance)
+
+
+def lines(file: Source, path: str, errors: str = "strict") -> Iterator[tuple[int, str]]:
+    """Number the lines of UTF-8 text and yield them without their ends, whichever kind those are.
+
+    `errors="surrogateescape"` lets other bytes through, as file names need.
+    """
+    text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")  # type: ignore[type-var]
+    for number in itertools.count(1):
+        if not (line := text.readline(_LINE_CHARACTERS + 1)):
+            return
+        try:
+            # UTF-16 of plain English is valid UTF-8, but for the zero bytes.
+            is_text = b"\0" not in line.encode(errors=errors)
+        except UnicodeEncodeError:
+            is_text = False
+        if not is_text:
+            raise line_failure(path, number, "this is not UTF-8 text; save the file as UTF-8")
+        if len(line) > _LINE_CHARACTERS:
+            problem = f"the line is over {_LINE_CHARACTERS} characters; check which file was given"
+            raise line_failure(path, number, problem)
+        yield number, line.removesuffix("\n")
+
+
+def line_failure(path: str, number: int, problem: str) -> Failure:
+    return Failure(f"{show_path(path)}, line {number}: {problem}")

@@ -1,0 +1,59 @@
+"""Loading the keys that a command names."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sm9 import _limits
+from sm9.cli import errors, inputs
+from sm9.cli.passwords import Passwords
+from sm9.errors import FormatError
+
+K = TypeVar("K")
+
+
+def is_key_list(source: inputs.Source) -> bool:
+    """Say whether a file was written by `sm9 extract --ids`, or holds some lines of such a file."""
+    start = source.peek(1 << 17)
+    return start.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"{" and b'"pem"' in start
+
+
+def read(source: inputs.Source, path: str, identity: bytes | None = None) -> bytes:
+    """Return the content of a key file, or the PEM of one identity in a key list."""
+    if is_key_list(source):
+        from sm9.cli import key_list
+
+        return key_list.find(source, path, identity)
+    limit = _limits.KEY_FILE_BYTES
+    return source.read_within(
+        limit, FormatError(f"a key file has at most {limit} bytes; check which file was given")
+    )
+
+
+def load(
+    loader: Callable[..., K], path: str, passwords: Passwords | None = None, **known: Any
+) -> K:
+    """Load a key by a class's `load`, or by `sm9.load_key`, passing on the `known` keywords.
+
+    A password is asked for only if the file is encrypted. A public key needs no `passwords`.
+    """
+    with errors.about(path):
+        with inputs.source(path) as source:
+            data = read(source, path, known.get("identity"))
+        if passwords is None:
+            return loader(data)
+        return passwords.unlock(path, lambda password: loader(data, password, **known))
+
+
+def content(path: str | None) -> bytes | None:
+    """Return what an optional key file holds."""
+    return None if path is None else load(bytes, path)
+
+
+def check_identity(key: Any) -> None:
+    """Check a user key against its identity by a pairing, if it knows its master public key."""
+    public = None
+    with contextlib.suppress(FormatError):
+        public = key.master_public_key()
+    if public is not None:
+        key.check_identity()

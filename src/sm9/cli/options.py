@@ -1,0 +1,100 @@
+"""The options and arguments that several commands share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from sm9._arguments import as_identity
+from sm9.cli.inputs import FILE
+from sm9.errors import FormatError
+
+F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[F], F]
+
+
+class Identity(click.ParamType):  # type: ignore[type-arg]
+    """An identity exactly as typed: UTF-8 for text, and bytes that are no text unchanged."""
+
+    name = "identity"
+
+    def __init__(self, may_be_empty: bool = False) -> None:
+        self._may_be_empty = may_be_empty
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> bytes:
+        try:
+            data = value.encode(errors="surrogateescape")
+            return as_identity(data, may_be_empty=self._may_be_empty)
+        except (FormatError, UnicodeEncodeError) as error:
+            self.fail(str(error), param, ctx)
+
+
+def together(*decorators: Decorator[Any]) -> Callable[[F], F]:
+    """Combine options, which keep their order in the help."""
+
+    def apply(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def input_file(flag: str, help: str, *names: str, **settings: Any) -> Callable[[F], F]:
+    """An option that names a file to read."""
+    return click.option(flag, *names, type=FILE, metavar="FILE", help=help, **settings)
+
+
+def choice(flag: str, words: Iterable[str], help: str, **settings: Any) -> Callable[[F], F]:
+    kind = click.Choice(list(words))
+    return click.option(flag, type=kind, show_default=True, help=help, **settings)
+
+
+def identity(help: str, name: str = "identity", **settings: Any) -> Callable[[F], F]:
+    return click.option("--id", name, type=Identity(), help=help, **settings)
+
+
+def hid(help: str, **settings: Any) -> Callable[[F], F]:
+    kind = click.IntRange(0, 255)
+    return click.option("--hid", type=kind, metavar="N", show_default=True, help=help, **settings)
+
+
+def output_file(help: str, *flags: str, **settings: Any) -> Callable[[F], F]:
+    """An option that names a file to write, by default -o."""
+    kind = click.Path(allow_dash=True, readable=False)
+    flags = flags or ("-o", "--output")
+    return click.option(*flags, type=kind, metavar="FILE", help=help, **settings)
+
+
+def refuse(reason: str, **values: object) -> None:
+    """Refuse whichever of these options, named as their flags are, has a value."""
+    for name, value in values.items():
+        if value is not None and value is not False:
+            raise click.UsageError(f"--{name.replace('_', '-')} {reason}.")
+
+
+file = click.argument("file", type=FILE, default="-")
+output = output_file("Where to write; by default standard output.", default="-")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+encoding = choice(
+    "--encoding", ["binary", "hex", "base64"], "Write bytes or text.", default="binary"
+)
+password_file = input_file(
+    "--password-file", "Its first line is the key's password; else SM9_PASSWORD or a prompt."
+)
+no_password = click.option("--no-password", is_flag=True, help="Write the private key unencrypted.")
+new_password = together(
+    input_file(
+        "--new-password-file",
+        "Its first line is the password of what is written; else SM9_NEW_PASSWORD, "
+        "--password-file, SM9_PASSWORD or a prompt.",
+    ),
+    no_password,
+)
+key_owner = together(
+    identity("The key's identity: for a file that lacks it, or to pick a key from a key list."),
+    hid("The key's hid, if its file lacks it and it is not the usual one."),
+)
+key_centre = input_file("--public", "The master public key, if the key's file lacks it.")
