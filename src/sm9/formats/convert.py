@@ -1,0 +1,78 @@
+"""Changing the layout of a signature, ciphertext or capsule, which needs no key."""
+
+from sm9._arguments import Bytes, as_bytes, as_choice
+from sm9.errors import FormatError
+from sm9.formats import recognise, sm2_messages, sm9_messages
+from sm9.formats.envelope_header import is_envelope
+from sm9.formats.recognise import Reading
+
+FORMATS = {
+    ("SM9", "signature"): sm9_messages.SIGNATURE_FORMATS,
+    ("SM9", "ciphertext"): sm9_messages.CIPHERTEXT_FORMATS,
+    ("SM9", "capsule"): sm9_messages.CAPSULE_FORMATS,
+    ("SM2", "signature"): sm2_messages.SIGNATURE_FORMATS,
+    ("SM2", "ciphertext"): sm2_messages.CIPHERTEXT_FORMATS,
+}
+SCHEMES = ("sm9", "sm2")
+ORDERS = ("c1c3c2", "c1c2c3")
+
+
+def convert(
+    data: Bytes,
+    format: str,
+    *,
+    scheme: str | None = None,
+    order: str | None = None,
+    mode: str | None = None,
+) -> bytes:
+    """Rewrite a signature, ciphertext or capsule (binary, hex or base64) in another format.
+
+    The keywords supply what raw input does not store: the `scheme`, if a compressed point is on
+    both curves; the `order` of an SM2 ciphertext; and the `mode` of an SM9 one, by default "xor".
+    """
+    reading = _choose(as_bytes(data, "data"), scheme, order)
+    formats = FORMATS[reading.scheme, reading.type]
+    as_choice(format, f"{reading.scheme} {reading.type} format", formats)
+    messages = sm9_messages if reading.scheme == "SM9" else sm2_messages
+    if reading.type == "signature":
+        first, second = reading.value
+        return messages.encode_signature(first, second, format)
+    if reading.type == "capsule":
+        return sm9_messages.encode_capsule(reading.value, format)
+    value = _with_mode(reading.value, mode) if reading.scheme == "SM9" else reading.value
+    return messages.encode_ciphertext(value, format)
+
+
+def _with_mode(ciphertext: sm9_messages.Ciphertext, mode: str | None) -> sm9_messages.Ciphertext:
+    if mode is None:
+        return ciphertext
+    if ciphertext.mode not in (None, as_choice(mode, "mode", sm9_messages.MODES)):
+        raise FormatError(
+            f"the ciphertext's mode is {ciphertext.mode}; {mode} needs encrypting anew"
+        )
+    return ciphertext._replace(mode=mode)
+
+
+def _choose(data: bytes, scheme: str | None, order: str | None) -> Reading:
+    if is_envelope(data):
+        raise FormatError("an envelope has no other layout; decrypt it and encrypt it anew")
+    found = recognise.readings(recognise.unwrap(data).body)
+    if scheme is not None:
+        as_choice(scheme, "scheme", SCHEMES)
+        found = [reading for reading in found if reading.scheme.lower() == scheme]
+    if not found:
+        raise FormatError(
+            f"this is not an {(scheme or 'SM9 or SM2').replace('sm', 'SM')} signature, "
+            "ciphertext or capsule; check which file was given, and that it is whole"
+        )
+    if len({reading.scheme for reading in found}) > 1:
+        raise FormatError("this could be SM9 or SM2; give the scheme")
+    if not found[-1].format.endswith("c1c2c3"):
+        return found[0]
+    if order is None:
+        raise FormatError(
+            "a raw SM2 ciphertext does not show the order of its parts; give the order it has now, "
+            "c1c3c2 or c1c2c3"
+        )
+    as_choice(order, "order", ORDERS)
+    return next(reading for reading in found if reading.format.endswith(order))

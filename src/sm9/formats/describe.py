@@ -1,0 +1,152 @@
+"""Saying what a key, signature, ciphertext or envelope is, as data that JSON can hold."""
+
+import io
+from typing import Any
+
+from sm9 import _limits, sm3
+from sm9._arguments import Bytes, Readable, as_message
+from sm9.errors import FormatError
+from sm9.formats import bare_keys, envelope_header, keys, recognise
+from sm9.formats.armour import Block
+from sm9.formats.kinds import CURVES, PUBLIC_KINDS, SM2_KINDS
+from sm9.formats.records import KeyRecord
+from sm9.formats.streams import read_up_to
+
+Description = dict[str, Any]
+
+_LONGEST = _limits.KDF_BYTES + 256  # The longest XOR-mode message, with C1, C3 and DER around it.
+_UNKNOWN = (
+    "this is not an SM9 or SM2 key, signature, ciphertext or envelope; "
+    "check which file was given, and that it is whole"
+)
+
+
+def describe(
+    source: Bytes | Readable, password: str | Bytes | None = None, *, show_secrets: bool = False
+) -> list[Description]:
+    """Describe bytes or an open binary file: once for each thing that it could be.
+
+    Only raw values have several readings. Each description has a "type" and a "summary". Of an
+    envelope only the header is read, and an encrypted key is opened only if `password` is given.
+    """
+    content = as_message(source)
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    start = read_up_to(file, len(envelope_header.MAGIC))
+    if envelope_header.is_envelope(start):
+        return [_envelope(envelope_header.read(file, start)[0])]
+    data = start + read_up_to(file, _LONGEST)
+    if len(data) > _LONGEST:
+        raise FormatError(
+            f"this is no envelope, and over {_LONGEST} bytes is too long for the rest"
+        )
+    if b"-----BEGIN " in data[: _limits.KEY_FILE_BYTES]:
+        return [_key_file(data, password, show_secrets)]
+    block = recognise.unwrap(data)
+    found = _messages_and_bare_keys(block, show_secrets)
+    return found or [_key_file(data, password, show_secrets)]
+
+
+def _envelope(header: envelope_header.Header) -> Description:
+    if header.scheme == "SM2":
+        details: Description = {"recipients": [{"fingerprint": n.hex()} for n in header.recipients]}
+    else:
+        details = {
+            "fingerprint": header.fingerprint.hex(),
+            "hid": header.hid,
+            "recipients": [_identity(name) for name in header.recipients],
+        }
+    return {
+        "type": "envelope",
+        "summary": f"{header.scheme} envelope",
+        "scheme": header.scheme,
+        "version": envelope_header.VERSION,
+        **details,
+    }
+
+
+def _identity(identity: bytes) -> Description:
+    return {"identity": identity.decode(errors="backslashreplace"), "identity_hex": identity.hex()}
+
+
+def _messages_and_bare_keys(block: Block, show_secrets: bool) -> list[Description]:
+    readings = recognise.readings(block.body)
+    kinds = bare_keys.possible_kinds(block.body) if bare_keys.is_bare(block.body) else []
+    if kinds and len(block.body) >= 64:  # Such a key is certain, so drop the chance matches.
+        readings = [reading for reading in readings if reading.is_certain]
+    records = [bare_keys.read(block.body, kind) for kind in kinds]
+    # What could be a private key is a secret in its other readings too.
+    hidden = not show_secrets and not PUBLIC_KINDS.issuperset(kinds)
+    found = [{**_key(record, show_secrets), "format": "bare"} for record in records]
+    for description in found if hidden else ():
+        description.pop("public_key", None)
+    found += [_message(reading) for reading in readings]
+    return [{**description, "encoding": block.encoding} for description in found]
+
+
+def _message(reading: recognise.Reading) -> Description:
+    description: Description = {
+        "type": reading.type,
+        "summary": f"{reading.scheme} {reading.type}",
+        "scheme": reading.scheme,
+        "format": reading.format,
+    }
+    if reading.type == "ciphertext":
+        description["c2_length"] = len(reading.value.c2)
+        if reading.scheme == "SM9":
+            description["mode"] = reading.value.mode
+    return description
+
+
+def _key_file(data: bytes, password: str | Bytes | None, show_secrets: bool) -> Description:
+    from sm9.formats import containers
+
+    try:
+        block = keys.find_block(data, None)
+        layout = containers.layout_of(block.body)
+    except FormatError:
+        if b"-----BEGIN " in data:
+            raise
+        raise FormatError(_UNKNOWN) from None
+    container: Description = {"format": layout, "encoding": block.encoding}
+    if block.label is not None:
+        container["label"] = block.label
+    if layout == "pkcs8-encrypted":
+        container["encryption"] = _encryption(block.body)
+        if password is None:
+            summary = {"type": "key", "summary": "encrypted private key", "private": True}
+            return {**summary, **_notes(block), **container}
+    return {**_key(keys.read_key(data, password, None), show_secrets), **container}
+
+
+def _encryption(data: bytes) -> Description:
+    from sm9.formats import pbes2
+
+    protection, _ = pbes2.parse(data)
+    return {
+        "cipher": protection.cipher.name,
+        "kdf": f"pbkdf2-hmac-{protection.prf.name}",
+        "iterations": protection.iterations,
+    }
+
+
+def _notes(holder: Block | KeyRecord) -> Description:
+    notes = {} if holder.identity is None else _identity(holder.identity)
+    return notes if holder.hid is None else {**notes, "hid": holder.hid}
+
+
+def _key(record: KeyRecord, show_secrets: bool) -> Description:
+    private = record.kind not in PUBLIC_KINDS
+    description: Description = {
+        "type": "key",
+        "summary": record.kind.value,
+        "scheme": "SM2" if record.kind in SM2_KINDS else "SM9",
+        "kind": record.kind.name.lower(),
+        "private": private,
+        **_notes(record),
+    }
+    if public := record.public if private else record.value:
+        description["fingerprint"] = sm3.new(b"\x04" + public).hexdigest()
+        description["public_key"] = "04" + public.hex()
+    if private and show_secrets:
+        description["private_key"] = ("04" if record.kind in CURVES else "") + record.value.hex()
+    return description

@@ -1,0 +1,106 @@
+"""The header of an envelope: who can open it, and the file key wrapped for each of them.
+
+magic (8) | version (1) | scheme (1) | length of the body (4) | body | MAC (32)
+body:      SM9 only: hid (1) | master public key's fingerprint (32); then the recipients
+recipient: length of the name (2) | name | wrapped file key (SM9: 96, SM2: 128)
+"""
+
+import struct
+from typing import NamedTuple
+
+from sm9 import _limits
+from sm9._arguments import Readable
+from sm9.errors import FormatError
+from sm9.formats.streams import read_up_to
+
+# As in PNG, the high bit and the line ends show up a transfer in text mode at the first bytes.
+MAGIC = b"\x89SM9\r\n\x1a\n"
+VERSION = 1
+
+_START = struct.Struct(">8sBBI")
+_MAC_BYTES = 32
+_CENTRE_BYTES = 33
+_SCHEMES = {1: "SM9", 2: "SM2"}
+_SCHEME_CODES = {name: code for code, name in _SCHEMES.items()}
+_WRAPPED_BYTES = {"SM9": 96, "SM2": 128}
+_DAMAGED = "the envelope's header is damaged or cut short; get a fresh copy of the file"
+
+
+class Header(NamedTuple):
+    """What a header says. None of it is authentic until its MAC has been checked."""
+
+    scheme: str
+    recipients: dict[bytes, bytes]
+    """The wrapped file key for each SM9 identity, or for each SM2 key's fingerprint."""
+    hid: int = 0
+    fingerprint: bytes = b""
+    """Of the master public key. Like the hid, it is stored only for SM9."""
+
+
+def is_envelope(start: bytes) -> bool:
+    """Say whether a file is an envelope, given at least its first `len(MAGIC)` bytes."""
+    return start[: len(MAGIC)] == MAGIC
+
+
+def check_size(scheme: str, names: list[bytes]) -> None:
+    """Refuse recipients that would not fit in a header, before any key is wrapped for them."""
+    if not 1 <= len(names) <= _limits.RECIPIENTS:
+        raise FormatError(f"an envelope needs between 1 and {_limits.RECIPIENTS} recipients")
+    size = _CENTRE_BYTES + sum(2 + len(name) + _WRAPPED_BYTES[scheme] for name in names)
+    if size > _limits.ENVELOPE_HEADER_BYTES:
+        raise FormatError(
+            f"the recipients need a header of over {_limits.ENVELOPE_HEADER_BYTES} bytes; "
+            "split them between several envelopes"
+        )
+
+
+def encode(header: Header) -> bytes:
+    """Write a header up to its MAC. These are the bytes that the MAC covers."""
+    parts = [bytes([header.hid]), header.fingerprint] if header.scheme == "SM9" else []
+    for name, wrapped in header.recipients.items():
+        parts += [len(name).to_bytes(2, "big"), name, wrapped]
+    body = b"".join(parts)
+    return _START.pack(MAGIC, VERSION, _SCHEME_CODES[header.scheme], len(body)) + body
+
+
+def read(source: Readable, start: bytes = b"") -> tuple[Header, bytes]:
+    """Read a header and its MAC. `start` is up to `len(MAGIC)` bytes already read from `source`."""
+    start += read_up_to(source, _START.size - len(start))
+    if not is_envelope(start):
+        raise FormatError("this is not an envelope; check which file was given")
+    if len(start) < _START.size:
+        raise FormatError(_DAMAGED)
+    _, version, code, length = _START.unpack(start)
+    if version != VERSION or code not in _SCHEMES:
+        raise FormatError(
+            f"the envelope has version {version} and scheme {code}, which this release cannot "
+            "read; upgrade sm9, or get a fresh copy if the file is damaged"
+        )
+    if length > _limits.ENVELOPE_HEADER_BYTES:
+        raise FormatError(
+            f"the envelope's header is over {_limits.ENVELOPE_HEADER_BYTES} bytes; it is damaged"
+        )
+    body, mac = read_up_to(source, length), read_up_to(source, _MAC_BYTES)
+    if len(mac) < _MAC_BYTES:
+        raise FormatError(_DAMAGED)
+    if _SCHEMES[code] == "SM2":
+        return Header("SM2", _decode_recipients(body, "SM2")), mac
+    recipients = _decode_recipients(body[_CENTRE_BYTES:], "SM9")
+    return Header("SM9", recipients, body[0], body[1:_CENTRE_BYTES]), mac
+
+
+def _decode_recipients(data: bytes, scheme: str) -> dict[bytes, bytes]:
+    """Decode strictly, so that `encode` gives back the very bytes that were read."""
+    recipients: dict[bytes, bytes] = {}
+    offset = 0
+    while offset < len(data):
+        if len(recipients) == _limits.RECIPIENTS:
+            raise FormatError(f"the envelope has over {_limits.RECIPIENTS} recipients")
+        name_end = offset + 2 + int.from_bytes(data[offset : offset + 2], "big")
+        name, offset = data[offset + 2 : name_end], name_end + _WRAPPED_BYTES[scheme]
+        if name in recipients or not 1 <= len(name) <= _limits.IDENTITY_BYTES:
+            raise FormatError(_DAMAGED)
+        recipients[name] = data[name_end:offset]
+    if offset != len(data) or not recipients:
+        raise FormatError(_DAMAGED)
+    return recipients
