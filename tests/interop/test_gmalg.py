@@ -1,0 +1,83 @@
+"""The package gmalg, in both directions."""
+
+import pytest
+
+import sm9
+from sm9 import sm2
+
+gmalg = pytest.importorskip("gmalg")
+
+ALICE, BOB, MESSAGE = b"alice@example.com", "张三".encode(), bytes(range(256)) * 2
+SIGN, ENCRYPT = sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate()
+SM2 = sm2.PrivateKey.generate()
+
+
+def peer(identity, **options):
+    return gmalg.SM9(
+        hid_s=b"\x01",
+        mpk_s=SIGN.public_key().to_bytes(),
+        sk_s=SIGN.extract(identity).to_bytes(),
+        hid_e=b"\x03",
+        mpk_e=ENCRYPT.public_key().to_bytes(),
+        sk_e=ENCRYPT.extract(identity).to_bytes(),
+        uid=identity,
+        **options,
+    )
+
+
+def padded(number):
+    """Put back the leading zero bytes that gmalg drops."""
+    return number.rjust(32, b"\0")
+
+
+def test_keys():
+    secret, public = gmalg.SM9KGC().generate_keypair_encrypt()
+    master = sm9.EncryptMasterKey.load(secret)
+    assert master.public_key() == sm9.EncryptMasterPublicKey.load(public)
+    centre = gmalg.SM9KGC(hid_e=b"\x03", msk_e=master.to_bytes(), mpk_e=public)
+    assert centre.generate_sk_encrypt(BOB) == master.extract(BOB).to_bytes()
+
+
+def test_sm9_signatures():
+    h, s = peer(ALICE).sign(MESSAGE)
+    SIGN.public_key().verify(ALICE, MESSAGE, padded(h) + s)
+    ours = SIGN.extract(ALICE).sign(MESSAGE, format="raw")
+    assert peer(ALICE).verify(MESSAGE, ours[:32], ours[32:])
+
+
+@pytest.mark.parametrize(
+    ("pc_mode", "format"),
+    [(gmalg.PC_MODE.RAW, "04-c1c3c2"), (gmalg.PC_MODE.COMPRESS, "compressed-c1c3c2")],
+)
+def test_sm9_ciphertexts(pc_mode, format):
+    theirs = peer(ALICE, pc_mode=pc_mode).encrypt(MESSAGE, BOB)
+    assert ENCRYPT.extract(BOB).decrypt(theirs) == MESSAGE
+    assert peer(BOB).decrypt(ENCRYPT.public_key().encrypt(BOB, MESSAGE, format=format)) == MESSAGE
+
+
+def test_sm9_capsules():
+    key, capsule = peer(ALICE).encapsulate(48, BOB)
+    assert ENCRYPT.extract(BOB).decapsulate(capsule, 48) == key
+    key, capsule = ENCRYPT.public_key().encapsulate(BOB, 48)
+    assert peer(BOB).decapsulate(capsule, 48) == key
+
+
+def test_sm9_exchange():
+    bob = peer(BOB)
+    r, point = bob.begin_key_exchange(ALICE)
+    ours = ENCRYPT.extract(ALICE).initiate(BOB)
+    theirs = bob.end_key_exchange(16, r, point, ALICE, ours.message, gmalg.KEYXCHG_MODE.RESPONDER)
+    assert ours.finish(point, None) == theirs
+    ours = ENCRYPT.extract(ALICE).respond(point, BOB)
+    theirs = bob.end_key_exchange(16, r, point, ALICE, ours.message, gmalg.KEYXCHG_MODE.INITIATOR)
+    assert ours.finish(None) == theirs
+
+
+def test_sm2_signatures_and_ciphertexts():
+    public = SM2.public_key()
+    theirs = gmalg.SM2(SM2.to_bytes(), ALICE, public.to_bytes())
+    public.verify(MESSAGE, b"".join(map(padded, theirs.sign(MESSAGE))), identity=ALICE)
+    ours = SM2.sign(MESSAGE, identity=ALICE, format="raw")
+    assert theirs.verify(MESSAGE, ours[:32], ours[32:])
+    assert SM2.decrypt(theirs.encrypt(MESSAGE)) == MESSAGE
+    assert theirs.decrypt(public.encrypt(MESSAGE, format="raw")) == MESSAGE
