@@ -50,7 +50,7 @@ def size_of(file: BinaryIO) -> int | None:
 class Source(io.RawIOBase):
     """An input that reports its progress, and whose start can be looked at without using it up."""
 
-    def __init__(self, file: BinaryIO, advance: Callable[[int], None]) -> None:
+    def __init__(self, file: BinaryIO, advance: Callable[[int], None] = lambda _: None) -> None:
         self.size = size_of(file)
         self._file = file
         self._advance = advance

@@ -14,35 +14,41 @@ from sm9._arguments import show_identity
 from sm9.cli import inputs
 from sm9.errors import FormatError
 from sm9.formats import armour
+from sm9.formats.streams import Writable
 
 VERSION = 1
 
 
-class Writer:
-    """Writes the keys of one master key and hid.
+def write(keys: Iterator[Any], file: Writable, password: str | None, dialect: str | None) -> int:
+    """Write one or more keys of the same master key, and return their number."""
+    first = next(keys)
+    to_pem = _pem_writer(first, password, dialect)
+    quote = json.JSONEncoder(ensure_ascii=False).encode
+    count = 0
+    for key in itertools.chain([first], keys):
+        identity, pem = quote(key.identity.decode()), quote(to_pem(key).decode())
+        line = f'{{"version":{VERSION},"identity":{identity},"hid":{key.hid},"pem":{pem}}}\n'
+        file.write(line.encode())
+        count += 1
+    return count
+
+
+def _pem_writer(sample: Any, password: str | None, dialect: str | None) -> Callable[[Any], bytes]:
+    """Return a fast `to_pem` for the keys that share the master key of `sample`.
 
     Their DER differs only in the point and the IV, which have fixed lengths and places. So the
-    general encoder runs once, on `sample`, and each key is a copy with those two replaced.
+    general encoder runs on the sample alone, and each key is a copy with those two replaced.
     """
-
-    def __init__(self, sample: Any, password: str | None, dialect: str | None) -> None:
-        (plain,) = armour.decode(sample.to_pem(dialect=dialect))
-        self._before, _, self._after = plain.body.partition(sample.to_bytes())
-        self._label = plain.label
-        self._seal: Callable[[bytes], bytes] = bytes
-        if password is not None:
-            (sealed,) = armour.decode(sample.to_pem(password, dialect=dialect))
-            self._label, self._seal = sealed.label, _sealer(sealed.body, password)
-
-    def line(self, key: Any) -> bytes:
-        body = self._seal(self._before + key.to_bytes() + self._after)
-        pem = armour.encode_pem(str(self._label), body, key.identity, key.hid)
-        identity, text = (
-            json.dumps(key.identity.decode(), ensure_ascii=False),
-            json.dumps(pem.decode()),
-        )
-        line = f'{{"version":{VERSION},"identity":{identity},"hid":{key.hid},"pem":{text}}}\n'
-        return line.encode()
+    (block,) = armour.decode(sample.to_pem(dialect=dialect))
+    before, _, after = block.body.partition(sample.to_bytes())
+    seal: Callable[[bytes], bytes] = bytes
+    if password is not None:
+        (block,) = armour.decode(sample.to_pem(password, dialect=dialect))
+        seal = _sealer(block.body, password)
+    label = str(block.label)
+    return lambda key: armour.encode_pem(
+        label, seal(before + key.to_bytes() + after), key.identity, key.hid
+    )
 
 
 def _sealer(sample: bytes, password: str) -> Callable[[bytes], bytes]:

@@ -1,6 +1,5 @@
 """Loading the keys that a command names."""
 
-import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -48,12 +47,3 @@ def load(
 def content(path: str | None) -> bytes | None:
     """Return what an optional key file holds."""
     return None if path is None else load(bytes, path)
-
-
-def check_identity(key: Any) -> None:
-    """Check a user key against its identity by a pairing, if it knows its master public key."""
-    public = None
-    with contextlib.suppress(FormatError):
-        public = key.master_public_key()
-    if public is not None:
-        key.check_identity()

@@ -71,6 +71,14 @@ class Output:
             file.write(data)
 
     @contextlib.contextmanager
+    def staged(self, data: bytes) -> Iterator[None]:
+        """Write text now, to a file that appears only if the block ends without error."""
+        with self._open() as file:
+            file.write(data)
+            file.flush()
+            yield
+
+    @contextlib.contextmanager
     def open(self) -> Iterator["Writable"]:
         """Yield the file to write. A regular one appears only if the block ends without error."""
         with self._open() as file:

@@ -41,18 +41,23 @@ class Passwords:
         try:
             return load(None)
         except PasswordError:
-            self.opening = self.given or _prompt(
-                f"Password of {show_path(path)}",
-                f"{show_path(path)} is encrypted; "
-                "give its password with --password-file or SM9_PASSWORD",
+            self.opening = (
+                self.opening
+                or self.given
+                or _prompt(
+                    f"Password of {show_path(path)}",
+                    f"{show_path(path)} is encrypted; "
+                    "give its password with --password-file or SM9_PASSWORD",
+                )
             )
         return load(self.opening)
 
-    def new(self, flag: str = "--new-password-file") -> str | None:
+    def new(
+        self, flag: str = "--new-password-file", variable: str = "SM9_NEW_PASSWORD"
+    ) -> str | None:
         """Return the password for a private key to be written, or None under --no-password."""
         if self._no_password:
             return None
-        variable = "SM9_NEW_PASSWORD" if flag == "--new-password-file" else "SM9_PASSWORD"
         return (
             _look_up(self._new_file, variable)
             or self.given

@@ -1,0 +1,96 @@
+"""`sm9 demo`: a self-test that needs no files."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import sm9
+from sm9 import engines
+from sm9.cli import examples
+from sm9.cli.command import command
+from sm9.cli.errors import Failure
+from sm9.cli.terminal import say
+from sm9.cli.timing import timed
+
+T = TypeVar("T")
+
+_ALICE, _BOB = "alice@example.com", "bob@example.com"
+_MESSAGE = b"Meet at noon."
+
+
+@command("sm9 demo")
+def demo() -> None:
+    """Check the standard's examples, then run all four schemes on a throwaway key centre.
+
+    It reads and writes no file. Each time is that of a single call; see also `sm9 speed`.
+    """
+    say(f"sm9 {sm9.__version__}, {engines.current().name} engine")
+    say()
+    say("The standard's examples")
+    for label, check in examples.CHECKS.items():
+        _require(label, check)
+    say()
+    say("A throwaway key centre")
+    _signatures()
+    master = _step("create an encryption master key", sm9.EncryptMasterKey.generate)
+    alice = _step(f"issue a key to {_ALICE}", master.extract, _ALICE)
+    bob = _step(f"issue a key to {_BOB}", master.extract, _BOB)
+    _encryption(master.public_key(), alice, bob)
+    _encapsulation(master.public_key(), bob)
+    _exchange(alice, bob)
+    say()
+    say("Everything works. Next: sm9 --help")
+
+
+def _step(label: str, function: Callable[..., T], *arguments: Any) -> T:
+    result, milliseconds = timed(function, *arguments)
+    say(f"  {label:<56}{milliseconds:>7.2f} ms")
+    return result
+
+
+def _require(label: str, check: Callable[[], bool]) -> None:
+    try:
+        passed = check()
+    except sm9.Error:
+        passed = False
+    say(f"  {label:<56}{'ok' if passed else 'FAILED':>10}")
+    if not passed:
+        raise Failure("the self-test failed, so do not use this installation; reinstall sm9")
+
+
+def _refuses(function: Callable[..., object], *arguments: Any) -> bool:
+    try:
+        function(*arguments)
+    except (sm9.InvalidSignature, sm9.DecryptionError):
+        return True
+    return False
+
+
+def _signatures() -> None:
+    master = _step("create a signing master key", sm9.SignMasterKey.generate)
+    alice = _step(f"issue a key to {_ALICE}", master.extract, _ALICE)
+    signature = _step("sign as Alice", alice.sign, _MESSAGE)
+    verify = master.public_key().verify
+    _step("verify, knowing only her address", verify, _ALICE, _MESSAGE, signature)
+    _require("it does not pass for Bob's", lambda: _refuses(verify, _BOB, _MESSAGE, signature))
+
+
+def _encryption(
+    public: sm9.EncryptMasterPublicKey, alice: sm9.EncryptKey, bob: sm9.EncryptKey
+) -> None:
+    ciphertext = _step("encrypt to Bob, knowing only his address", public.encrypt, _BOB, _MESSAGE)
+    message = _step("decrypt as Bob", bob.decrypt, ciphertext)
+    _require("Bob reads the message", lambda: message == _MESSAGE)
+    _require("Alice cannot", lambda: _refuses(alice.decrypt, ciphertext))
+
+
+def _encapsulation(public: sm9.EncryptMasterPublicKey, bob: sm9.EncryptKey) -> None:
+    sent, capsule = _step("encapsulate a key for Bob", public.encapsulate, _BOB, 32)
+    received = _step("decapsulate as Bob", bob.decapsulate, capsule, 32)
+    _require("both hold the same key", lambda: sent == received)
+
+
+def _exchange(alice: sm9.EncryptKey, bob: sm9.EncryptKey) -> None:
+    a = _step("start a key exchange as Alice", alice.initiate, _BOB)
+    b = _step("answer as Bob", bob.respond, a.message, _ALICE)
+    key = _step("finish as Alice", a.finish, b.message, b.confirmation)
+    _require("both hold the same confirmed key", lambda: key == b.finish(a.confirmation))
