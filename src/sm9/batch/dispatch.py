@@ -75,18 +75,18 @@ class Plan:
             return _gather(self._executor, run_job, jobs)
 
         seconds, workers = work.seconds(len(items)), cores()
-        name = self._named or choice.fastest(seconds, workers if seconds > _THREADS_PAY else 1)
+        if seconds <= _THREADS_PAY:
+            workers = 1
+        name = self._named or choice.fastest(work.cost, len(items), workers)
         engine = engines.load_engine(name).for_batch(len(items))
-        if name != "gmp":
-            parallel = seconds > _THREADS_PAY
-        else:
+        if name == "gmp":
             pays = _RUNNING_PROCESSES_PAY if processes.are_running() else _NEW_PROCESSES_PAY
-            parallel = seconds > pays and processes.can_start()
-        if name == "cuda":
+            workers = workers if seconds > pays and processes.can_start() else 1
+        elif name == "cuda":
             # Two threads take turns on the device, one encoding while the other's kernel runs.
-            largest, workers, parallel = engine.chunk_items, 2, len(items) > engine.chunk_items
+            largest, workers = engine.chunk_items, 2 if len(items) > engine.chunk_items else 1
 
-        if not parallel or workers == 1:
+        if workers == 1:
             return [r for chunk in _chunks(items, largest, 1) for r in work.apply(engine, chunk)]
         chunks = _chunks(items, largest, workers)
         with ThreadPoolExecutor(workers, "sm9-batch") as threads:

@@ -53,13 +53,17 @@ class Work:
     def apply(self, engine: Engine, items: list[Any]) -> list[Any]:
         return getattr(self.kept.key, "_" + self.operation)(engine, items, *self.options)
 
+    @property
+    def cost(self) -> choice.Cost:
+        return choice.cost_of(self.kept.key, self.operation)
+
     def seconds(self, count: int) -> float:
         """Estimate the time on one core of the gmp engine."""
-        return count * choice.gmp_seconds(self.kept.key, self.operation)
+        return count * self.cost.milliseconds / 1000
 
 
 def run_job(job: Job) -> list[Any]:
     """Run a chunk on one core of a worker, which picks the engine unless the job names one."""
     count = len(job.items)
-    name = job.engine or engines.chosen_name() or choice.fastest(job.work.seconds(count), 1)
+    name = job.engine or engines.chosen_name() or choice.fastest(job.work.cost, count, 1)
     return job.work.apply(engines.load_engine(name).for_batch(count), job.items)

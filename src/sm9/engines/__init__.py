@@ -31,13 +31,12 @@ def load_engine(name: str) -> "Engine":
     """Return the engine of this name, or raise EngineError. There is no fallback."""
     if as_name(name) not in _loaded:
         try:
-            module = importlib.import_module(f"sm9.engines.{name}")
+            _loaded.setdefault(name, importlib.import_module(f"sm9.engines.{name}").create())
         except ModuleNotFoundError as error:
             raise EngineError(
                 f"the {name} engine needs the package {error.name}: install sm9 with its "
                 f'"{name}" extra, as in pip install ".[{name}]"'
             ) from None
-        _loaded.setdefault(name, module.create())
     return _loaded[name]
 
 

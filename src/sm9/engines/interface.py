@@ -90,12 +90,12 @@ class Engine(ABC):
         """Return the form of this engine that is fastest on columns of this length."""
         return self
 
-    def startup_seconds(self) -> float:
-        """Estimate the compile time that a first batch would still have to pay."""
+    def startup_seconds(self, parts: Sequence[str]) -> float:
+        """Estimate the compile time still to pay for work in "G1", "G2", "GT" or "pairing"."""
         return 0.0
 
-    def latency_seconds(self) -> float:
-        """Return the time that a batch takes however small it is."""
+    def latency_seconds(self, parts: Sequence[str]) -> float:
+        """Return the time that a batch of such work takes, however small it is."""
         return 0.0
 
     @abstractmethod

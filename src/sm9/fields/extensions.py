@@ -46,11 +46,15 @@ class Extension(tuple[Element, ...]):
         return type(self)([a % p for a in self])
 
     def __mul__(self, other: Any) -> Any:
-        if other is self:
-            return self.square()
-        if type(other) is type(self):
-            return self.product(other)
-        return type(self)([a * other for a in self])
+        cls = type(self)
+        if type(other) is not cls:
+            return cls([a * other for a in self])
+        formula, operands = (cls.square, [self]) if other is self else (cls.product, [self, other])
+        leaf: Any = self
+        while isinstance(leaf, Extension):
+            leaf = leaf[0]
+        # A symbolic value turns the formula into a subroutine, which keeps compiled code small.
+        return leaf.call(formula, *operands) if hasattr(leaf, "call") else formula(*operands)
 
     def __rmul__(self, other: Any) -> Any:
         return self * other

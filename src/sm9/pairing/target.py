@@ -19,7 +19,7 @@ class Target(Group):
     identity: Element = Fq12.from_flat([mpz(1)] + [mpz(0)] * 11)
 
     def add(self, total: Element, entry: Element) -> Element:
-        return total * entry % Q
+        return total.product(entry) % Q
 
     def double(self, total: Element) -> Element:
         """Square in the cyclotomic subgroup (Granger and Scott): three squares in Fq4."""

@@ -1,0 +1,167 @@
+"""An engine that runs compiled kernels, on whatever its runner loads them into."""
+
+import functools
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from sm9.curves.parameters import G1, G2
+from sm9.curves.recoding import window_widths
+from sm9.engines import self_test
+from sm9.engines.compiler import programs
+from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.kernels import SHARED, Layout, Program
+from sm9.engines.interface import GT, Base, Column, Engine, Formula, Space
+from sm9.errors import EngineError
+from sm9.fields.prime import Element
+
+Launch = Callable[..., bytes]
+"""Takes the item count, the output's size and a buffer for each input; returns the output."""
+
+_MAX_WIDTH = 8  # A look-up reads the whole row, so wider tables would only be slower.
+_TERMS_AT_ONCE = 2
+_COMPILE_SECONDS = {"G1": 0.6, "G2": 0.9, "GT": 0.4, "pairing": 1.2}
+
+
+class Runner(Protocol):
+    backend: Backend
+
+    def load(self, program: Program) -> Launch:
+        """Compile a kernel, or fetch it from the cache."""
+
+    def is_cached(self, program: Program) -> bool: ...
+
+    def share(self, data: bytes) -> Any:
+        """Put a table where kernels can read it."""
+
+
+class Table(NamedTuple):
+    width: int
+    data: Any
+
+
+def split(joined: bytes, size: int) -> Column:
+    return [joined[start : start + size] for start in range(0, len(joined), size)]
+
+
+class Kernel:
+    """Packs columns for a kernel. No buffer of the wrong size gets past it."""
+
+    def __init__(self, layout: Layout, launch: Launch) -> None:
+        self._size, self._strides, self._launch = layout.output, layout.inputs, launch
+        self._counted = next((i for i, s in enumerate(layout.inputs) if s != SHARED), 0)
+
+    def run(self, count: int, *buffers: Any) -> bytes:
+        for stride, buffer in zip(self._strides, buffers, strict=True):
+            if stride and len(buffer) != stride * count:
+                raise EngineError("a kernel was given a value of the wrong size")
+        return self._launch(count, count * self._size, *buffers) if count else b""
+
+    def __call__(self, *inputs: Any) -> Column:
+        count, size = len(inputs[self._counted]), self._size
+        buffers = [b"".join(x) if stride else x for stride, x in zip(self._strides, inputs)]
+        out = self.run(count, *buffers)
+        return [out] if count == 1 else split(out, size)
+
+
+class CompiledEngine(Engine):
+    def __init__(
+        self, name: str, runner: Runner, widths: Mapping[Space, int], builder: Any = None
+    ) -> None:
+        """`builder` is another engine, with the same stored form, to make tables and lines."""
+        self.name = name
+        self.runner = runner
+        self._widths = widths
+        self._builder: CompiledEngine = builder or self
+        self._kernels: dict[tuple[Any, ...], Kernel] = {}
+        self._compiling = threading.RLock()
+
+    def kernel(self, *name: Any) -> Kernel:
+        """Return the kernel for a program and its settings, tested before its first use."""
+        kernel = self._kernels.get(name)
+        if kernel is None:
+            with self._compiling:
+                kernel = self._kernels.get(name)
+                if kernel is None:
+                    program = Program(name[0], name[1:])
+                    kernel = Kernel(program.layout(self.runner.backend), self.runner.load(program))
+                    self_test.check(self, program, kernel)
+                    self._kernels[name] = kernel
+        return kernel
+
+    def startup_seconds(self, parts: Sequence[str]) -> float:
+        typical = {
+            space.name: (programs.multiply_fixed, space, self._widths[space])
+            for space in (G1, G2, GT)
+        }
+        names = {part: typical.get(part, (programs.pair, 1, True)) for part in parts}
+        return sum(
+            _COMPILE_SECONDS[part]
+            for part, name in names.items()
+            if name not in self._kernels and not self.runner.is_cached(Program(name[0], name[1:]))
+        )
+
+    def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
+        return self.kernel(programs.evaluate, formula, order, False)(*columns)
+
+    def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:
+        return self.kernel(programs.evaluate, formula, order, True)(*columns)
+
+    def add(self, space: Space, left: Column, right: Column) -> Column:
+        return self.kernel(programs.add, space)(left, right)
+
+    def negate(self, space: Space, elements: Column) -> Column:
+        return self.kernel(programs.negate, space)(elements)
+
+    def multiply(self, space: Space, elements: Column, scalars: Column) -> Column:
+        return self.kernel(programs.multiply, space)(elements, scalars)
+
+    def _fixed(self, base: Base, table: Table | None, scalars: Column) -> Column:
+        if table is None:
+            return self.multiply(base.space, [base.value] * len(scalars), scalars)
+        return self.kernel(programs.multiply_fixed, base.space, table.width)(table.data, scalars)
+
+    def multiply_fixed(self, base: Base, scalars: Column) -> Column:
+        return self._fixed(base, self.earned_table(base, len(scalars)), scalars)
+
+    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column) -> Column:
+        left, right = self.earned_table(p, len(a)), self.earned_table(q, len(b))
+        if left is None or right is None:
+            return self.add(p.space, self._fixed(p, left, a), self._fixed(q, right, b))
+        kernel = self.kernel(programs.multiply_fixed, p.space, left.width, right.width)
+        return kernel(left.data, a, right.data, b)
+
+    def lines(self, base: Base) -> Any:
+        def compute() -> Any:
+            return self.runner.share(self._builder.kernel(programs.lines)([base.value])[0])
+
+        return base.remember((self, "lines"), compute)
+
+    def _miller(self, terms: Sequence[tuple[Column, Base]], final: bool) -> Column:
+        inputs = [x for points, base in terms for x in (points, self.lines(base))]
+        return self.kernel(programs.pair, len(terms), final)(*inputs)
+
+    def pair(self, *terms: tuple[Column, Base]) -> Column:
+        if len(terms) <= _TERMS_AT_ONCE:
+            return self._miller(terms, True)
+        starts = range(0, len(terms), _TERMS_AT_ONCE)
+        values = [self._miller(terms[i : i + _TERMS_AT_ONCE], False) for i in starts]
+        product = functools.reduce(functools.partial(self.add, GT), values)
+        return self.kernel(programs.final_exponentiation)(product)
+
+    def in_gt(self, value: bytes) -> bool:
+        return not any(self.kernel(programs.membership)([value])[0])
+
+    def tiers(self, base: Base) -> Sequence[tuple[int, int]]:
+        return [(40, self._widths[base.space])]
+
+    def build_table(self, base: Base, width: int) -> Table:
+        width = min(width, _MAX_WIDTH)
+        kernel = self._builder.kernel(programs.table_row, base.space, width)
+        size = base.space.size
+        rows, element = [], base.value
+        for _ in window_widths(width):
+            (out,) = kernel([element])
+            rows.append(out[:-size])
+            element = out[-size:]
+        return Table(width, self.runner.share(b"".join(rows)))

@@ -1,0 +1,12 @@
+"""A small compiler from the library's own formulas to LLVM IR.
+
+    programs   what a kernel computes, in the algorithms of `curves` and `pairing`
+    groups     those algorithms' group operations, as subroutine calls and masked look-ups
+    values     symbolic field elements, which put off sums and reductions until they are needed
+    integers   symbolic integers, for recoding and hashing
+    limbs      how a number is stored and multiplied: the only layer that differs by hardware
+    ir         functions, stack slots and loops, as text
+
+It runs a formula once on symbolic values and records what happens, so a kernel is straight-line
+code whose branches and addresses cannot depend on its data. Nothing here imports llvmlite.
+"""

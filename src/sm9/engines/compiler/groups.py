@@ -1,0 +1,164 @@
+"""The four groups on symbolic values: each operation is a call to the compiled plain formula."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sm9.curves import twist
+from sm9.curves.group import Entry, Group, Sum
+from sm9.curves.jacobian import G1Group, JacobianGroup
+from sm9.curves.parameters import G1, G2, Curve
+from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.ir import Place
+from sm9.engines.compiler.lookup import look_up
+from sm9.engines.compiler.values import Field, Value, leaf_count, shape_of
+from sm9.engines.interface import Space
+from sm9.fields.prime import Q, invert_all
+from sm9.fields.towers import WIRE_ORDER, Fq2, Fq12
+from sm9.pairing.target import Target
+
+Places = Sequence[Place]
+"""One place for each lane."""
+
+
+def shifted(places: Places, offset: int) -> Places:
+    return [place.at(offset) for place in places]
+
+
+class Table:
+    """Positive entries in stored form, indexed by a signed digit."""
+
+    def __init__(self, group: "TracedGroup", places: Places, count: int) -> None:
+        self._group, self._places, self._count = group, places, count
+
+    def __getitem__(self, digit: Places) -> Entry:
+        group = self._group
+        found = [
+            look_up(group.backend, place, group.entry_size, self._count, own_digit)
+            for place, own_digit in zip(self._places, digit)
+        ]
+        entry, negative = group.field.gather(found, (tuple, group.shape, None))
+        return group.field.call(group.apply_sign, entry, negative)
+
+
+class TracedGroup(Group):
+    def __init__(self, backend: Backend, field: Field, plain: Any, example: Entry) -> None:
+        self.backend, self.field, self.plain = backend, field, plain
+        self.shape = shape_of(example)
+        self.entry_size = leaf_count(self.shape) * backend.stored_size
+
+    def _assemble(self, values: list[Value]) -> Entry:
+        """Make an entry from its coefficients in the order of their encoding."""
+        raise NotImplementedError
+
+    def _take_apart(self, entry: Entry) -> Sequence[Value]:
+        raise NotImplementedError
+
+    def decode(self, places: Places) -> Entry:
+        starts = range(0, 32 * leaf_count(self.shape), 32)
+        return self._assemble([self.field.decode(shifted(places, start)) for start in starts])
+
+    def encode(self, places: Places, entry: Entry) -> None:
+        for i, value in enumerate(self._take_apart(entry)):
+            self.field.encode(shifted(places, 32 * i), value)
+
+    def double(self, total: Sum) -> Sum:
+        return self.field.call(self.plain.double, total)
+
+    def add(self, total: Sum, entry: Entry) -> Sum:
+        return self.field.call(self.plain.add, total, entry)
+
+    def negate(self, entry: Entry) -> Entry:
+        return self.field.call(self.plain.negate, entry)
+
+    def endomorphism(self, entry: Entry) -> Entry:
+        return self.field.call(self.plain.endomorphism, entry)
+
+    def apply_sign(self, entry: Entry, negative: Value) -> Entry:
+        return self.field.if_zero(negative, entry, self.plain.negate(entry))
+
+    def store(self, places: Places, entries: Sequence[Entry]) -> None:
+        for i, entry in enumerate(entries):
+            self.field.scatter(shifted(places, i * self.entry_size), entry)
+
+    def signed(self, entries: Sequence[Entry]) -> Table:
+        allocate = self.backend.emitter.function.allocate
+        places = [allocate(len(entries) * self.entry_size) for _ in range(self.backend.lanes)]
+        self.store(places, entries)
+        return Table(self, places, len(entries))
+
+
+class _JacobianTwist(JacobianGroup):
+    def endomorphism(self, entry: Entry) -> Entry:
+        return tuple(map(Fq2, twist.frobenius(entry)))
+
+
+class TracedCurve(TracedGroup):
+    def __init__(self, backend: Backend, curve: Curve) -> None:
+        plain = (
+            G1Group() if curve is G1 else (_JacobianTwist if curve is G2 else JacobianGroup)(curve)
+        )
+        super().__init__(backend, backend.field(curve.p), plain, curve.read(curve.generator))
+        self._over_fq2 = curve is G2
+
+    def _assemble(self, values: list[Value]) -> Entry:
+        return (Fq2(values[1::-1]), Fq2(values[:1:-1])) if self._over_fq2 else tuple(values)
+
+    def _take_apart(self, entry: Entry) -> Sequence[Value]:
+        return [c for part in entry for c in part[::-1]] if self._over_fq2 else entry
+
+    def _lift(self, entry: Entry) -> Sum:
+        zero, one = (Fq2((c, 0)) if self._over_fq2 else c for c in (0, 1))
+        return *entry, self.field.if_zero(entry[1], zero, one)
+
+    def lift(self, entry: Entry) -> Sum:
+        return self.field.call(self._lift, entry)
+
+    def _add_complete(self, total: Sum, entry: Entry) -> Sum:
+        # The cases of `JacobianGroup.add_complete`, all computed and then chosen among by masks.
+        if_zero, result = self.field.if_zero, self.add(total, entry)
+        result = if_zero((result[0], result[2]), self.double(total), result)
+        return if_zero(entry[1], total, if_zero(total[2], self.lift(entry), result))
+
+    def add_complete(self, total: Sum, entry: Entry) -> Sum:
+        return self.field.call(self._add_complete, total, entry)
+
+    def _inverses(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(invert_all(values, self.plain.p))
+
+    def normalise(self, totals: Sequence[Sum]) -> list[Entry]:
+        """Only a lone total may be at infinity."""
+        inverses = self.field.call(self._inverses, tuple(z for _, _, z in totals))
+        return [self.field.call(self.plain.scale, *pair) for pair in zip(totals, inverses)]
+
+
+def _routine(name: str) -> Callable[..., Any]:
+    def method(self: TracedGroup, *arguments: Any) -> Any:
+        return self.field.call(getattr(self.plain, name), *arguments)
+
+    return method
+
+
+class TracedTarget(TracedGroup, Target):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend, backend.field(Q), Target(), Target.identity)
+
+    def _assemble(self, values: list[Value]) -> Entry:
+        return Fq12.from_flat([values[WIRE_ORDER.index(power)] for power in range(12)])
+
+    def _take_apart(self, entry: Entry) -> Sequence[Value]:
+        return [entry.flat()[power] for power in WIRE_ORDER]
+
+    def frobenius(self, f: Entry, power: int) -> Entry:
+        return self.field.call(self.plain.frobenius, f, power=power)
+
+    square = _routine("square")
+    inverse = _routine("inverse")
+    line_inputs = _routine("line_inputs")
+    multiply_line = _routine("multiply_line")
+
+
+@functools.cache
+def traced(backend: Backend, space: Space) -> Any:
+    """Return the symbolic form of a group. There is one, so that its routines are shared."""
+    return TracedCurve(backend, space) if isinstance(space, Curve) else TracedTarget(backend)

@@ -1,0 +1,110 @@
+"""The frame around a program: finding an item's inputs, and running over all items."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.ir import Place, Routine
+
+SHARED = 0
+"""The stride of an input that all items share."""
+
+
+class Layout(NamedTuple):
+    """A kernel: the bytes per item of its output and of each input, and its body.
+
+    `body(out, *inputs)` gets one place for each lane of each.
+    """
+
+    output: int
+    inputs: Sequence[int]
+    body: Callable[..., None]
+    indexed: bool = False
+    """Whether the body takes the item's index before its places."""
+
+
+class Program(NamedTuple):
+    """A function from `programs` and its settings, which together name one kernel."""
+
+    make: Callable[..., Layout]
+    settings: tuple[Any, ...] = ()
+
+    def layout(self, backend: Backend) -> Layout:
+        return self.make(backend, *self.settings)
+
+    def name(self) -> str:
+        return "-".join([self.make.__name__, *map(_describe, self.settings)])
+
+
+def _describe(setting: Any) -> str:
+    if not callable(setting):
+        return str(getattr(setting, "name", setting))
+    code = setting.__code__
+    return hashlib.sha256(code.co_code + repr(code.co_consts).encode()).hexdigest()[:16]
+
+
+def _step(backend: Backend, program: Program) -> Routine:
+    """Write (first, count, out, *inputs), which handles the items of one vector."""
+    layout = program.layout(backend)
+    strides = [layout.output, *layout.inputs]
+
+    def write(first: str, count: str, *pointers: str) -> None:
+        f = backend.emitter.function
+        indices = [first]
+        for lane in range(1, backend.lanes):
+            # Lanes past the end repeat the first item, and write the same result again.
+            index = f.value(f"add i64 {first}, {lane}")
+            inside = f.value(f"icmp ult i64 {index}, {count}")
+            indices.append(f.value(f"select i1 {inside}, i64 {index}, i64 {first}"))
+        places = [
+            [Place(f.index(pointer, index, stride) if stride else pointer) for index in indices]
+            for pointer, stride in zip(pointers, strides)
+        ]
+        layout.body(*indices[: layout.indexed], *places)
+
+    parameters = ["i64", "i64", *["ptr"] * len(strides)]
+    return backend.emitter.define(program, program.make.__name__, parameters, write)[0]
+
+
+def _entry(backend: Backend, program: Program, drive: Callable[..., Any], kind: str) -> Routine:
+    step = _step(backend, program)
+
+    def write(count: str, *pointers: str) -> None:
+        f = backend.emitter.function
+        drive(f, count, lambda i: f.call(step, f"i64 {i}", f"i64 {count}", *map(Place, pointers)))
+
+    parameters = ["i64", *["ptr"] * (1 + len(program.layout(backend).inputs))]
+    return backend.emitter.define((program, kind), "kernel", parameters, write, kind)[0]
+
+
+def cpu_kernel(backend: Backend, program: Program) -> Routine:
+    """Write (count, out, *inputs), which loops over one or more items."""
+
+    def drive(f: Any, count: str, step: Callable[[str], None]) -> None:
+        def turn(index: str) -> list[str]:
+            step(f.value(f"mul i64 {index}, {backend.lanes}"))
+            return []
+
+        padded = f.value(f"add i64 {count}, {backend.lanes - 1}")
+        f.loop(f.value(f"udiv i64 {padded}, {backend.lanes}"), [], turn)
+
+    return _entry(backend, program, drive, "")
+
+
+def gpu_kernel(backend: Backend, program: Program) -> Routine:
+    """Write (count, out, *inputs), in which each thread handles one item."""
+
+    def drive(f: Any, count: str, step: Callable[[str], None]) -> None:
+        def register(name: str) -> str:
+            f.preamble.add(f"declare i32 @llvm.nvvm.read.ptx.sreg.{name}.x()")
+            return f.resize(f.value(f"call i32 @llvm.nvvm.read.ptx.sreg.{name}.x()"), 32, 64)
+
+        start = f.value(f"mul i64 {register('ctaid')}, {register('ntid')}")
+        index = f.value(f"add i64 {start}, {register('tid')}")
+        inside = f.value(f"icmp ult i64 {index}, {count}")
+        f.emit(f"br i1 {inside}, label %work, label %done\nwork:")
+        step(index)
+        f.emit("br label %done\ndone:")
+
+    return _entry(backend, program, drive, "ptx_kernel")

@@ -1,0 +1,1 @@
+"""How numbers modulo a prime are stored and multiplied: one module for each kind of hardware."""

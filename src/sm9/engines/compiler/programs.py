@@ -1,0 +1,172 @@
+"""What each kernel computes. The algorithms are those that the gmp engine runs."""
+
+import functools
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
+
+from sm9.curves.group import Sum
+from sm9.curves.multiplication import multiply_secret
+from sm9.curves.parameters import G1, G2
+from sm9.curves.recoding import window_digits, window_widths
+from sm9.curves.tables import build_row, sum_windows
+from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.groups import Places, Table, shifted, traced
+from sm9.engines.compiler.integers import Integer
+from sm9.engines.compiler.ir import Place
+from sm9.engines.compiler.kernels import SHARED, Layout
+from sm9.engines.compiler.values import shape_of
+from sm9.engines.interface import GT, RECODING, Formula, Space
+from sm9.fields.towers import Fq2
+from sm9.pairing import rate
+from sm9.pairing.lines import LINE_COUNT, Line, add_step, double_step, lines_of
+
+_LINE = shape_of((Fq2((0, 0)), Fq2((0, 0))))
+
+
+def recode(
+    backend: Backend, key: Hashable, digits: Callable[[Any], Sequence[Any]], scalars: Places
+) -> list[Places]:
+    """Recode each lane's scalar, and return where each digit lies."""
+    emitter, count = backend.emitter, len(digits(0))
+
+    def write(out: Place, source: Place) -> None:
+        for i, digit in enumerate(digits(Integer.load(emitter, source, 256))):
+            digit.store(out.at(8 * i), 64, big_endian=False)
+
+    outs = [emitter.function.allocate(8 * count) for _ in scalars]
+    for out, scalar in zip(outs, scalars):
+        emitter.call(("recode", key), write, out, scalar)
+    return [shifted(outs, 8 * i) for i in range(count)]
+
+
+def _finish(group: Any, out: Places, total: Sum) -> None:
+    group.encode(out, group.normalise([total])[0])
+
+
+def evaluate(backend: Backend, formula: Formula, order: int, divide: bool) -> Layout:
+    def body(out: Places, *inputs: Places) -> None:
+        field = backend.field(order)
+        result = formula(*map(field.decode, inputs))
+        field.encode(out, result[0] * pow(result[1], -1, order) if divide else result)
+
+    return Layout(32, [32] * formula.__code__.co_argcount, body)
+
+
+def add(backend: Backend, space: Space) -> Layout:
+    def body(out: Places, left: Places, right: Places) -> None:
+        group = traced(backend, space)
+        _finish(group, out, group.add_complete(group.lift(group.decode(left)), group.decode(right)))
+
+    return Layout(space.size, [space.size] * 2, body)
+
+
+def negate(backend: Backend, space: Space) -> Layout:
+    def body(out: Places, element: Places) -> None:
+        group = traced(backend, space)
+        group.encode(out, group.negate(group.decode(element)))
+
+    return Layout(space.size, [space.size], body)
+
+
+def multiply(backend: Backend, space: Space) -> Layout:
+    def body(out: Places, element: Places, scalar: Places) -> None:
+        group, columns = traced(backend, space), RECODING[space]
+        digits = recode(backend, columns, columns.digits, scalar)
+        _finish(group, out, multiply_secret(group, group.decode(element), columns, digits))
+
+    return Layout(space.size, [space.size, 32], body)
+
+
+def row_size(backend: Backend, space: Space, width: int) -> int:
+    return traced(backend, space).entry_size << width - 1
+
+
+def table_row(backend: Backend, space: Space, width: int) -> Layout:
+    """From an element to its row in stored form, followed by the next row's element."""
+    size = row_size(backend, space, width)
+
+    def body(out: Places, element: Places) -> None:
+        group = traced(backend, space)
+        row, following = build_row(group, group.decode(element), width)
+        group.store(out, row)
+        group.encode(shifted(out, size), following)
+
+    return Layout(size + space.size, [space.size], body)
+
+
+def multiply_fixed(backend: Backend, space: Space, *widths: int) -> Layout:
+    """From a table and a scalar for each width to the sum of those multiples."""
+
+    def multiple(width: int, table: Places, scalar: Places) -> Sum:
+        group, size = traced(backend, space), row_size(backend, space, width)
+        windows = functools.partial(window_digits, order=int(space.order), width=width)
+        digits = recode(backend, (space.order, width), windows, scalar)
+        entries = (
+            Table(group, shifted(table, i * size), 1 << row_width - 1)[digit]
+            for i, (row_width, digit) in enumerate(zip(window_widths(width), digits))
+        )
+        return sum_windows(group, entries, len(digits))
+
+    def body(out: Places, *inputs: Places) -> None:
+        group = traced(backend, space)
+        total, *others = map(multiple, widths, inputs[::2], inputs[1::2])
+        for other in others:
+            total = group.add_complete(total, group.normalise([other])[0])
+        _finish(group, out, total)
+
+    return Layout(space.size, [SHARED, 32] * len(widths), body)
+
+
+def lines(backend: Backend) -> Layout:
+    size = 4 * backend.stored_size
+
+    def body(out: Places, point: Places) -> None:
+        group = traced(backend, G2)
+        steps = (functools.partial(group.field.call, step) for step in (double_step, add_step))
+        for i, line in enumerate(lines_of(group.decode(point), *steps)):
+            group.field.scatter(shifted(out, i * size), line)
+
+    return Layout(LINE_COUNT * size, [G2.size], body)
+
+
+def _final_exponentiation(f: Any, backend: Backend) -> Any:
+    return rate.final_exponentiation(traced(backend, GT), f)
+
+
+def pair(backend: Backend, terms: int, final: bool) -> Layout:
+    """From a point and stored lines for each term to their Miller value or, if `final`, pairing."""
+    target = traced(backend, GT)
+
+    def read(stored: Places) -> Iterator[Line]:
+        for i in range(LINE_COUNT):
+            yield target.field.gather(shifted(stored, i * 4 * backend.stored_size), _LINE)
+
+    def body(out: Places, *inputs: Places) -> None:
+        points = map(traced(backend, G1).decode, inputs[::2])
+        f = rate.miller(target, list(zip(points, map(read, inputs[1::2]))))
+        target.encode(
+            out, target.field.call(_final_exponentiation, f, backend=backend) if final else f
+        )
+
+    return Layout(GT.size, [G1.size, SHARED] * terms, body)
+
+
+def final_exponentiation(backend: Backend) -> Layout:
+    def body(out: Places, f: Places) -> None:
+        target = traced(backend, GT)
+        target.encode(
+            out, target.field.call(_final_exponentiation, target.decode(f), backend=backend)
+        )
+
+    return Layout(GT.size, [GT.size], body)
+
+
+def membership(backend: Backend) -> Layout:
+    """From an element of Fq12 to two differences, which are both zero if it lies in GT."""
+
+    def body(out: Places, f: Places) -> None:
+        target = traced(backend, GT)
+        for i, (left, right) in enumerate(rate.in_gt(target, target.decode(f))):
+            target.encode(shifted(out, i * GT.size), left - right)
+
+    return Layout(2 * GT.size, [GT.size], body)

@@ -1,0 +1,78 @@
+"""Loading and launching PTX through NVIDIA's driver bindings."""
+
+import contextlib
+import ctypes
+import weakref
+from typing import Any
+
+from cuda.bindings import driver
+
+from sm9.engines.compiled import Launch
+from sm9.engines.compiler.kernels import Program
+from sm9.engines.cuda import ptx
+from sm9.errors import EngineError
+
+_THREADS_PER_BLOCK = 128
+
+
+def _call(name: str, *arguments: Any) -> Any:
+    """Call the driver, and return its result if it has one."""
+    try:
+        status, *results = getattr(driver, name)(*arguments)
+    except RuntimeError:
+        raise EngineError("the cuda engine needs an NVIDIA GPU, and found no driver") from None
+    if int(status):
+        raise EngineError(f"the cuda engine cannot run: {name} answered {status.name}")
+    return results[0] if results else None
+
+
+class Memory:
+    """An allocation on the device, which is freed with this object."""
+
+    def __init__(self, context: Any, size: int) -> None:
+        self.pointer = _call("cuMemAlloc", size)
+        weakref.finalize(self, _free, context, self.pointer).atexit = False
+
+
+def _free(context: Any, pointer: Any) -> None:
+    with contextlib.suppress(EngineError):  # A context that has failed frees nothing.
+        _call("cuCtxSetCurrent", context)
+        _call("cuMemFree", pointer)
+
+
+class DeviceRunner:
+    """Runs kernels on the first GPU that CUDA_VISIBLE_DEVICES leaves visible."""
+
+    def __init__(self) -> None:
+        self.backend = ptx.gpu_backend()
+        _call("cuInit", 0)
+        self._context = _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", 0))
+
+    def is_cached(self, program: Program) -> bool:
+        return ptx.CACHE.read(program.name()) is not None
+
+    def share(self, data: bytes) -> Memory:
+        _call("cuCtxSetCurrent", self._context)
+        memory = Memory(self._context, len(data))
+        _call("cuMemcpyHtoD", memory.pointer, data, len(data))
+        return memory
+
+    def load(self, program: Program) -> Launch:
+        symbol, text = ptx.emit(self.backend, program)
+        _call("cuCtxSetCurrent", self._context)
+        module = _call("cuModuleLoadData", text + b"\0")
+        function = _call("cuModuleGetFunction", module, symbol.encode())
+
+        def launch(count: int, size: int, *buffers: bytes | Memory) -> bytes:
+            _call("cuCtxSetCurrent", self._context)
+            out = Memory(self._context, size)
+            inputs = [b if isinstance(b, Memory) else self.share(b) for b in buffers]
+            values = (count, *(int(memory.pointer) for memory in (out, *inputs)))
+            parameters = values, (ctypes.c_ulonglong,) * len(values)
+            grid, block = (-(-count // _THREADS_PER_BLOCK), 1, 1), (_THREADS_PER_BLOCK, 1, 1)
+            _call("cuLaunchKernel", function, *grid, *block, 0, 0, parameters, 0)
+            result = bytearray(size)
+            _call("cuMemcpyDtoH", result, out.pointer, size)  # This waits for the kernel.
+            return bytes(result)
+
+        return launch

@@ -1,0 +1,35 @@
+"""LLVM's code generator, through llvmlite."""
+
+import functools
+import threading
+from typing import Any
+
+from llvmlite import binding
+
+VERSION = ".".join(map(str, binding.llvm_version_info))
+
+LOCK = threading.RLock()
+"""Held while tracing, compiling or linking, none of which may run in two threads at once."""
+
+
+@functools.cache
+def target_machine(triple: str, cpu: str, features: str = "", jit: bool = False) -> Any:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    binding.initialize_native_asmparser()
+    target = binding.Target.from_triple(triple)
+    model = "jitdefault" if jit else "default"
+    return target.create_target_machine(cpu, features, opt=2, codemodel=model, jit=jit)
+
+
+def parse(text: str, machine: Any) -> Any:
+    """Return a checked module for a machine.
+
+    No optimiser runs on it. The tracer has already removed what is redundant, and passes that
+    rewrite masks into branches are best kept away from secrets.
+    """
+    module = binding.parse_assembly(text)
+    module.triple = machine.triple
+    module.data_layout = str(machine.target_data)
+    module.verify()
+    return module
