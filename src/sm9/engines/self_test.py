@@ -13,7 +13,7 @@ from sm9 import _hashing
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.kernels import Program
-from sm9.engines.gmp import GmpEngine
+from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.interface import GT, Base, Space
 from sm9.errors import EngineError
 

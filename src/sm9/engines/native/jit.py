@@ -61,22 +61,22 @@ class HostRunner:
         self.backend = backend
         with llvm.LOCK:
             self._host = cpu = host()
-        self._cache = CodeCache(
+        self.cache = CodeCache(
             llvm.VERSION, cpu.triple, cpu.cpu, cpu.features.flatten(), backend.name
         )
 
     def is_cached(self, program: Program) -> bool:
-        return self._cache.read(program.name()) is not None
+        return self.cache.read(program.name()) is not None
 
     def share(self, data: bytes) -> bytes:
         return data
 
     def load(self, program: Program) -> Launch:
         with llvm.LOCK:
-            bundle = self._cache.read(program.name())
+            bundle = self.cache.read(program.name())
             if bundle is None:
                 bundle = self._host.compile(cpu_kernel(self.backend, program))
-                self._cache.write(program.name(), bundle)
+                self.cache.write(program.name(), bundle)
             address = self._host.link(bundle)
         pointers = [ctypes.c_char_p] * (1 + len(program.layout(self.backend).inputs))
         function = ctypes.CFUNCTYPE(None, ctypes.c_uint64, *pointers)(address)

@@ -1,0 +1,115 @@
+"""Timed chains of SM2 field and point operations, and FBPSW's steps, as machine code.
+
+`sm2_engine(variant)` is a whole engine, for multiples and signatures; `chain` times what is too
+short to call by itself. Points are bare bytes and scalars 32 bytes, as everywhere in an engine.
+"""
+
+import functools
+from collections.abc import Callable
+
+from benchmarks.compiled.qiao_limbs import with_qiao_reduction
+from sm9.curves.multiplication import multiply_secret
+from sm9.curves.parameters import SM2
+from sm9.engines import llvm, native
+from sm9.engines.compiled import CompiledEngine, Kernel
+from sm9.engines.compiler import programs
+from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.groups import traced
+from sm9.engines.compiler.kernels import Layout, Program
+from sm9.engines.interface import RECODING
+from sm9.engines.native.jit import HostRunner
+
+VARIANTS = ("montgomery", "qiao", "portable", "lanes")
+"""What ships; the same with Qiao's reduction; without assembly; and four vector lanes."""
+
+CHAIN_LENGTH = 512
+
+
+class _Uncached:
+    """The cache is keyed by the library's source, which does not cover these kernels."""
+
+    def read(self, name):
+        return None
+
+    def write(self, name, bundle):
+        pass
+
+
+@functools.cache
+def sm2_engine(variant: str) -> CompiledEngine:
+    if variant == "qiao":
+        words = type(native.scalar_backend().field(SM2.p).limbs)
+        backend = Backend("qiao", functools.partial(with_qiao_reduction, words))
+    elif variant == "lanes":
+        backend = native.lanes_backend(4)
+    else:
+        backend = native.portable_backend() if variant == "portable" else native.scalar_backend()
+    runner = HostRunner(backend)
+    runner.cache = _Uncached()
+    return CompiledEngine(variant, runner, native.WIDTHS)
+
+
+@functools.cache
+def _kernel(variant: str, make: Callable[..., Layout], *settings) -> Kernel:
+    runner, program = sm2_engine(variant).runner, Program(make, settings)
+    with llvm.LOCK:
+        return Kernel(program.layout(runner.backend), runner.load(program))
+
+
+def _chain(backend: Backend, operation: str, length: int) -> Layout:
+    def body(out, point):
+        group = traced(backend, SM2)
+        entry = x, y = group.decode(point)
+        if operation == "multiply":
+            for _ in range(length):
+                x = x * y % SM2.p
+            group.encode(out, (x, y))
+            return
+        total = group.double(group.lift(entry))
+        for _ in range(length):
+            total = group.add(total, entry) if operation == "add" else group.double(total)
+        group.encode(out, group.normalise([total])[0])
+
+    return Layout(64, [64], body)
+
+
+def chain(variant: str, operation: str, length: int = CHAIN_LENGTH) -> Kernel:
+    """Return a function of a list of points that repeats one operation `length` times on each.
+
+    From P = (x, y), "multiply" gives (x·y^length, y), "add" gives [length + 2]P, and "double"
+    gives [2^(length + 1)]P. A chain of length 0 times the fixed cost. Lanes take four at once.
+    """
+    return _kernel(variant, _chain, operation, length)
+
+
+def _half_digits(k):
+    # Signed windows spell odd numbers, here k | 1; the kernel takes P off again for an even k.
+    bits = (k | 1) + (2**128 - 1) >> 1
+    return [bits >> start & 15 for start in range(0, 128, 4)]
+
+
+def _half(backend: Backend) -> Layout:
+    def body(out, point, scalar, even):
+        group = traced(backend, SM2)
+        entry, digits = group.decode(point), programs.recode(backend, "half", _half_digits, scalar)
+        total = multiply_secret(group, entry, RECODING[SM2], digits)
+        less = group.add_complete(total, group.negate(entry))
+        total = group.field.if_zero(group.field.decode(even), total, less)
+        group.encode(out, group.normalise([total])[0])
+
+    return Layout(64, [64, 32, 32], body)
+
+
+def multiply_half(point: bytes, k: int) -> bytes:
+    """Return [k]P for k below 2¹²⁸, in half the doublings of a whole multiple."""
+    scalars = ([value.to_bytes(32, "big")] for value in (k, 1 - k % 2))
+    return _kernel("montgomery", _half)([point], *scalars)[0]
+
+
+def shift_half(point: bytes) -> bytes:
+    """Return [2¹²⁸]P."""
+    return chain("montgomery", "double", 127)([point])[0]
+
+
+def add(point: bytes, other: bytes) -> bytes:
+    return sm2_engine("montgomery").add(SM2, [point], [other])[0]
