@@ -57,7 +57,7 @@ class Keys:
 
 
 @functools.cache
-def _shared_keys() -> Keys:
+def shared_keys() -> Keys:
     return Keys()
 
 
@@ -65,7 +65,7 @@ def _shared_keys() -> Keys:
 def warm_keys(engine: str) -> Keys:
     """Return the same keys for every engine, with all their tables built for this one."""
     sm9.use_engine(engine)
-    keys = _shared_keys()
+    keys = shared_keys()
     for key in vars(keys).values():
         key.precompute()
     return keys
@@ -82,9 +82,15 @@ def operations(engine: str) -> dict[str, Contender]:
         identity = stranger()
         return identity, MESSAGE, k.sign_master.extract(identity).sign(MESSAGE)
 
+    def answered() -> tuple[sm9.Initiator, bytes, bytes]:
+        a = k.alice.initiate(BOB)
+        b = k.bob.respond(a.message, ALICE)
+        return a, b.message, b.confirmation
+
     contenders = {
         "extract-sign": lambda: k.sign_master.extract(stranger()),
         "extract-encrypt": lambda: k.master.extract(stranger()),
+        "extract-exchange": lambda: k.master.extract(stranger(), hid=2),
         "sign": lambda: k.signer.sign(MESSAGE),
         "verify": lambda: k.sign_public.verify(ALICE, MESSAGE, signature),
         "verify-new": fed(signed_by_stranger, lambda item: k.sign_public.verify(*item)),
@@ -93,6 +99,8 @@ def operations(engine: str) -> dict[str, Contender]:
         "encapsulate": lambda: k.public.encapsulate(stranger(), 32),
         "decapsulate": lambda: k.bob.decapsulate(capsule, 32),
         "exchange": k.exchange,
+        "initiate": lambda: k.alice.initiate(stranger()),
+        "finish": fed(answered, lambda item: sm9.Initiator.finish(*item)),
         "sm2-sign": lambda: k.sm2_key.sign(MESSAGE),
         "sm2-verify": lambda: k.sm2_public.verify(MESSAGE, sm2_signature),
         "sm2-verify-new": fed(

@@ -1,5 +1,7 @@
 """One run of the benchmarks: its settings, and what it found besides figures."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +9,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from benchmarks.harness.timing import Contender, Timings, alternate
-from benchmarks.peers import gmsm
+from benchmarks.peers import gmsm, openssl
 from benchmarks.peers.absence import Absent
 from sm9 import EngineError
 from sm9.engines import ENGINE_NAMES, load_engine
@@ -43,11 +45,11 @@ class Run:
 
     def compare(self, contenders: Mapping[Hashable, Contender]) -> Timings:
         """Time the contenders of a paper's table, which the check of their results has warmed."""
-        return alternate(contenders, *self.size((9, 0.02), (3, 0.002)))
+        return alternate(contenders, *self.size((15, 0.02, 3), (3, 0.002, 0.06)))
 
     def compare_closely(self, contenders: Mapping[Hashable, Contender]) -> Timings:
         """Time the contenders for a target, after a first call that may compile or build."""
-        alternate(contenders, 1, 0)
+        alternate(contenders, 0, 0)
         return alternate(contenders, self.size(41, 3), 0.02)
 
     @cached_property
@@ -73,6 +75,15 @@ class Run:
         except Absent as reason:
             self.skip("gmsm", reason)
             return None
+
+    @cached_property
+    def openssl(self) -> dict[str, float]:
+        """OpenSSL's milliseconds for the operations that it times."""
+        try:
+            return openssl.milliseconds(self.size(3, 1))
+        except Absent as reason:
+            self.skip("OpenSSL", reason)
+            return {}
 
     def against_gmsm(self, operation: str) -> dict[str, Contender]:
         """Return gmsm as a contender, if it is here."""

@@ -65,11 +65,14 @@ class Timings:
 
     rounds: Mapping[Hashable, list[float]]
 
-    def scaled(self, name: Hashable, factor: float) -> float | None:
+    def _scaled(self, name: Hashable, factor: float) -> float | None:
         return statistics.median(self.rounds[name]) * factor if name in self.rounds else None
 
     def ms(self, name: Hashable) -> float | None:
-        return self.scaled(name, 1e3)
+        return self._scaled(name, 1e3)
+
+    def us(self, name: Hashable) -> float | None:
+        return self._scaled(name, 1e6)
 
     def ratio(self, name: Hashable, other: Hashable) -> float | None:
         """Return the median, over rounds, of one contender's time over another's."""
@@ -78,29 +81,35 @@ class Timings:
         return statistics.median(a / b for a, b in zip(self.rounds[name], self.rounds[other]))
 
 
-def _calls_per_slice(timer: Timer, slice_seconds: float) -> int:
+def _estimate(timer: Timer, slice_seconds: float) -> float:
+    """Return the seconds a call, from a quarter of a slice or more."""
     count = 1
     while (seconds := timer.seconds(count)) < slice_seconds / 4:
         count *= 4
-    return math.ceil(count * slice_seconds / seconds)
+    return seconds / count
 
 
 def alternate(
-    contenders: Mapping[Hashable, Contender], rounds: int, slice_seconds: float
+    contenders: Mapping[Hashable, Contender],
+    rounds: int,
+    slice_seconds: float,
+    limit_seconds: float = math.inf,
 ) -> Timings:
     """Give each contender one slice a round, reversing the order each round.
 
-    With no slice length, a slice is one call: that suits long calls.
+    A trial round sizes the slices; each has one call at least. No round starts after the time
+    limit, and the trial's figures count only if no other round did.
     """
+    deadline = time.perf_counter() + limit_seconds
     timers = {name: as_timer(contender) for name, contender in contenders.items()}
-    counts = {
-        name: _calls_per_slice(timer, slice_seconds) if slice_seconds else 1
-        for name, timer in timers.items()
-    }
+    trial = {name: _estimate(timer, slice_seconds) for name, timer in timers.items()}
     samples: dict[Hashable, list[float]] = {name: [] for name in timers}
     order = list(timers)
     for _ in range(rounds):
+        if time.perf_counter() > deadline:
+            break
         for name in order:
-            samples[name].append(timers[name].seconds(counts[name]) / counts[name])
+            count = max(1, math.ceil(slice_seconds / trial[name]))
+            samples[name].append(timers[name].seconds(count) / count)
         order.reverse()
-    return Timings(samples)
+    return Timings({name: samples[name] or [trial[name]] for name in timers})

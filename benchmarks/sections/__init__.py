@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from types import ModuleType
 
 _TARGETS = ("speed", "cold", "memory", "files", "startup", "scaling")
-GROUPS = {"targets": _TARGETS}
-DEFAULT = (*_TARGETS,)
-NAMES = (*DEFAULT,)
+_PAPERS = ("xie", "gaps", "crossover", "throughput", "fbpsw", "qiao")
+GROUPS = {"targets": _TARGETS, "papers": _PAPERS}
+DEFAULT = (*_TARGETS, "peers", *_PAPERS)
+NAMES = (*DEFAULT, "extraction")
 
 
 def select(names: Iterable[str]) -> list[str]:

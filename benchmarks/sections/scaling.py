@@ -47,7 +47,7 @@ def _batch(run: Run) -> Iterator[dict[str, Cell]]:
     contenders = {count: on_cores(count, per_item) for count in (2, 1) if count <= cores()}
     if peer := run.against_gmsm("decrypt").get("gmsm"):
         contenders["gmsm"] = Timer(lambda count: peer.seconds(count * _BATCH // 4) / (_BATCH // 4))
-    timings = alternate(contenders, run.size(21, 3), 0)
+    timings = alternate(contenders, run.size(21, 1), 0)
     ratio, gain = timings.ratio(1, "gmsm"), timings.ratio(1, 2)
     yield {
         "Comparison": f"native, batch of {_BATCH}: time on one core over gmsm's",

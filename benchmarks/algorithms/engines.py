@@ -1,0 +1,79 @@
+"""The papers' algorithms as engines, so that the library's own protocols run on them.
+
+They take no identity element and no zero scalar, which honest inputs never produce.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any
+
+from benchmarks.algorithms import fixed_base, miller, tower
+from benchmarks.algorithms.codecs import CODECS, Codec
+from benchmarks.algorithms.hard_part import xie_chain
+from benchmarks.algorithms.multiplication import binary, triple_naf
+from sm9.curves.parameters import G1, G2
+from sm9.engines.gmp.engine import GmpEngine
+from sm9.engines.interface import GENERATOR, GT, Base, Column, Engine, Space
+from sm9.pairing.comb import build_comb, comb_power
+from sm9.pairing.rate import easy_part
+
+_TOWER = tower.Tower()
+
+
+def _numbers(scalars: Column) -> list[int]:
+    return [int.from_bytes(k, "big") for k in scalars]
+
+
+class XieEngine(GmpEngine):
+    """SM9 as Xie et al. compute it. Only the `fixed` elements get their precomputations."""
+
+    multiply_sum = Engine.multiply_sum
+
+    def __init__(self, fixed: Iterable[Base] = (), paired: Iterable[Base] = ()) -> None:
+        """`fixed` get byte tables, or Comb tables in GT, and `paired` get stored lines."""
+        self._tables = {base: self._table(base) for base in fixed}
+        self._lines = {base: miller.store_lines(_TOWER, G2.read(base.value)) for base in paired}
+
+    @staticmethod
+    def _table(base: Base) -> Any:
+        group, read, _ = CODECS[base.space]
+        return (build_comb if base.space is GT else fixed_base.build_table)(group, read(base.value))
+
+    def multiply(self, space: Space, elements: Column, scalars: Column) -> Column:
+        codec, method = CODECS[space], triple_naf if space is GT else binary
+        terms = zip(map(codec.read, elements), _numbers(scalars))
+        return [codec.finish(method(codec.group, *term)) for term in terms]
+
+    def multiply_fixed(self, base: Base, scalars: Column) -> Column:
+        if base not in self._tables:
+            return self.multiply(base.space, [base.value] * len(scalars), scalars)
+        codec, method = CODECS[base.space], comb_power if base.space is GT else fixed_base.multiply
+        return [codec.finish(method(codec.group, self._tables[base], k)) for k in _numbers(scalars)]
+
+    def _miller(self, p: bytes, q: Base) -> Any:
+        if q in self._lines:
+            return miller.on_lines(_TOWER, self._lines[q], G1.read(p))
+        return miller.signed_sparse(_TOWER, G2.read(q.value), G1.read(p))
+
+    def pair(self, *terms: tuple[Column, Base]) -> Column:
+        rows = zip(*([self._miller(p, q) for p in ps] for ps, q in terms))
+        products = (reduce(_TOWER.add, row) for row in rows)
+        return [tower.to_bytes(xie_chain(_TOWER, easy_part(_TOWER, f))) for f in products]
+
+    def pair_identity(self, public: Base, h1: Column, s: Column, h: Column) -> Column:
+        """Follow the standard's steps: a multiple in G2, a pairing with it, and a power of g."""
+        points = self.add(G2, self.multiply_fixed(GENERATOR[G2], h1), [public.value] * len(h1))
+        paired = [self.pair(([p], Base(G2, q)))[0] for p, q in zip(s, points)]
+        return self.add(GT, paired, self.multiply_fixed(self.master_pairing(public), h))
+
+
+class QiaoEngine(GmpEngine):
+    """SM2 signing as in GmSSL, where the generator has no table."""
+
+    def __init__(self, codec: Codec, method: Callable[..., Any]) -> None:
+        self._codec = codec
+        self._method = method
+
+    def multiply_fixed(self, base: Base, scalars: Column) -> Column:
+        codec, point = self._codec, self._codec.read(base.value)
+        return [codec.finish(self._method(codec.group, point, k)) for k in _numbers(scalars)]

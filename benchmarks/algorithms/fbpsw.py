@@ -1,0 +1,50 @@
+"""FBPSW's Algorithm 3: the two 128-bit halves of a scalar, multiplied on two threads."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any, NamedTuple
+
+from benchmarks.algorithms.multiplication import sliding_window
+from sm9.curves.group import Entry, Group, Sum
+
+HALF_BITS = 128
+
+
+class Halves(NamedTuple):
+    """The three steps of the algorithm, on some form of point."""
+
+    multiply: Callable[[Any, int], Any]
+    """Multiply a point by a scalar below 2¹²⁸."""
+    shift: Callable[[Any], Any]
+    """Double a product 128 times."""
+    add: Callable[[Any, Any], Any]
+
+
+def in_group(group: Group) -> Halves:
+    """Return the steps as the paper has them, with a sliding window for each half."""
+
+    def multiply(point: Entry, k: int) -> Sum:
+        return sliding_window(group, point, k) if k else group.lift(group.identity)
+
+    def shift(total: Sum) -> Sum:
+        for _ in range(HALF_BITS):
+            total = group.double(total)
+        return total
+
+    def add(total: Sum, other: Sum) -> Sum:
+        return group.add_complete(total, group.normalise([other])[0])
+
+    return Halves(multiply, shift, add)
+
+
+def split_multiply(steps: Halves, helper: Executor, point: Any, k: int, shifted: Any = None) -> Any:
+    """Return [k]P, with the low half on the helper's thread and the high half on this one.
+
+    As published, the merge doubles the high half's product 128 times. Given [2¹²⁸]P as `shifted`,
+    which only a fixed point can afford, the merge is one addition.
+    """
+    high, low = divmod(k, 1 << HALF_BITS)
+    pending = helper.submit(steps.multiply, point, low)
+    upper = steps.multiply(point if shifted is None else shifted, high)
+    lower = pending.result()
+    return steps.add(steps.shift(upper) if shifted is None else upper, lower)

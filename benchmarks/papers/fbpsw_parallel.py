@@ -1,0 +1,142 @@
+"""FBPSW's Tables 2 and 3: the split over two threads, and its memory."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+from benchmarks.algorithms import fbpsw
+from benchmarks.algorithms.fbpsw import HALF_BITS, Halves, split_multiply
+from benchmarks.algorithms.multiplication import sliding_window
+from benchmarks.harness.fresh import held_bytes, in_fresh_process, status_bytes
+from benchmarks.harness.run import Run
+from benchmarks.harness.tables import Quoted, Table, show
+from benchmarks.papers.fbpsw_serial import CODEC, POINT, RUNS, Multiply, race, written
+from benchmarks.papers.gains import shortfall
+from benchmarks.papers.inputs import K, random_scalars
+
+_PAPER_MS = {10: (164, 88), 100: (154.6, 57.9)}
+_PAPER_MB = {
+    "Working set": ("VmRSS", 3.35, 3.96),
+    "Peak working set": ("VmHWM", 3.35, 3.97),
+    "Page file use": ("RssAnon", 0.64, 1.11),
+    "Peak page file use": (None, 0.68, 1.11),
+}
+_TIME_NOTE = (
+    "The second thread is already running. As published, the merge doubles the high half's "
+    "product 128 times; the last two columns drop that, given [2¹²⁸]P, as for a fixed point."
+)
+_MEMORY_NOTE = (
+    "A fresh process makes 100 multiples on two threads; “before” includes the interpreter. The "
+    "paper's figures are Windows counters. Here they are Linux's resident set, its peak, and its "
+    "anonymous part, which has no peak."
+)
+
+
+class Arithmetic(NamedTuple):
+    """What an engine offers the algorithm."""
+
+    steps: Halves
+    point: Any
+    shifted: Any
+    finish: Callable[[Any], bytes]
+    serial: Multiply
+
+    def split(self, helper: Executor, shifted: Any = None) -> Multiply:
+        return lambda k: self.finish(split_multiply(self.steps, helper, self.point, k, shifted))
+
+
+def _on_gmp() -> Arithmetic:
+    shifted = CODEC.read(written(sliding_window)(1 << HALF_BITS))
+    steps = fbpsw.in_group(CODEC.group)
+    return Arithmetic(steps, POINT, shifted, CODEC.finish, written(sliding_window))
+
+
+_ARITHMETIC = {"gmp": _on_gmp}
+
+
+def _reason(run: Run, arithmetic: Arithmetic, helper: Executor) -> str:
+    half = partial(arithmetic.steps.multiply, arithmetic.point, K >> HALF_BITS)
+
+    def both() -> None:
+        pending = helper.submit(half)
+        half()
+        pending.result()
+
+    parts = run.compare(
+        {
+            "serial": partial(arithmetic.serial, K),
+            "half": half,
+            "both": both,
+            "merge": partial(arithmetic.steps.shift, half()),
+            "handover": lambda: helper.submit(int).result(),
+        }
+    )
+    serial, alone, together, merge, handover = (show(parts.us(name)) for name in parts.rounds)
+    return (
+        f"One half takes {alone} µs, and both on two threads take {together} µs, of which handing "
+        f"work to a thread and back is {handover} µs. The merge's doublings add {merge} µs, where "
+        f"the serial multiple takes {serial} µs in all."
+    )
+
+
+def table_2(run: Run) -> Table:
+    table = Table("FBPSW, Table 2: two threads against one", [], [_TIME_NOTE])
+    counts = run.size(RUNS, RUNS[:1])
+    with ThreadPoolExecutor(1) as helper:
+        for engine in run.cpu_engines:
+            arithmetic = _ARITHMETIC[engine]()
+            methods = {
+                "serial": arithmetic.serial,
+                "split": arithmetic.split(helper),
+                "fixed": arithmetic.split(helper, arithmetic.shifted),
+            }
+            for runs in counts:
+                timings, (serial, split) = race(run, methods, runs), _PAPER_MS[runs]
+                gain = timings.ratio("serial", "split")
+                table.rows.append(
+                    {
+                        "Engine": engine,
+                        "Runs": runs,
+                        "Paper serial ms": Quoted(serial),
+                        "Paper split ms": Quoted(split),
+                        "Paper's gain": serial / split,
+                        "Serial ms": timings.ms("serial"),
+                        "Split ms": timings.ms("split"),
+                        "Gain": gain,
+                        "No merge ms": timings.ms("fixed"),
+                        "No merge gain": timings.ratio("serial", "fixed"),
+                    }
+                )
+            reason = partial(_reason, run, arithmetic, helper)
+            table.notes += shortfall(f"The split on {engine}", serial / split, gain, reason)
+    return table
+
+
+def _memory() -> list[dict[str, int]]:
+    def reading() -> dict[str, int]:
+        return {field: status_bytes(field) for field, *_ in _PAPER_MB.values() if field}
+
+    arithmetic, scalars = _on_gmp(), random_scalars(RUNS[-1])
+    held_bytes()
+    before = reading()
+    with ThreadPoolExecutor(1) as helper:
+        list(map(arithmetic.split(helper), scalars))
+    return [before, reading()]
+
+
+def table_3() -> Table:
+    before, after = in_fresh_process(_memory)
+    rows = [
+        {
+            "Counter": name,
+            "Paper before MB": Quoted(paper_before),
+            "Paper after MB": Quoted(paper_after),
+            "Paper's growth MB": Quoted(round(paper_after - paper_before, 2)),
+            "Before MB": field and before[field] / 1e6,
+            "After MB": field and after[field] / 1e6,
+            "Growth MB": field and (after[field] - before[field]) / 1e6,
+        }
+        for name, (field, paper_before, paper_after) in _PAPER_MB.items()
+    ]
+    return Table("FBPSW, Table 3: memory", rows, [_MEMORY_NOTE])

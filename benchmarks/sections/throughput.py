@@ -1,0 +1,104 @@
+"""Peak batch rates on the GPU and the native engine: GAPS's Tables 2 and 4, and Figure 3."""
+
+import statistics
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from benchmarks import batches
+from benchmarks.harness.run import Run
+from benchmarks.harness.tables import Cell, Lines, Quoted, Table
+from benchmarks.harness.timing import clock
+from benchmarks.papers.gaps_figures import ALGORITHMS, CURVE_OPERATIONS, Peak
+from benchmarks.papers.inputs import element, random_scalars
+from sm9.curves.parameters import G1, G2
+from sm9.engines import load_engine
+from sm9.engines.interface import GT, Base, Column, Engine
+
+Curves = dict[str, dict[str, dict[int, float]]]
+"""Items a second, by operation, engine and batch size."""
+
+# The largest batch, as a power of four, in a full run and in a quick one.
+_LARGEST = {"gmp": (4, 1), "native": (6, 3), "cuda": (9, 6)}
+_CALLS_NOTE = (
+    "Whole `sm9.batch` calls on all cores, from Python objects to Python objects, with hashing and "
+    "encoding. The paper's figures are for an RTX 3080."
+)
+_CURVES_NOTE = (
+    "One call of the engine, from bytes to bytes; on the CPU that is one core. The paper's pairing "
+    "has a new point of G2 each time, and this one has stored lines."
+)
+
+
+def _curve_operations() -> dict[str, Callable[[Engine, Column], Column]]:
+    operations = {}
+    point, other = element(G1), Base(G2, element(G2))
+    operations["Pairing"] = lambda engine, ks: engine.pair(([point] * len(ks), other))
+    for name, space in {"G1 multiple": G1, "G2 multiple": G2, "GT power": GT}.items():
+        base = Base(space, element(space))
+        operations[name] = lambda e, ks, b=base: e.multiply(b.space, [b.value] * len(ks), ks)
+        operations[f"{name}, fixed"] = partial(_fixed, base, set())
+    return operations
+
+
+def _fixed(base: Base, prepared: set[Engine], engine: Engine, scalars: Column) -> Column:
+    if engine not in prepared and len(scalars) > 1:
+        engine.precompute(base)
+        prepared.add(engine)
+    return engine.multiply_fixed(base, scalars)
+
+
+def _time_curves(run: Run, operations: dict[str, Any], name: str, size: int) -> dict[str, float]:
+    engine, seconds = load_engine(name).for_batch(size), {}
+    scalars = [k.to_bytes(32, "big") for k in random_scalars(size)]
+    for label, operation in operations.items():
+        seconds[label], results = clock(operation, engine, scalars)
+        (expected,) = operation(load_engine("gmp"), scalars[-1:])
+        run.agree(f"{label} in a batch of {size}", {"gmp": expected, name: results[-1]})
+    return seconds
+
+
+def _sweep(
+    run: Run, engines: list[str], time_all: Callable[[str, int], dict[str, float]]
+) -> Curves:
+    curves: Curves = {}
+    for engine in engines:
+        for power in range(run.size(*_LARGEST[engine]) + 1):
+            # The first of these may compile, and a lower median leaves it out.
+            samples = [time_all(engine, 4**power) for _ in range(run.size(3, 2))]
+            for name in samples[0]:
+                seconds = statistics.median_low(sample[name] for sample in samples)
+                curves.setdefault(name, {}).setdefault(engine, {})[4**power] = 4**power / seconds
+    return curves
+
+
+def _row(label: str, paper: Peak, engines: dict[str, dict[int, float]]) -> dict[str, Cell]:
+    row: dict[str, Cell] = {
+        "Operation": label,
+        "Paper a second": paper.per_second,
+        "Paper ms": Quoted(paper.latency_ms),
+        "Paper batch": paper.batch,
+    }
+    for engine, rates in engines.items():
+        size = max(rates, key=rates.get)
+        row[f"{engine} a second"] = rates[size]
+        row[f"{engine} ms"] = 1000 * size / rates[size]
+        row[f"{engine} batch"] = size
+        row[f"{engine} ÷ paper"] = rates[size] / paper.per_second
+    return row
+
+
+def measure(run: Run) -> Iterator[Table]:
+    engines = [name for name in run.engines if name != "gmp"] or run.engines
+    if "cuda" not in engines:
+        run.skip("the GPU's columns of GAPS's Tables 2 and 4", "the cuda engine is not in this run")
+    if not engines:
+        return
+    calls = _sweep(run, engines, partial(batches.time_all, run))
+    rows = [_row(paper.label, paper.gpu, calls[name]) for name, paper in ALGORITHMS.items()]
+    panels = {paper.label: calls[name] for name, paper in ALGORITHMS.items()}
+    chart = Lines("gaps-figure-3", "Items a second", panels)
+    yield Table("GAPS, Table 2 and Figure 3: peak batch rates", rows, [_CALLS_NOTE], chart)
+    curves = _sweep(run, engines, partial(_time_curves, run, _curve_operations()))
+    rows = [_row(name, paper, curves[name]) for name, paper in CURVE_OPERATIONS.items()]
+    yield Table("GAPS, Table 4: peak rates of curve operations", rows, [_CURVES_NOTE])

@@ -1,0 +1,71 @@
+"""`python -m benchmarks`, on its shorter sections."""
+
+import json
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from benchmarks import sections
+from benchmarks.__main__ import main
+from benchmarks.algorithms import qiao
+from benchmarks.peers import packages
+from benchmarks.peers.absence import Absent
+from benchmarks.workload import Keys
+from sm9 import engines
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    """Run the command with no peer programs, and return its result and its JSON."""
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr(engines, "_chosen", engines._chosen)  # A run changes the engine in use.
+
+    def run(*arguments):
+        options = ["--quick", "--engine", "gmp", "--output", str(tmp_path)]
+        result = CliRunner().invoke(main, [*arguments, *options], catch_exceptions=False)
+        return result, json.loads((tmp_path / "results.json").read_text("utf-8"))
+
+    return run
+
+
+def test_a_run_writes_its_tables_and_plots(command, tmp_path):
+    pytest.importorskip("matplotlib")
+    result, document = command("xie")
+    assert (result.exit_code, document["disagreements"]) == (0, [])
+    blocks, algorithms, *_ = document["sections"]["xie"]
+    assert (len(blocks["rows"]), len(algorithms["rows"])) == (18, 7)
+    assert all(row["As written ms"] > 0 for row in blocks["rows"])
+    text = (tmp_path / "results.md").read_text("utf-8")
+    assert "python -m benchmarks xie --quick --engine=gmp" in text
+    for name in ("xie-figure-2.png", "xie-figure-3.png"):
+        assert f"({name})" in text
+        assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_absent_peer_costs_a_notice(command):
+    result, document = command("speed", "--operation", "sign")
+    assert result.exit_code == 0
+    assert "Skipped gmsm: `go` is not on the PATH" in document["notices"]
+    ((row,),) = (table["rows"] for table in document["sections"]["speed"])
+    assert row["gmp target"].endswith("not measured")
+
+
+def test_a_wrong_algorithm_fails_the_run(command, monkeypatch):
+    right = qiao.subtract_multiple
+    monkeypatch.setattr(qiao, "subtract_multiple", lambda z: (right(z) + 1) % qiao.P)
+    result, document = command("qiao")
+    assert result.exit_code == 1
+    assert "SM2 field product: reduction, both differs from original" in document["disagreements"]
+    assert "DISAGREEMENT" in result.stderr
+
+
+def test_an_absent_package_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gmalg", None)
+    with pytest.raises(Absent, match="not installed"):
+        packages.gmalg(Keys())
+
+
+def test_help_lists_every_section():
+    output = CliRunner().invoke(main, ["--help"]).output
+    assert all(f"\n  {name} " in output for name in (*sections.NAMES, *sections.GROUPS))

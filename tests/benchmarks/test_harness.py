@@ -1,0 +1,129 @@
+"""Timing, verdicts and notes, on clocks and figures that the tests make up."""
+
+import os
+
+import pytest
+
+from benchmarks import sections
+from benchmarks.harness import cores, fresh
+from benchmarks.harness.report import table_markdown
+from benchmarks.harness.run import Run
+from benchmarks.harness.tables import Quoted, Table, at_least, at_most, show
+from benchmarks.harness.timing import Timer, Timings, alternate, fed
+from benchmarks.papers.gains import shortfall
+from benchmarks.sections.crossover import crossover, fit
+
+
+def steady(log, name, seconds):
+    return Timer(lambda count: log.append((name, count)) or count * seconds)
+
+
+def test_slices_fill_their_length_and_take_turns():
+    log = []
+    timings = alternate({"a": steady(log, "a", 0.25), "b": steady(log, "b", 3)}, 2, 1)
+    assert log[2:] == [("a", 4), ("b", 1), ("b", 1), ("a", 4)]
+    assert timings.rounds == {"a": [0.25, 0.25], "b": [3, 3]}
+
+
+def test_past_the_limit_the_trial_is_the_result():
+    log = []
+    assert alternate({"a": steady(log, "a", 2)}, 9, 1, limit_seconds=-1).rounds == {"a": [2]}
+    assert log == [("a", 1)]
+
+
+def test_a_ratio_pairs_slices_of_one_round():
+    timings = Timings({"a": [2, 4, 30], "b": [1, 10, 10]})
+    assert timings.ratio("a", "b") == 2
+    assert timings.ratio("a", "absent") is timings.ms("absent") is None
+
+
+def test_every_call_is_fed_a_new_input():
+    inputs, seen = iter(range(9)), []
+    fed(lambda: next(inputs), seen.append).seconds(3)
+    assert seen == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        (0.012345, "0.0123"), (0.99996, "1.00"), (99.96, "100"), (12345.6, "12,346"), (0, "0"),
+        (0.0, "0.00"), (-0.5, "-0.500"), (Quoted(3722.12), "3,722.12"), (Quoted(510), "510"),
+        (None, "–"),
+    ],
+)  # fmt: skip
+def test_figures(cell, text):
+    assert show(cell) == text
+
+
+def test_verdicts():
+    assert [at_most(value, 2) for value in (2, 2.001, None)] == [
+        "≤ 2: met",
+        "≤ 2: **unmet**",
+        "≤ 2: not measured",
+    ]
+    assert [at_least(value, 1.7) for value in (1.7, 1.69)] == ["≥ 1.7: met", "≥ 1.7: **unmet**"]
+    assert at_most(1, None) is None
+
+
+def test_markdown_drops_an_empty_column():
+    table = Table("Title", [{"Name": "a", "ms": 1.5, "Gone": None}, {"Name": "b"}], ["Note."])
+    assert table_markdown(table) == (
+        "### Title\n\n| Name |   ms |\n| ---- | ---: |\n| a    | 1.50 |\n| b    |    – |\n\nNote."
+    )
+
+
+@pytest.mark.parametrize(
+    ("paper", "ours", "words"),
+    [
+        (2.0, 0.9, "gain does not appear (0.900× against 2.00×). Why."),
+        (2, 1.4, "under half"),
+        (0.6, 1.2, "loss does not appear"),
+    ],
+)
+def test_a_missing_gain_is_stated(paper, ours, words):
+    (note,) = shortfall("Row", paper, ours, lambda: "Why.")
+    assert words in note
+
+
+@pytest.mark.parametrize(("paper", "ours"), [(2, 1.6), (2, 3), (0.6, 0.7)])
+def test_a_gain_that_appears_needs_no_reason(paper, ours):
+    assert shortfall("Row", paper, ours, pytest.fail) == []
+
+
+def test_a_disagreement_names_the_odd_result():
+    run = Run()
+    run.agree("first", {"a": 1, "b": 1})
+    run.agree("second", {"a": 1, "b": 1, "c": 2})
+    assert (run.checks, run.disagreements) == (2, ["second: c differs from a"])
+
+
+def test_a_line_ignores_one_slow_point():
+    assert fit({1: 5, 2: 7, 4: 99, 8: 19, 16: 35}) == (2, 3)
+
+
+def test_a_crossover_must_hold_at_every_larger_size():
+    slower = {1: 1, 2: 2, 4: 4, 8: 8}
+    assert crossover(slower, {1: 0, 2: 3, 4: 3, 8: 3}) == 4
+    assert crossover(slower, {1: 0, 2: 0, 4: 0, 8: 9}) is None
+
+
+def test_selecting_sections():
+    assert "extraction" not in sections.select([])
+    assert sections.select(["cold", "targets"])[:3] == ["cold", "speed", "memory"]
+
+
+@pytest.mark.skipif(not cores.CAN_PIN, reason=cores.NO_PINNING)
+def test_pinning_lasts_for_each_slice_alone():
+    allowed = os.sched_getaffinity(0)
+    timer = cores.on_cores(1, Timer(lambda count: len(os.sched_getaffinity(0))))
+    assert [timer.seconds(1), timer.seconds(1)] == [1, 1]
+    assert os.sched_getaffinity(0) == allowed
+
+
+@pytest.mark.skipif(not fresh.CAN_READ_MEMORY, reason=fresh.NO_MEMORY)
+def test_resident_memory_includes_the_limbs_of_an_integer():
+    from gmpy2 import mpz
+
+    before = fresh.held_bytes()
+    number = (mpz(1) << 8 * 50_000_000) - 1
+    assert fresh.held_bytes() - before > 0.8 * number.bit_length() / 8

@@ -1,0 +1,104 @@
+"""The papers' multiplication methods, against affine double-and-add and the gmp engine."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from benchmarks.algorithms import fbpsw, fixed_base
+from benchmarks.algorithms.codecs import CODECS
+from benchmarks.algorithms.multiplication import binary, recoded_naf, sliding_window, triple_naf
+from benchmarks.papers.counting import count
+from benchmarks.papers.inputs import K, element
+from sm9.curves.parameters import G1, G2, SM2
+from sm9.engines import load_engine
+from sm9.engines.interface import GT
+from tests.support import residues, scalar
+
+METHODS = [binary, recoded_naf, triple_naf, sliding_window]
+ORDER, P = int(SM2.order), int(SM2.p)
+CODEC = CODECS[SM2]
+POINT = CODEC.read(element(SM2))
+SCALARS = residues(ORDER).filter(bool)
+
+
+def plain_sum(a, b):
+    if a is None or b is None:
+        return a or b
+    (x1, y1), (x2, y2) = a, b
+    if x1 == x2 and y1 != y2:
+        return None
+    rise, run = (3 * x1 * x1 - 3, 2 * y1) if a == b else (y2 - y1, x2 - x1)
+    slope = rise * pow(run, -1, P) % P
+    x3 = (slope * slope - x1 - x2) % P
+    return x3, (slope * (x1 - x3) - y1) % P
+
+
+def plain_multiple(k):
+    total, power = None, POINT
+    for position in range(k.bit_length()):
+        if k >> position & 1:
+            total = plain_sum(total, power)
+        power = plain_sum(power, power)
+    return SM2.write(total) if total else bytes(64)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@given(k=SCALARS)
+@example(k=1)
+@example(k=ORDER - 1)
+@example(k=ORDER - 2)  # The last addition of a NAF meets equal operands.
+def test_method_on_sm2(method, k):
+    assert CODEC.finish(method(CODEC.group, POINT, k)) == plain_multiple(k)
+
+
+@given(k=SCALARS, width=st.integers(1, 7))
+def test_sliding_window_of_any_width(k, width):
+    assert CODEC.finish(sliding_window(CODEC.group, POINT, k, width)) == plain_multiple(k)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("space", [G1, G2, GT], ids=lambda space: space.name)
+def test_method_in_the_groups_of_sm9(method, space):
+    codec = CODECS[space]
+    found = codec.finish(method(codec.group, codec.read(element(space)), K))
+    assert [found] == load_engine("gmp").multiply(space, [element(space)], [scalar(K)])
+
+
+@pytest.mark.parametrize(
+    ("method", "doublings", "additions"),
+    # The window's table takes one doubling and seven additions.
+    [(binary, 15, 15), (recoded_naf, 16, 1), (triple_naf, 16, 1), (sliding_window, 13, 10)],
+)
+def test_each_method_makes_its_own_operations(method, doublings, additions):
+    counted = count(CODEC.group, lambda group: method(group, POINT, 0xFFFF))
+    assert counted.counts == {"doublings": doublings, "additions": additions}
+
+
+@pytest.mark.parametrize(
+    "shifted", [None, SM2.read(plain_multiple(2**128))], ids=["merge", "fixed"]
+)
+@given(k=residues(ORDER))
+@example(k=0)
+@example(k=2**128 - 1)
+@example(k=2**128)
+@example(k=ORDER)  # The halves' products cancel.
+def test_fbpsw_split(shifted, k):
+    with ThreadPoolExecutor(1) as helper:
+        total = fbpsw.split_multiply(fbpsw.in_group(CODEC.group), helper, POINT, k, shifted)
+    assert CODEC.finish(total) == plain_multiple(k)
+
+
+@pytest.fixture(scope="module")
+def byte_table():
+    return fixed_base.build_table(CODEC.group, POINT)
+
+
+def test_both_builders_make_the_same_byte_table(byte_table):
+    assert byte_table == fixed_base.build_table_naively(CODEC.group, POINT)
+
+
+@given(k=SCALARS)
+def test_multiple_from_a_byte_table(byte_table, k):
+    assert CODEC.finish(fixed_base.multiply(CODEC.group, byte_table, k)) == plain_multiple(k)
