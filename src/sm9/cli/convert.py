@@ -16,7 +16,7 @@ from sm9.formats import convert as messages
 from sm9.formats import envelope_header
 from sm9.formats.describe import describe
 from sm9.formats.sm9_messages import MODES
-from sm9.schemes.keys import PublicPointKey, ScalarKey
+from sm9.schemes.keys import PublicPointKey
 from sm9.schemes.user_keys import UserKey
 
 _KINDS = {kind.name.lower().replace("_", "-"): cls for kind, cls in KEY_CLASSES.items()}
@@ -117,7 +117,7 @@ def _convert_key(
     passwords = Passwords(password_file, new_password_file, no_password)
     key = _load(data, path, passwords, **about_key)
     if public_only and not isinstance(key, PublicPointKey):
-        key = key.public_key() if isinstance(key, ScalarKey) else key.master_public_key()
+        key = key.master_public_key() if hasattr(key, "master_public_key") else key.public_key()
     private = not isinstance(key, PublicPointKey)
     if private and format == "raw" and not no_password:
         raise click.UsageError("a raw private key cannot be encrypted; add --no-password.")

@@ -17,7 +17,7 @@ FAILED = 2
 # The library's advice names its own arguments; these are the same steps on the command line.
 _FLAGS = {
     "load it with identity=": "give it with --id",
-    "give it when loading the key": "give it with --id",
+    "give that when loading the key": "give it with --id",
     "load it with master_public=": "give it with --public",
     "load it as one of those": "say which with --kind",
     "use encrypt_stream": "use --format envelope",

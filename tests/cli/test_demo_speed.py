@@ -1,0 +1,54 @@
+import json
+
+import pytest
+
+from sm9.cli import example_values, examples
+from tests.support import Example
+
+SOURCES = {
+    "SIGNATURE": ("sm9", "signature"),
+    "EXCHANGE": ("sm9", "key_exchange_hid2"),
+    "KEM": ("sm9", "kem"),
+    "ENCRYPTION": ("sm9", "encryption_xor"),
+    "ENCRYPTION_SM4": ("sm9", "encryption_sm4_ecb"),
+    "SM2_SIGNATURE": ("sm2", "signature"),
+    "SM2_ENCRYPTION": ("sm2", "encryption"),
+    "SM3": ("sm3", 0),
+}
+
+
+def test_the_demo_carries_the_standards_values():
+    assert {name for name in vars(example_values) if name.isupper()} == set(SOURCES)
+    for name, path in SOURCES.items():
+        for field, value in vars(getattr(example_values, name)).items():
+            assert value == getattr(Example(*path), field)
+
+
+def test_demo(run, engine):
+    output = run("demo").stdout
+    assert f"{engine.name} engine" in output
+    assert all(label in output for label in examples.CHECKS)
+    assert "Everything works" in output
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_the_demo_fails_on_a_wrong_answer(run, monkeypatch, name):
+    example = getattr(example_values, name)
+    field, value = list(vars(example).items())[-1]
+    monkeypatch.setattr(example, field, value[:-1] + bytes([value[-1] ^ 1]))
+    assert run("demo", 2, "self-test failed").stdout.endswith("FAILED\n")
+
+
+def test_speed(run):
+    report = json.loads(run("speed --engine gmp --seconds 0 --json").stdout)
+    results = {(r["scheme"], r["operation"]): r for r in report["results"]}
+    assert report["engine"] == "gmp"
+    assert len(results) == 15
+    assert all(r["cold_ms"] > 0 < r["warm_ms"] for r in results.values())
+    assert {("SM9", "decrypt"), ("SM2", "sign")} <= set(results)
+
+
+def test_speed_of_one_scheme(run):
+    table = run("speed sm2 --engine gmp --seconds 0").stdout
+    assert "SM2 verify" in table
+    assert "SM9" not in table

@@ -1,0 +1,135 @@
+"""What only a real process shows: imports, signals, full disks, pipes and memory."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.cli.support import MESSAGE, finish, posix, start
+
+ENCRYPT = "encrypt --public enc.pub --id bob"
+NEVER = {"sm9.batch", "sm9.groups", "sm9.cli.demo", "sm9.cli.serve", "llvmlite", "fastapi", "json"}
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or /proc")
+
+
+def observed(line, report, before=""):
+    """Run a command in a new process, and return what the expression `report` then gives."""
+    script = (
+        f"import sys\n{before}\nfrom sm9.cli import main\n"
+        f"assert not main(sys.argv[1:], standalone_mode=False)\nprint({report})"
+    )
+    command = [sys.executable, "-c", script, *shlex.split(line)]
+    return subprocess.check_output(command, env={**os.environ, "SM9_ENGINE": "gmp"}, text=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "unused"),
+    [
+        ("--help", "gmpy2 pyasn1 cryptography"),
+        ("sm3 m", "gmpy2 pyasn1 cryptography"),
+        ("sign --key alice.pem m -o out", "cryptography sm9.sm2 sm9.schemes.encrypt_keys"),
+        ("verify --public sign.pub --id alice --signature s m", "cryptography sm9.sm2"),
+        (f"{ENCRYPT} m -o out", "sm9.sm2 sm9.schemes.sign_keys"),
+        (f"{ENCRYPT} --format der m -o out", "cryptography sm9.envelope"),
+        ("decrypt --key bob.pem c -o out", "sm9.sm2 sm9.schemes.sign_keys"),
+        ("extract --master sign.pem --id a --no-password -o out", "cryptography"),
+        ("sm2 sign --key carol.pem m -o out", "cryptography sm9.schemes.sign_keys"),
+    ],
+)
+def test_a_one_shot_command_builds_no_table_and_imports_little(run, line, unused):
+    run("sign --key alice.pem m -o s")
+    run(f"{ENCRYPT} m -o c")
+    modules = set(observed(line, "*sys.modules").split())
+    assert not modules & (NEVER | set(unused.split()))
+    if "gmpy2" in modules:
+        Path("out").unlink(missing_ok=True)
+        spy = (
+            "from sm9 import engines\n"
+            "engine, built = engines.load_engine('gmp'), []\n"
+            "build = engine.build_table\n"
+            "engine.build_table = lambda *a: built.append(a) or build(*a)"
+        )
+        assert observed(line, "built", spy).endswith("[]\n")
+
+
+def test_a_pipeline():
+    message = os.urandom(300_000) + b"\r\n\x1a"
+    status, envelope, errors = finish(start(ENCRYPT), message)
+    assert (status, errors) == (0, "")
+    assert finish(start("decrypt --key bob.pem"), envelope) == (0, message, "")
+
+
+@posix
+def test_a_closed_pipe_ends_quietly():
+    process = start(ENCRYPT)
+    process.stdout.close()
+    assert finish(process, MESSAGE)[::2] == (2, "")
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_an_interruption_leaves_nothing(folder, name):
+    number, before = getattr(signal, name), set(os.listdir())
+    process = start(f"{ENCRYPT} -o m", preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    process.stdin.write(bytes(1 << 20))  # More than a pipe holds, so the work has begun.
+    assert list(folder.glob(".sm9-*"))
+    process.send_signal(number)
+    assert finish(process)[::2] == (2, "Error: interrupted\n")
+    assert set(os.listdir()) == before
+    assert Path("m").read_bytes() == MESSAGE
+
+
+@posix
+@pytest.mark.parametrize("line", [f"{ENCRYPT} -o m", "setup sign --no-password -o k --public p"])
+def test_a_failed_write_leaves_nothing(line):
+    import resource
+
+    before = set(os.listdir())
+    process = start(line, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300)))
+    assert finish(process, bytes(1000))[::2] == (2, "Error: File too large\n")
+    assert set(os.listdir()) == before
+    assert Path("m").read_bytes() == MESSAGE
+
+
+@linux
+@pytest.mark.parametrize("line", ["sign --key alice.pem m", "sm3 m"])
+def test_a_full_standard_output(line):
+    with open("/dev/full", "wb") as full:
+        status, _, errors = finish(start(line, stdout=full))
+    assert status == 2
+    assert errors == "Error: No space left on device; free some space or write elsewhere\n"
+
+
+@posix
+def test_redirections_cannot_feed_a_file_to_itself():
+    with open("m", "ab") as output:
+        assert "redirected to an input" in finish(start(f"{ENCRYPT} m", stdout=output))[2]
+    with open("m", "rb") as source:
+        assert "also an input" in finish(start(f"{ENCRYPT} -o m", stdin=source))[2]
+    assert Path("m").read_bytes() == MESSAGE
+
+
+def test_an_output_encoding_that_lacks_the_identity(run):
+    run("encrypt --public enc.pub --id 张三 m -o c")
+    process = start("inspect c", env={**os.environ, "PYTHONIOENCODING": "latin-1"})
+    assert b"\\u5f20\\u4e09" in finish(process)[1]
+
+
+@linux
+def test_memory_does_not_grow_with_the_file():
+    with open("big", "wb") as file:
+        file.truncate(112 << 20)
+    peak = "open('/proc/self/status').read().split('VmHWM:')[1].split()[0]"
+    for line in [
+        "sign --key alice.pem big -o s",
+        "verify --public sign.pub --id alice --signature s big",
+        f"{ENCRYPT} big -o c",
+        "decrypt --key bob.pem c -o big",
+    ]:
+        assert int(observed(line, peak).split()[-1]) < 100 << 10
+    for name in ("big", "c"):
+        os.remove(name)

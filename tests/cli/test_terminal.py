@@ -1,0 +1,126 @@
+"""The command line on a pseudo-terminal."""
+
+import os
+import select
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import sm9
+from tests.cli.support import MESSAGE, finish, start
+
+fcntl = pytest.importorskip("fcntl")
+termios = pytest.importorskip("termios")
+
+
+class Terminal:
+    """A command whose controlling terminal, and by default every stream, is ours."""
+
+    def __init__(self, line, **streams):
+        self._master, slave = os.openpty()
+        self.screen = b""
+        self.process = start(
+            line,
+            **{"stdin": slave, "stdout": slave, "stderr": slave, **streams},
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(slave, termios.TIOCSCTTY, 0),
+        )
+        os.close(slave)
+
+    def _read(self):
+        assert select.select([self._master], [], [], 60)[0], self.screen
+        try:
+            data = os.read(self._master, 1 << 16)
+        except OSError:
+            data = b""
+        self.screen += data
+        return data
+
+    def answer(self, question, text):
+        while question not in self.screen:
+            assert self._read(), self.screen
+        os.write(self._master, text)
+
+    def wait(self):
+        while self._read():
+            pass
+        status = finish(self.process)[0]
+        os.close(self._master)
+        assert b"Traceback" not in self.screen
+        return status
+
+
+def test_a_new_password_is_typed_twice_and_unseen():
+    terminal = Terminal("setup sign -o k")
+    terminal.answer(b"Password for the new key: ", b"hunter2\n")
+    terminal.answer(b"confirmation: ", b"hunter2\n")
+    assert terminal.wait() == 0
+    assert b"hunter2" not in terminal.screen
+    assert isinstance(sm9.load_key(Path("k").read_bytes(), "hunter2"), sm9.SignMasterKey)
+
+
+def test_the_prompt_leaves_piped_data_alone(run):
+    with open("m", "rb") as message:
+        terminal = Terminal("sign --key locked.pem -o s", stdin=message)
+    terminal.answer(b"Password of 'locked.pem': ", "sésame\n".encode())
+    assert terminal.wait() == 0
+    run("verify --public sign.pub --id alice --signature s m")
+
+
+def test_giving_up_at_the_prompt():
+    terminal = Terminal("setup sign -o k")
+    terminal.answer(b"new key: ", b"\x04")
+    assert terminal.wait() == 2
+    assert not Path("k").exists()
+
+
+def test_typed_input_ends_at_one_ctrl_d():
+    terminal = Terminal("sm3")
+    terminal.answer(b"Ctrl-D", b"abc\n\x04")
+    assert terminal.wait() == 0
+    assert sm9.sm3.new(b"abc\n").hexdigest().encode() in terminal.screen
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sign --key locked.pem",
+        "sign --key alice.pem m -o /dev/tty",
+        "encrypt --public enc.pub --id bob",
+        "convert sign.pub --format der",
+        "decrypt --key bob.pem c",
+    ],
+)
+def test_no_binary_reaches_a_terminal(run, line):
+    run("encrypt --public enc.pub --id bob -o c", input=b"text \x1b[2J")
+    terminal = Terminal(line)
+    assert terminal.wait() == 2
+    assert terminal.screen.startswith(b"Error: the output is binary")
+
+
+def test_text_does_and_short_work_shows_no_bar(run):
+    run("encrypt --public enc.pub --id bob m -o c")
+    terminal = Terminal("decrypt --key bob.pem c")
+    assert terminal.wait() == 0
+    assert terminal.screen == MESSAGE.replace(b"\n", b"\r\n")
+
+
+def test_a_file_name_stays_text():
+    Path("a\x1b[2J").touch()
+    terminal = Terminal("sm3 'a\x1b[2J' 'b\x1b[2J'")
+    assert terminal.wait() == 2
+    assert terminal.screen.count(b"\\x1b[2J") == 2
+    assert b"\x1b" not in terminal.screen
+
+
+def test_long_work_shows_a_bar():
+    terminal = Terminal("encrypt --public enc.pub --id bob -o c", stdin=subprocess.PIPE)
+    terminal.process.stdin.write(bytes(1 << 20))
+    time.sleep(0.4)
+    terminal.process.stdin.write(bytes(1 << 20))
+    terminal.process.stdin.close()
+    terminal.process.stdin = None
+    assert terminal.wait() == 0
+    assert b"Encrypting  [" in terminal.screen
