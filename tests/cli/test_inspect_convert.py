@@ -54,7 +54,9 @@ def test_inspect_checks_an_identity(run):
 
 @pytest.mark.parametrize("style", ["", "--json"])
 def test_an_identity_stays_text(run, style):
-    run(["encrypt", "--public", "enc.pub", "--id", "a\x1b]0;x\x07\n\x9b\u202e", "m", "-o", "c"])
+    run(
+        ["encrypt", "--public", "enc.pub", "--id", '"pem":\x1b]0;x\x07\n\x9b\u202e', "m", "-o", "c"]
+    )
     output = run(f"inspect {style} c").stdout
     assert all(line.isprintable() for line in output.split("\n"))
     assert "]0;x" in output
@@ -100,7 +102,8 @@ def test_messages_there_and_back(run):
 @pytest.mark.parametrize(
     ("line", "says"),
     [
-        ("alice.raw --no-password", "say which with --kind"),
+        ("alice.raw --no-password", "say which with `sm9 convert --kind`"),
+        ("alice.raw --kind sign-user --no-password", "give it with --public"),
         ("alice.pem", "--no-password"),
         ("alice.pem --format raw", "cannot be encrypted"),
         ("alice.pem --format r-s", "one of pem, der, raw"),

@@ -115,8 +115,9 @@ def test_commands_take_a_list_or_one_line_of_it(run):
         ('{"version":1,"identity":"a","pem":"---', "line 1: this is not a whole entry"),
         ('{"version":1,"identity":5,"pem":""}', "not a whole entry"),
         ('{"pem":' + "[" * 100_000, "not a whole entry"),
+        ('[{"version":1,"identity":"a","pem":""}]', "not a whole entry"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_damaged_list(run, line, says):
     run("sign --key - m", 2, says, input=line)

@@ -120,6 +120,14 @@ def test_an_output_encoding_that_lacks_the_identity(run):
 
 
 @linux
+def test_sums_of_names_outside_the_locale(run):
+    Path("报告").touch()
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = finish(start("sm3 -c", env=ascii_only), run("sm3 报告").stdout_bytes)
+    assert result == (0, "报告: OK\n".encode(), "")
+
+
+@linux
 def test_memory_does_not_grow_with_the_file():
     with open("big", "wb") as file:
         file.truncate(112 << 20)

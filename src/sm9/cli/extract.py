@@ -57,7 +57,7 @@ def extract(
     passwords = Passwords(password_file, new_password_file, no_password)
     centre = keys.load(_load_master, master, passwords)
     password = passwords.new()
-    if password is not None and password == passwords.opening:
+    if password in passwords.used.values():
         note(
             "Warning: the master key's password also protects what is issued. Give users another "
             "with --new-password-file or SM9_NEW_PASSWORD."

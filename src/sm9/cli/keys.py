@@ -13,8 +13,8 @@ K = TypeVar("K")
 
 def is_key_list(source: inputs.Source) -> bool:
     """Say whether a file was written by `sm9 extract --ids`, or holds some lines of such a file."""
-    start = source.peek(1 << 17)
-    return start.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"{" and b'"pem"' in start
+    # An envelope's recipients may hold any text, but a zero byte comes before them.
+    return b'"pem":' in source.peek(1 << 17).partition(b"\0")[0]
 
 
 def read(source: inputs.Source, path: str, identity: bytes | None = None) -> bytes:

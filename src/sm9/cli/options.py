@@ -89,7 +89,7 @@ new_password = together(
     input_file(
         "--new-password-file",
         "Its first line is the password of what is written; else SM9_NEW_PASSWORD, "
-        "--password-file, SM9_PASSWORD or a prompt.",
+        "the key's password if given, or a prompt.",
     ),
     no_password,
 )

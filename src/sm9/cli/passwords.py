@@ -28,8 +28,8 @@ class Passwords:
         self._file = file
         self._new_file = new_file
         self._no_password = no_password
-        self.opening: str | None = None
-        """The password that opened a key, once one has been needed."""
+        self.used: dict[str, str] = {}
+        """The password of each encrypted key that was read, by its path."""
 
     @functools.cached_property
     def given(self) -> str | None:
@@ -41,8 +41,8 @@ class Passwords:
         try:
             return load(None)
         except PasswordError:
-            self.opening = (
-                self.opening
+            self.used[path] = (
+                self.used.get(path)
                 or self.given
                 or _prompt(
                     f"Password of {show_path(path)}",
@@ -50,7 +50,7 @@ class Passwords:
                     "give its password with --password-file or SM9_PASSWORD",
                 )
             )
-        return load(self.opening)
+        return load(self.used[path])
 
     def new(
         self, flag: str = "--new-password-file", variable: str = "SM9_NEW_PASSWORD"

@@ -92,7 +92,7 @@ def _entries(path: str) -> Iterator[tuple[str, str]]:
             if not (match := _PLAIN.fullmatch(line) or _TAGGED.fullmatch(line)):
                 problem = "this is not a sum of 64 hex digits and a file name; mend or remove it"
                 raise inputs.line_failure(path, number, problem)
-            name = match["name"]
+            name = os.fsdecode(match["name"].encode(errors="surrogateescape"))
             if match["escaped"]:
                 name = re.sub(r"\\[\\nr]", lambda escape: _UNESCAPES[escape[0]], name)
             yield name, match["sum"].lower()
