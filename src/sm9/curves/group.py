@@ -1,6 +1,7 @@
 """The operations that every multiplication algorithm is written against."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 Sum = Any
@@ -23,6 +24,10 @@ class Group:
     def add(self, total: Sum, entry: Entry) -> Sum:
         """Add elements that the caller knows to be neither equal, opposite nor the identity."""
         raise NotImplementedError
+
+    def add_all(self, total: Sum, entries: Iterable[Entry]) -> Sum:
+        """Apply `add` to each entry in turn."""
+        return functools.reduce(self.add, entries, total)
 
     def add_complete(self, total: Sum, entry: Entry) -> Sum:
         """Add any two elements."""

@@ -18,6 +18,9 @@ Scalar = Any
 """An integer, or the compiler's symbolic stand-in for one."""
 
 
+_ALL_ONES = 2**256 - 1
+
+
 def naf(k: int, width: int = 2) -> list[int]:
     """Return the width-w non-adjacent form of a public k ≥ 0, lowest digit first."""
     digits: list[int] = []
@@ -37,7 +40,7 @@ def window_bits(k: Scalar, order: int) -> Scalar:
 
     The windows sum to 2b - (2²⁵⁶ - 1) however they are cut, so b = (k + 2²⁵⁶ - 1)/2 mod order.
     """
-    twice = k + (2**256 - 1 - order)
+    twice = k + (_ALL_ONES - order)
     over = (twice + (twice & 1) * order >> 1) - order
     return over + (over >> 257 & order)
 

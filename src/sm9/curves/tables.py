@@ -5,6 +5,7 @@ table, and have no zero digit that would let a secret scalar skip an addition.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.multiplication import digit_values
@@ -31,7 +32,5 @@ def sum_windows(group: Group, entries: Iterable[Entry], count: int) -> Sum:
     modulo the order. That takes a sum of 256 bits, and so the last window.
     """
     remaining = iter(entries)
-    total, add = group.lift(next(remaining)), group.add
-    for _ in range(count - 2):
-        total = add(total, next(remaining))
+    total = group.add_all(group.lift(next(remaining)), islice(remaining, count - 2))
     return group.add_complete(total, next(remaining))

@@ -13,6 +13,7 @@ Bounds. Slots hold c·R mod q, and never exceed 2q.
 """
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 from gmpy2 import mpz, pack, unpack
 
@@ -35,6 +36,7 @@ _BIAS = pack([88 * Q * Q] * 12, SLOT)
 _TOP_GUARD = mpz(1) << 12 * SLOT
 _ODD_SLOTS = pack([0, _R - 1] * 6, SLOT)
 _ODD_EXCESS = pack([0, _R - 1 - 2 * Q] * 6, SLOT)
+_REVERSE_WIRE_ORDER = itemgetter(*WIRE_ORDER[::-1])
 _FROBENIUS = {k: [GAMMA_POWERS[i * k % 12] for i in range(12)] for k in (1, 2, 3)}
 
 # Adding q to every slot gives 1 the length of any other element, and so the same cost.
@@ -55,8 +57,8 @@ def flat(a: Packed) -> list[Element]:
 
 
 def to_bytes(a: Packed) -> bytes:
-    c = flat(a)
-    return b"".join([c[i].to_bytes(32, "big") for i in WIRE_ORDER])
+    lowest_first = _REVERSE_WIRE_ORDER(unpack(a + _TOP_GUARD, SLOT))
+    return pack([c * _R_INVERSE % Q for c in lowest_first], 256).to_bytes(384, "big")
 
 
 def from_bytes(data: bytes) -> Packed:

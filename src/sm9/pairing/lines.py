@@ -6,6 +6,7 @@ Divided by y it is w³ + A·(x/y)·w² + B/y, so a line is stored as A = -λ and
 """
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from sm9.curves import twist
 from sm9.curves.parameters import Affine
@@ -14,7 +15,7 @@ from sm9.fields.prime import Q, T
 from sm9.fields.towers import Fq2
 
 Line = tuple[Fq2, Fq2]
-Step = Callable[..., tuple[Line, Affine]]
+Step = Callable[..., tuple[Any, Affine]]
 
 # The signed digits of 6t + 2 below the leading one, highest first.
 LOOP_DIGITS = naf(6 * T + 2)[-2::-1]
@@ -37,8 +38,11 @@ def add_step(point: Affine, other: Affine) -> tuple[Line, Affine]:
     return _line(slope, point), twist.add_along(slope, point, other)
 
 
-def lines_of(point: Affine, double: Step = double_step, add: Step = add_step) -> Iterator[Line]:
-    """Yield the 77 lines of a point of G2 other than infinity, in the loop's order."""
+def lines_of(point: Affine, double: Step = double_step, add: Step = add_step) -> Iterator[Any]:
+    """Yield the 77 lines of a point of G2 other than infinity, in the loop's order.
+
+    A caller may wrap the two steps, to compile them or to learn more than their lines.
+    """
     signed = {1: point, -1: twist.negate(point)}
     total = point
     for digit in LOOP_DIGITS:

@@ -1,5 +1,7 @@
 """Fq12 as the pairing uses it, on packed integers."""
 
+from collections.abc import Iterable
+
 from sm9.curves.parameters import Affine
 from sm9.fields import packed
 from sm9.fields.packed import MONTGOMERY_ONE, SLOT, Packed, reduce
@@ -19,6 +21,11 @@ class PackedTarget(Target):
     negate = staticmethod(packed.conjugate)  # type: ignore[assignment]
     frobenius = staticmethod(packed.frobenius)  # type: ignore[assignment]
     inverse = staticmethod(packed.inverse)  # type: ignore[assignment]
+
+    def add_all(self, total: Packed, entries: Iterable[Packed]) -> Packed:
+        for entry in entries:
+            total = reduce(total * entry)
+        return total
 
     def line_inputs(self, point: Affine) -> tuple[Element, Element]:
         x_over_y, y_inverse = super().line_inputs(point)

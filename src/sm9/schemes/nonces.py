@@ -10,6 +10,9 @@ ZERO = bytes(32)
 def random_scalars(order: Element, count: int) -> list[bytes]:
     """Return uniform scalars in [1, order - 1], by rejection."""
     limit = order.to_bytes(32, "big")
+    while count == 1:  # The same as below, a microsecond sooner.
+        if ZERO < (k := secrets.token_bytes(32)) < limit:
+            return [k]
     scalars: list[bytes] = []
     while missing := count - len(scalars):
         pool = secrets.token_bytes(32 * missing)

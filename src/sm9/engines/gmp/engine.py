@@ -11,6 +11,7 @@ from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.jacobian import G1Group, JacobianGroup
 from sm9.curves.multiplication import multiply_public, multiply_secret
 from sm9.curves.parameters import G1, G2, SM2
+from sm9.engines.gmp.pairings import TARGET, StoredLines, merged_pairing, pairing
 from sm9.engines.gmp.signers import SignerCache
 from sm9.engines.gmp.tables import COMB, CombTable, PointTable, WindowTable
 from sm9.engines.interface import (
@@ -27,8 +28,7 @@ from sm9.engines.interface import (
 from sm9.fields import packed
 from sm9.fields.prime import Element, invert_or_zero
 from sm9.pairing import rate
-from sm9.pairing.lines import Line, lines_of
-from sm9.pairing.packed_target import PackedTarget
+from sm9.pairing.merged import MergedLines
 
 
 class _Arithmetic(NamedTuple):
@@ -42,18 +42,15 @@ class _Arithmetic(NamedTuple):
         return list(map(self.write, self.group.normalise(totals)))
 
 
-_TARGET = PackedTarget()
 # A tier's uses are its build time over what it saves on the tier before. The widest keep a key
-# within 32 MB: 22 MB in GT and 3.5 MB for a point.
-_POINT_TIERS = ((20, 6), (1500, 10))
+# within 32 MB: 22 MB in GT and 5.5 MB for a point.
+_POINT_TIERS = ((20, 6), (1200, 10), (12_000, 12))
 _ARITHMETIC: dict[Space, _Arithmetic] = {
     G1: _Arithmetic(G1Group(), G1.read, G1.write, _POINT_TIERS),
     SM2: _Arithmetic(JacobianGroup(SM2), SM2.read, SM2.write, _POINT_TIERS),
     G2: _Arithmetic(twist.TwistGroup(), G2.read, G2.write, ((16, 6), (800, 10))),
-    GT: _Arithmetic(_TARGET, packed.from_bytes, packed.to_bytes, ((6, COMB), (120, 7), (1300, 10))),
+    GT: _Arithmetic(TARGET, packed.from_bytes, packed.to_bytes, ((6, COMB), (120, 7), (1300, 10))),
 }
-# A process has one table for each generator, so those can be wider.
-_GENERATOR_TIERS = (*_POINT_TIERS, (20_000, 12))
 _NAF_WIDTH = 5
 
 
@@ -147,17 +144,22 @@ class GmpEngine(Engine):
             )
         return self._finish_sums(p.space, totals(p, p_table, a), totals(q, q_table, b))
 
-    def lines(self, base: Base) -> list[Line]:
-        return base.remember((self, "lines"), lambda: list(lines_of(G2.read(base.value))))
+    def lines(self, base: Base) -> StoredLines:
+        return base.remember((self, "lines"), lambda: StoredLines(base.value))
+
+    def precompute_lines(self, base: Base) -> None:
+        self.lines(base).merge()
 
     def pair(self, *terms: tuple[Column, Base]) -> Column:
-        lines = [self.lines(base) for _, base in terms]
-        return [packed.to_bytes(_pairing(zip(row, lines))) for row in zip(*(ps for ps, _ in terms))]
+        columns, stored = [points for points, _ in terms], [self.lines(base) for _, base in terms]
+        for lines in set(stored):
+            lines.count_uses(len(columns[0]))
+        return [packed.to_bytes(pairing(zip(row, stored))) for row in zip(*columns)]
 
     def pair_identity(self, public: Base, h1: Column, s: Column, h: Column) -> Column:
-        def identity_lines(h1: bytes) -> Iterable[Line]:
+        def identity_lines(h1: bytes) -> MergedLines | None:
             point = self.add(G2, self.multiply_fixed(GENERATOR[G2], [h1]), [public.value])[0]
-            return () if point == IDENTITY[G2] else lines_of(G2.read(point))
+            return None if point == IDENTITY[G2] else MergedLines(G2.read(point))
 
         signers = public.remember((self, "signers"), SignerCache)
         values: list[bytes] = []
@@ -167,26 +169,19 @@ class GmpEngine(Engine):
                 values += super().pair_identity(public, [one_h1], [one_s], [one_h])
             else:
                 (power,) = self._fixed_totals(self.master_pairing(public), [one_h])
-                values.append(packed.to_bytes(_TARGET.add(_pairing([(one_s, lines)]), power)))
+                values.append(packed.to_bytes(TARGET.add(merged_pairing(one_s, lines), power)))
         return values
 
     def in_gt(self, value: bytes) -> bool:
-        checks = rate.in_gt(_TARGET, packed.from_bytes(value))
+        checks = rate.in_gt(TARGET, packed.from_bytes(value))
         return all(packed.flat(a) == packed.flat(b) for a, b in checks)
 
     def tiers(self, base: Base) -> Sequence[tuple[int, int]]:
-        if base is GENERATOR[G1] or base is GENERATOR[SM2]:
-            return _GENERATOR_TIERS
         return _ARITHMETIC[base.space].tiers
 
-    def build_table(self, base: Base, width: int) -> CombTable | WindowTable:
+    def build_table(self, base: Base, width: int) -> CombTable | PointTable | WindowTable:
         group, read, _, _ = _ARITHMETIC[base.space]
         if width == COMB:
             return CombTable(group, read(base.value))
         kind = PointTable if isinstance(group, JacobianGroup) else WindowTable
         return kind(group, base.space.order, read(base.value), width)
-
-
-def _pairing(pairs: Iterable[tuple[bytes, Iterable[Line]]]) -> packed.Packed:
-    finite = [(G1.read(point), lines) for point, lines in pairs if point != IDENTITY[G1]]
-    return rate.final_exponentiation(_TARGET, rate.miller(_TARGET, finite))

@@ -1,5 +1,6 @@
 """Fixed-base tables as Python lists."""
 
+from itertools import chain
 from operator import getitem
 
 from gmpy2 import mpz, pack, unpack
@@ -32,36 +33,35 @@ class WindowTable:
         self.width = width
         self._group = group
         self._order = order
-        self._rows = [self._store(group.signed(row)) for row in build_rows(group, element, width)]
+        self._rows = [group.signed(row) for row in build_rows(group, element, width)]
         # `unpack` drops leading zero digits, unless a bit is set above them.
         self._guard = mpz(1) << width * len(self._rows)
 
-    def _store(self, row: list[Entry]) -> Element:
-        return row
-
-    def _digits(self, k: Element) -> list[Element]:
-        return unpack(window_bits(k, self._order) | self._guard, self.width)
-
     def multiply(self, k: Element) -> Sum:
-        return sum_windows(self._group, map(getitem, self._rows, self._digits(k)), len(self._rows))
+        digits = unpack(window_bits(k, self._order) | self._guard, self.width)
+        # Fetching every entry before the first addition lets their cache misses overlap.
+        return sum_windows(self._group, list(map(getitem, self._rows, digits)), len(self._rows))
 
 
-class PointTable(WindowTable):
-    """A window table of points over a prime field, as lists of x and of y with no tuple each."""
+class PointTable:
+    """The same for points over a prime field, with each row as one string of bytes.
+
+    An entry is then 64 bytes in one place, where Python objects would be 200 in five. That saves
+    more in cache misses than it costs to make the numbers, and leaves room for wider windows.
+    """
 
     def __init__(self, group: Group, order: Element, element: Entry, width: int) -> None:
-        super().__init__(group, order, element, width)
-        self._xs, self._ys = zip(*self._rows)
-
-    def _store(self, row: list[Entry]) -> Element:
-        # A result keeps the buffer of whatever longer number it recycled. Copies made in bulk
-        # have buffers of their own size, and lie together in memory.
-        half = len(row) // 2
-        numbers = [x for x, _ in row[half:]] + [y for _, y in row]
-        numbers = unpack(pack(numbers, 256), 256)
-        return numbers[half - 1 :: -1] + numbers[:half], numbers[half:]
+        self.width = width
+        self._group = group
+        self._order = order
+        self._rows = [
+            (i * width, pack(coordinates, 256).to_bytes(32 * len(coordinates), "little"))
+            for i, row in enumerate(build_rows(group, element, width))
+            for coordinates in [list(chain.from_iterable(group.signed(row)))]
+        ]
 
     def multiply(self, k: Element) -> Sum:
-        digits = self._digits(k)
-        entries = zip(map(getitem, self._xs, digits), map(getitem, self._ys, digits))
-        return sum_windows(self._group, entries, len(self._rows))
+        offsets, mask = int(window_bits(k, self._order) << 6), (1 << self.width) - 1 << 6
+        chosen = [row[(at := offsets >> shift & mask) : at + 64] for shift, row in self._rows]
+        numbers = iter(unpack(mpz.from_bytes(b"".join(chosen), "little"), 256))
+        return sum_windows(self._group, zip(numbers, numbers), len(chosen))

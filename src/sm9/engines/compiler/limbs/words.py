@@ -97,7 +97,7 @@ class Words(Limbs):
     def reduce(self, out: Place, terms: Terms) -> Number:
         low, high = span(terms)
         bias = -(min(low, 0) // (self.p << 256)) * (self.p << 256)
-        require((high + bias) // self.radix < _SLACK, "a sum to reduce")
+        require(high + bias < _SLACK << 320, "a sum to reduce")
         (number, factor), *others = terms
         wide = number.place
         if others or factor != 1 or bias:
