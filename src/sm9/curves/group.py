@@ -21,13 +21,19 @@ class Group:
     def double(self, total: Sum) -> Sum:
         raise NotImplementedError
 
+    def double_times(self, total: Sum, count: int) -> Sum:
+        for _ in range(count):
+            total = self.double(total)
+        return total
+
     def add(self, total: Sum, entry: Entry) -> Sum:
         """Add elements that the caller knows to be neither equal, opposite nor the identity."""
         raise NotImplementedError
 
-    def add_all(self, total: Sum, entries: Iterable[Entry]) -> Sum:
-        """Apply `add` to each entry in turn."""
-        return functools.reduce(self.add, entries, total)
+    def add_up(self, entries: Iterable[Entry]) -> Sum:
+        """Return the sum of one or more entries, by `add`."""
+        remaining = iter(entries)
+        return functools.reduce(self.add, remaining, self.lift(next(remaining)))
 
     def add_complete(self, total: Sum, entry: Entry) -> Sum:
         """Add any two elements."""

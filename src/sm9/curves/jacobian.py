@@ -4,7 +4,7 @@ Only results are reduced: GMP multiplies a double-length number faster than it r
 the compiler reduces an operand when it has to.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from gmpy2 import mpz
 
@@ -45,21 +45,17 @@ class JacobianGroup(Group):
         return x3, (m * (s - x3) - yy2 * yy4) % p, y2 * z % p
 
     def add(self, total: Jacobian, entry: Affine) -> Jacobian:
-        return self.add_all(total, (entry,))
-
-    def add_all(self, total: Jacobian, entries: Iterable[Affine]) -> Jacobian:
         # The chord's slope is R/Z', with H = x·Z² - X, R = y·Z³ - Y and Z' = ZH. Then
         # X' = R² - H²(H + 2X) and Y' = H²(RX - YH) - RX'. Eight products and three squares.
         x, y, z = total
+        x2, y2 = entry
         p = self.p
-        for x2, y2 in entries:
-            zz = z * z
-            h = (x2 * zz - x) % p
-            r = (y2 * z * zz - y) % p
-            hh = h * h
-            x3 = (r * r - hh * (h + x + x)) % p
-            x, y, z = x3, (hh * (r * x - y * h) - r * x3) % p, z * h % p
-        return x, y, z
+        zz = z * z
+        h = (x2 * zz - x) % p
+        r = (y2 * z * zz - y) % p
+        hh = h * h
+        x3 = (r * r - hh * (h + x + x)) % p
+        return x3, (hh * (r * x - y * h) - r * x3) % p, z * h % p
 
     def add_complete(self, total: Jacobian, entry: Affine) -> Jacobian:
         result = self.add(total, entry)
@@ -84,8 +80,6 @@ class JacobianGroup(Group):
         return total[0] * square % self.p, total[1] * z_inverse * square % self.p
 
     def normalise(self, totals: Sequence[Jacobian]) -> list[Affine]:
-        if len(totals) == 1 and totals[0][2]:
-            return [self.scale(totals[0], pow(totals[0][2], -1, self.p))]
         return list(map(self.scale, totals, invert_or_zero([z for _, _, z in totals], self.p)))
 
 

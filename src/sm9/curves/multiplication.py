@@ -1,10 +1,10 @@
 """Multiples of an element that has no table, in any group."""
 
 from collections.abc import Sequence
-from typing import Any
+from operator import itemgetter
 
 from sm9.curves.group import Entry, Group, Sum
-from sm9.curves.recoding import Columns, Scalar, naf
+from sm9.curves.recoding import Columns, Scalar, sparse_naf
 
 RISKY_BITS = 8
 """Additions can meet equal or opposite operands only within this many doublings of the end.
@@ -50,8 +50,7 @@ def multiply_secret(
     table = group.signed(digit_values(group, element, columns.width, columns.dimension))
     total = group.lift(table[digits[-1]])
     for position in reversed(range(len(digits) - 1)):
-        for _ in range(columns.width):
-            total = group.double(total)
+        total = group.double_times(total, columns.width)
         add = group.add if position * columns.width >= RISKY_BITS else group.add_complete
         total = add(total, table[digits[position]])
     return total
@@ -62,19 +61,16 @@ def multiply_public(group: Group, terms: Sequence[tuple[Entry, int]], width: int
 
     In GT with width 2 this is the signed power of Xie et al., Algorithm 4.
     """
-    additions: dict[int, list[Any]] = {}
+    additions = []
     for element, k in terms:
         table = group.signed(digit_values(group, element, width - 1))
-        for position, digit in enumerate(naf(k, width)):
-            if digit:
-                additions.setdefault(position, []).append(table[digit + len(table) >> 1])
+        additions += [(at, table[digit + len(table) >> 1]) for at, digit in sparse_naf(k, width)]
     if not additions:
         return group.lift(group.identity)
-    top = max(additions)
-    total = group.lift(additions[top].pop())
-    for position in range(top, -1, -1):
-        for entry in additions.get(position, ()):
-            total = group.add_complete(total, entry)
-        if position:
-            total = group.double(total)
-    return total
+    additions.sort(key=itemgetter(0))
+    position, entry = additions.pop()
+    total = group.lift(entry)
+    for following, entry in reversed(additions):
+        total = group.add_complete(group.double_times(total, position - following), entry)
+        position = following
+    return group.double_times(total, position)

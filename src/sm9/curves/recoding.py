@@ -21,18 +21,23 @@ Scalar = Any
 _ALL_ONES = 2**256 - 1
 
 
-def naf(k: int, width: int = 2) -> list[int]:
-    """Return the width-w non-adjacent form of a public k ≥ 0, lowest digit first."""
-    digits: list[int] = []
-    half = 1 << width - 1
+def sparse_naf(k: int, width: int) -> list[tuple[int, int]]:
+    """Return (position, digit) for the non-zero digits of a public k ≥ 0 in width-w NAF."""
+    digits, position, half = [], 0, 1 << width - 1
     while k:
         zeros = (k & -k).bit_length() - 1
         k >>= zeros
+        position += zeros
         digit = (k + half & 2 * half - 1) - half
-        digits += [0] * zeros
-        digits.append(digit)
-        k = k - digit >> 1
+        digits.append((position, digit))
+        k -= digit
     return digits
+
+
+def naf(k: int, width: int = 2) -> list[int]:
+    """Return the width-w non-adjacent form of a public k ≥ 0, lowest digit first."""
+    digits = dict(sparse_naf(k, width))
+    return [digits.get(position, 0) for position in range(max(digits, default=-1) + 1)]
 
 
 def window_bits(k: Scalar, order: int) -> Scalar:

@@ -32,5 +32,5 @@ def sum_windows(group: Group, entries: Iterable[Entry], count: int) -> Sum:
     modulo the order. That takes a sum of 256 bits, and so the last window.
     """
     remaining = iter(entries)
-    total = group.add_all(group.lift(next(remaining)), islice(remaining, count - 2))
+    total = group.add_up(islice(remaining, count - 1))
     return group.add_complete(total, next(remaining))

@@ -124,7 +124,7 @@ class CompiledEngine(Engine):
     def multiply_fixed(self, base: Base, scalars: Column) -> Column:
         return self._fixed(base, self.earned_table(base, len(scalars)), scalars)
 
-    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column) -> Column:
+    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column, public: bool = False) -> Column:
         left, right = self.earned_table(p, len(a)), self.earned_table(q, len(b))
         if left is None or right is None:
             return self.add(p.space, self._fixed(p, left, a), self._fixed(q, right, b))

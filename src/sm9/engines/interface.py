@@ -125,13 +125,9 @@ class Engine(ABC):
     def multiply_fixed(self, base: Base, scalars: Column) -> Column:
         """Multiply one element by secret scalars, from a table once its use has earned one."""
 
-    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column) -> Column:
-        """Return [a]P + [b]Q for secret scalars."""
-        return self.add(p.space, self.multiply_fixed(p, a), self.multiply_fixed(q, b))
-
-    def multiply_sum_public(self, p: Base, a: Column, q: Base, b: Column) -> Column:
-        """Return [a]P + [b]Q for public scalars."""
-        return self.multiply_sum(p, a, q, b)
+    @abstractmethod
+    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column, public: bool = False) -> Column:
+        """Return [a]P + [b]Q. The scalars are secret unless they are said to be public."""
 
     @abstractmethod
     def pair(self, *terms: tuple[Column, Base]) -> Column:

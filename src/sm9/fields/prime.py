@@ -36,6 +36,8 @@ def invert_all(values: Sequence[Element], p: Element) -> list[Element]:
 
 def invert_or_zero(values: Sequence[Element], p: Element) -> list[Element]:
     """Invert reduced integers together, leaving each zero as it is."""
+    if len(values) == 1:
+        return [values[0] and pow(values[0], -1, p)]
     if values and all(values):
         return invert_all(values, p)
     inverses = iter(invert_all([v for v in values if v] or [1], p))

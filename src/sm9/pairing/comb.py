@@ -13,8 +13,7 @@ def build_comb(group: Group, element: Element) -> list[Element]:
     """Return the table whose entry b is the product of element^(2^(32j)) over the bits j of b."""
     table = [group.identity, element]
     for _ in range(_TEETH - 1):
-        for _ in range(_SPACING):
-            element = group.double(element)
+        element = group.double_times(element, _SPACING)
         table += [group.add(entry, element) for entry in table]
     return table
 

@@ -22,8 +22,14 @@ class PackedTarget(Target):
     frobenius = staticmethod(packed.frobenius)  # type: ignore[assignment]
     inverse = staticmethod(packed.inverse)  # type: ignore[assignment]
 
-    def add_all(self, total: Packed, entries: Iterable[Packed]) -> Packed:
-        for entry in entries:
+    def double_times(self, total: Packed, count: int) -> Packed:
+        for _ in range(count):
+            total = reduce(total * total)
+        return total
+
+    def add_up(self, entries: Iterable[Packed]) -> Packed:
+        total, *others = entries
+        for entry in others:
             total = reduce(total * entry)
         return total
 

@@ -1,15 +1,17 @@
 """The R-ate pairing: the Miller loop on stored lines, and the final exponentiation."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 from sm9.curves.parameters import Affine
-from sm9.curves.recoding import naf
+from sm9.curves.recoding import sparse_naf
 from sm9.fields.prime import Element, T
 from sm9.pairing.lines import LOOP_DIGITS, Line
 from sm9.pairing.target import Target
 
-# t has eight digits in {±1, ±3}, of which the highest is 3.
-_T_DIGITS = naf(T, 3)[-2::-1]
+# t has eight digits in {±1, ±3}. Each step squares so many times and multiplies by the next one.
+_T_DIGITS = sparse_naf(T, 3)[::-1]
+_T_STEPS = [(high - low, digit) for (high, _), (low, digit) in itertools.pairwise(_T_DIGITS)]
 
 
 def miller(target: Target, pairs: Sequence[tuple[Affine, Iterable[Line]]]) -> Element:
@@ -29,15 +31,12 @@ def miller(target: Target, pairs: Sequence[tuple[Affine, Iterable[Line]]]) -> El
 
 def power_t(target: Target, f: Element) -> Element:
     """Raise an element of the cyclotomic subgroup to t: 62 squares and 8 products."""
-    square, multiply = target.double, target.add
-    cube = multiply(square(f), f)
+    cube = target.add(target.double(f), f)
     powers = {1: f, -1: target.negate(f), 3: cube, -3: target.negate(cube)}
-    f = cube
-    for digit in _T_DIGITS:
-        f = square(f)
-        if digit:
-            f = multiply(f, powers[digit])
-    return f
+    f = powers[_T_DIGITS[0][1]]
+    for squares, digit in _T_STEPS:
+        f = target.add(target.double_times(f, squares), powers[digit])
+    return target.double_times(f, _T_DIGITS[-1][0])
 
 
 def easy_part(target: Target, f: Element) -> Element:

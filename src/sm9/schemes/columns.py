@@ -33,6 +33,8 @@ def on_valid(
 ) -> list[B | Error]:
     """Apply a column function to the items that have not failed yet."""
     valid = [item for item in items if not isinstance(item, Error)]
+    if len(valid) == len(items) > 0:
+        return list(function(valid))
     results = iter(function(valid) if valid else ())
     return [item if isinstance(item, Error) else next(results) for item in items]
 

@@ -60,7 +60,7 @@ class Key:
         return write_pem(self._record(), password, dialect)
 
     def to_der(self, password: Password = None, *, dialect: str | None = None) -> bytes:
-        """Return the DER inside `to_pem`. It holds no identity."""
+        """Return a DER file, encrypted if there is a password. It holds no identity."""
         from sm9.formats.keys import write_der
 
         return write_der(self._record(), password, dialect)

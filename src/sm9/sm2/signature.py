@@ -54,7 +54,7 @@ def _holds(engine: Engine, public: Base, digest: bytes, r_bytes: bytes, s_bytes:
     if not (0 < r < _ORDER and 0 < s < _ORDER and r + s != _ORDER):
         return False
     t = ((r + s) % _ORDER).to_bytes(32, "big")
-    (point,) = engine.multiply_sum_public(GENERATOR[SM2], [s_bytes], public, [t])
+    (point,) = engine.multiply_sum(GENERATOR[SM2], [s_bytes], public, [t], public=True)
     return point != IDENTITY[SM2] and _r(digest, point) == r
 
 

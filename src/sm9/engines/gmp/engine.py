@@ -1,6 +1,6 @@
 """The group operations on GMP integers."""
 
-import secrets
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,10 +8,10 @@ from gmpy2 import mpz
 
 from sm9.curves import twist
 from sm9.curves.group import Entry, Group, Sum
-from sm9.curves.jacobian import G1Group, JacobianGroup
 from sm9.curves.multiplication import multiply_public, multiply_secret
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines.gmp.pairings import TARGET, StoredLines, merged_pairing, pairing
+from sm9.engines.gmp.points import GmpG1, GmpPoints
 from sm9.engines.gmp.signers import SignerCache
 from sm9.engines.gmp.tables import COMB, CombTable, PointTable, WindowTable
 from sm9.engines.interface import (
@@ -46,16 +46,15 @@ class _Arithmetic(NamedTuple):
 # within 32 MB: 22 MB in GT and 5.5 MB for a point.
 _POINT_TIERS = ((20, 6), (1200, 10), (12_000, 12))
 _ARITHMETIC: dict[Space, _Arithmetic] = {
-    G1: _Arithmetic(G1Group(), G1.read, G1.write, _POINT_TIERS),
-    SM2: _Arithmetic(JacobianGroup(SM2), SM2.read, SM2.write, _POINT_TIERS),
+    G1: _Arithmetic(GmpG1(), G1.read, G1.write, _POINT_TIERS),
+    SM2: _Arithmetic(GmpPoints(SM2), SM2.read, SM2.write, _POINT_TIERS),
     G2: _Arithmetic(twist.TwistGroup(), G2.read, G2.write, ((16, 6), (800, 10))),
     GT: _Arithmetic(TARGET, packed.from_bytes, packed.to_bytes, ((6, COMB), (120, 7), (1300, 10))),
 }
 _NAF_WIDTH = 5
 
 
-def _number(scalar: bytes) -> Element:
-    return mpz.from_bytes(scalar, "big")
+_number = mpz.from_bytes  # Big-endian by default.
 
 
 def _secret_multiple(space: Space, element: bytes, scalar: bytes) -> Sum:
@@ -79,6 +78,14 @@ def _public_multiple(space: Space, terms: Iterable[tuple[bytes, bytes]]) -> Sum:
     return multiply_public(group, short, _NAF_WIDTH if lattice is None else _NAF_WIDTH - 1)
 
 
+def _multiple(base: Base, table: Any, scalar: bytes, public: bool = False) -> Sum:
+    if table is not None:
+        return table.multiply(_number(scalar))
+    if public:
+        return _public_multiple(base.space, [(base.value, scalar)])
+    return _secret_multiple(base.space, base.value, scalar)
+
+
 class GmpEngine(Engine):
     name = "gmp"
 
@@ -87,7 +94,7 @@ class GmpEngine(Engine):
 
     def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:
         # GMP's inversion takes time that depends on its input, so a random factor hides that.
-        blind = _number(secrets.token_bytes(32)) % order or 1
+        blind = _number(os.urandom(32)) % order or 1
         fractions = [formula(*map(_number, row)) for row in zip(*columns)]
         inverses = invert_or_zero([divisor * blind % order for _, divisor in fractions], order)
         return [
@@ -113,36 +120,22 @@ class GmpEngine(Engine):
         totals = [_public_multiple(space, [term]) for term in zip(elements, scalars)]
         return _ARITHMETIC[space].finish(totals)
 
-    def _fixed_totals(self, base: Base, scalars: Column) -> list[Sum]:
-        table = self.earned_table(base, len(scalars))
-        if table is None:
-            return [_secret_multiple(base.space, base.value, k) for k in scalars]
-        return [table.multiply(_number(k)) for k in scalars]
-
     def multiply_fixed(self, base: Base, scalars: Column) -> Column:
-        return _ARITHMETIC[base.space].finish(self._fixed_totals(base, scalars))
+        table = self.earned_table(base, len(scalars))
+        return _ARITHMETIC[base.space].finish([_multiple(base, table, k) for k in scalars])
 
-    def _finish_sums(self, space: Space, left: list[Sum], right: list[Sum]) -> Column:
-        group = _ARITHMETIC[space].group
-        return _ARITHMETIC[space].finish(
-            list(map(group.add_complete, left, group.normalise(right)))
-        )
-
-    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column) -> Column:
-        return self._finish_sums(p.space, self._fixed_totals(p, a), self._fixed_totals(q, b))
-
-    def multiply_sum_public(self, p: Base, a: Column, q: Base, b: Column) -> Column:
-        def totals(base: Base, table: Any, scalars: Column) -> list[Sum]:
-            if table is None:
-                return [_public_multiple(base.space, [(base.value, k)]) for k in scalars]
-            return [table.multiply(_number(k)) for k in scalars]
-
-        p_table, q_table = self.earned_table(p, len(a)), self.earned_table(q, len(b))
-        if p_table is None and q_table is None:
-            return _ARITHMETIC[p.space].finish(
-                [_public_multiple(p.space, [(p.value, i), (q.value, j)]) for i, j in zip(a, b)]
-            )
-        return self._finish_sums(p.space, totals(p, p_table, a), totals(q, q_table, b))
+    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column, public: bool = False) -> Column:
+        arithmetic = _ARITHMETIC[p.space]
+        left, right = self.earned_table(p, len(a)), self.earned_table(q, len(b))
+        if isinstance(left, PointTable) and isinstance(right, PointTable):
+            totals = [left.multiply_with(_number(i), right, _number(j)) for i, j in zip(a, b)]
+        elif public and left is None and right is None:
+            totals = [_public_multiple(p.space, [(p.value, i), (q.value, j)]) for i, j in zip(a, b)]
+        else:
+            firsts = [_multiple(p, left, k, public) for k in a]
+            seconds = arithmetic.group.normalise([_multiple(q, right, k, public) for k in b])
+            totals = list(map(arithmetic.group.add_complete, firsts, seconds))
+        return arithmetic.finish(totals)
 
     def lines(self, base: Base) -> StoredLines:
         return base.remember((self, "lines"), lambda: StoredLines(base.value))
@@ -168,7 +161,8 @@ class GmpEngine(Engine):
             if lines is None:
                 values += super().pair_identity(public, [one_h1], [one_s], [one_h])
             else:
-                (power,) = self._fixed_totals(self.master_pairing(public), [one_h])
+                g = self.master_pairing(public)
+                power = _multiple(g, self.earned_table(g, 1), one_h, public=True)
                 values.append(packed.to_bytes(TARGET.add(merged_pairing(one_s, lines), power)))
         return values
 
@@ -183,5 +177,5 @@ class GmpEngine(Engine):
         group, read, _, _ = _ARITHMETIC[base.space]
         if width == COMB:
             return CombTable(group, read(base.value))
-        kind = PointTable if isinstance(group, JacobianGroup) else WindowTable
+        kind = PointTable if isinstance(group, GmpPoints) else WindowTable
         return kind(group, base.space.order, read(base.value), width)

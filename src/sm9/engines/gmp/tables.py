@@ -1,5 +1,6 @@
 """Fixed-base tables as Python lists."""
 
+import functools
 from itertools import chain
 from operator import getitem
 
@@ -60,8 +61,23 @@ class PointTable:
             for coordinates in [list(chain.from_iterable(group.signed(row)))]
         ]
 
-    def multiply(self, k: Element) -> Sum:
+    def _chosen(self, k: Element) -> list[bytes]:
         offsets, mask = int(window_bits(k, self._order) << 6), (1 << self.width) - 1 << 6
-        chosen = [row[(at := offsets >> shift & mask) : at + 64] for shift, row in self._rows]
-        numbers = iter(unpack(mpz.from_bytes(b"".join(chosen), "little"), 256))
-        return sum_windows(self._group, zip(numbers, numbers), len(chosen))
+        return [row[(at := offsets >> shift & mask) : at + 64] for shift, row in self._rows]
+
+    def _add_up(self, chosen: list[bytes]) -> Sum:
+        numbers = unpack(mpz.from_bytes(b"".join(chosen), "little"), 256)
+        pairs = iter(numbers)
+        total = self._group.add_up(zip(pairs, pairs))
+        if total[2]:
+            return total
+        # Two operands were equal or opposite, which no random scalar brings about.
+        first, *others = zip(numbers[::2], numbers[1::2])
+        return functools.reduce(self._group.add_complete, others, self._group.lift(first))
+
+    def multiply(self, k: Element) -> Sum:
+        return self._add_up(self._chosen(k))
+
+    def multiply_with(self, k: Element, other: "PointTable", other_k: Element) -> Sum:
+        """Return the sum of a multiple from this table and one from another, in one run."""
+        return self._add_up(self._chosen(k) + other._chosen(other_k))

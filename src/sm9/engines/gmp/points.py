@@ -1,0 +1,56 @@
+"""Runs of point operations with the fewest gmpy2 calls, which cost about the same whatever they do.
+
+Each gives the same point as the plain formulas of `JacobianGroup`, though not the same Z.
+"""
+
+from collections.abc import Iterable
+
+from gmpy2 import mpz
+
+from sm9.curves.jacobian import G1Group, Jacobian, JacobianGroup
+from sm9.curves.parameters import Affine
+
+_ZERO, _ONE = mpz(0), mpz(1)
+
+
+class GmpPoints(JacobianGroup):
+    def double_times(self, total: Jacobian, count: int) -> Jacobian:
+        # Halving Z' removes every small constant but one: with M = (3X² + aZ⁴)/2 and S = XY²,
+        # X' = M² - 2S, Y' = M(S - X') - Y⁴ and Z' = YZ. That is 19 calls for 22, or 16 if a = 0.
+        x, y, z = total
+        p, a = self.p, self.curve.a
+        three_halves = p + 3 >> 1
+        for _ in range(count):
+            if a:
+                zz = z * z
+                m = (x - zz) * (x + zz) * three_halves % p
+            else:
+                m = x * x * three_halves % p
+            yy = y * y
+            s = x * yy
+            z = y * z % p
+            x = (m * m - s - s) % p
+            y = (m * (s - x) - yy * yy) % p
+        return x, y, z
+
+    def add_up(self, entries: Iterable[Affine]) -> Jacobian:
+        # A sum lies on its chord, mirrored: Y = R(x·Z² - X) - y·Z³, where (x, y) was added last.
+        # Putting that into the next R = y'·Z³ - Y spares computing Y at all until the end, which
+        # leaves 21 calls and four reductions for each point. After equal or opposite operands,
+        # Z is 0 and stays so.
+        remaining, p = iter(entries), self.p
+        x, last_y = next(remaining)
+        last_x, last_y, z, r = x, -last_y, _ONE, _ZERO
+        for x2, y2 in remaining:
+            zz = z * z
+            h = (x2 * zz - x) % p
+            r = ((y2 + last_y) * z * zz - r * (last_x * zz - x)) % p
+            x = (r * r - h * h * (h + x + x)) % p
+            z = z * h % p
+            last_x, last_y = x2, y2
+        zz = z * z
+        return x, (r * (last_x * zz - x) - last_y * z * zz) % p, z
+
+
+class GmpG1(GmpPoints, G1Group):
+    pass
