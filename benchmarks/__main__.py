@@ -12,6 +12,7 @@ from benchmarks import sections
 from benchmarks.harness import machine, report
 from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Table
+from benchmarks.harness.timing import clock
 from benchmarks.workload import LABELS
 from sm9.engines import ENGINE_NAMES
 
@@ -25,7 +26,12 @@ def _measure(run: Run, names: Sequence[str]) -> Results:
             names, show_pos=True, show_eta=False, item_show_func=lambda name: name, file=sys.stderr
         ) as progress,
     ):
-        return {name: [t for t in sections.load(name).measure(run) if t.rows] for name in progress}
+        results = {}
+        for name in progress:
+            measuring = sections.load(name).measure(run)
+            run.seconds[name], tables = clock(list, measuring)
+            results[name] = [table for table in tables if table.rows]
+    return results
 
 
 def _draw(run: Run, results: Results, folder: Path) -> bool:

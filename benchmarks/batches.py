@@ -1,6 +1,6 @@
 """Every batch call in turn, each fed by the one before and checked by the one after."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import sm9
@@ -9,6 +9,7 @@ from benchmarks.harness.run import Run
 from benchmarks.harness.timing import clock
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys, stranger
 from sm9 import batch
+from sm9.engines import load_engine
 
 Step = Callable[..., list[Any]]
 """Run and time a batch call: step(name, function, *arguments, **options)."""
@@ -60,3 +61,12 @@ def time_all(run: Run, engine: str, size: int) -> dict[str, float]:
     for part in (_extraction, _messages, _secrets):
         part(run, step, keys, size, engine)
     return seconds
+
+
+def warm_up(run: Run, engine: str, sizes: Sequence[int]) -> None:
+    """Load the code and build the tables of each form that an engine takes at these sizes."""
+    forms = {load_engine(engine).for_batch(size): size for size in reversed(sizes)}
+    for form, size in forms.items():
+        for key in vars(workload.shared_keys()).values():
+            key._precompute(form)
+        time_all(run, engine, size)

@@ -3,13 +3,21 @@
 GT is written additively, so the same functions are its powers.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+import operator
+from collections.abc import Iterable, Mapping
 
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.multiplication import digit_values
 from sm9.curves.recoding import naf
 
 WINDOW = 4
+
+_BIT_VALUES = bytes.maketrans(b"01", b"\0\1")
+
+
+def _bits(k: int) -> bytes:
+    """Return the bits of k, highest first, one to a byte."""
+    return f"{k:b}".encode().translate(_BIT_VALUES)
 
 
 def _scan(group: Group, values: Mapping[int, Entry], digits: Iterable[int]) -> Sum:
@@ -25,7 +33,7 @@ def _scan(group: Group, values: Mapping[int, Entry], digits: Iterable[int]) -> S
 
 def binary(group: Group, element: Entry, k: int) -> Sum:
     """Double and add (Qiao et al., Algorithm 2)."""
-    return _scan(group, {1: element}, map(int, f"{k:b}"))
+    return _scan(group, {1: element}, _bits(k))
 
 
 def recoded_naf(group: Group, element: Entry, k: int) -> Sum:
@@ -35,22 +43,23 @@ def recoded_naf(group: Group, element: Entry, k: int) -> Sum:
 
 def triple_naf(group: Group, element: Entry, k: int) -> Sum:
     """Read the NAF off the bits of 3k and k, as 2k = 3k - k (Xie et al., Algorithm 4)."""
-    triple = f"{3 * k:b}"
-    pairs = zip(triple[:-1], f"{k:b}".zfill(len(triple)))
-    return _scan(
-        group, {1: element, -1: group.negate(element)}, (int(h) - int(u) for h, u in pairs)
-    )
+    triple = _bits(3 * k)
+    digits = map(operator.sub, triple[:-1], _bits(k).rjust(len(triple), b"\0"))
+    return _scan(group, {1: element, -1: group.negate(element)}, digits)
 
 
-def _window_digits(k: int, width: int) -> Iterator[int]:
-    """Yield digits, highest first, where a window's odd value stands at its lowest bit."""
-    bits, start = f"{k:b}", 0
-    while start < len(bits):
-        window = bits[start : start + width].rstrip("0") if bits[start] == "1" else "0"
-        if start:
-            yield from [0] * (len(window) - 1)
-        yield int(window, 2)
-        start += len(window)
+def _window_digits(k: int, width: int) -> list[int]:
+    """Return digits, highest first, where a window's odd value stands at its lowest bit."""
+    digits = [0] * k.bit_length()
+    while k:
+        start = max(k.bit_length() - width, 0)
+        window = k >> start
+        zeros = (window & -window).bit_length() - 1
+        digits[start + zeros] = window >> zeros
+        k -= window << start
+    while not digits[-1]:
+        digits.pop()
+    return digits[::-1]
 
 
 def sliding_window(group: Group, element: Entry, k: int, width: int = WINDOW) -> Sum:

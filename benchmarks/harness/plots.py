@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from benchmarks.harness.tables import Bars, Lines, show
 
@@ -49,6 +49,8 @@ def _lines(chart: Lines) -> Figure:
         axes = figure.add_subplot(down, across, index, xscale="log", yscale="log")
         for name, points in series.items():
             axes.plot(list(points), list(points.values()), ".-", label=name, color=_colour(name))
+        low, high = axes.get_ylim()
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 40 * low else (1,)))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
             axis.set_minor_formatter(NullFormatter())

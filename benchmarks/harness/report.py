@@ -65,6 +65,7 @@ def as_json(run: Run, machine: Mapping[str, str], results: Mapping[str, Sequence
     document = {
         "machine": machine,
         "quick": run.quick,
+        "seconds": run.seconds,
         "notices": run.notices,
         "checks": run.checks,
         "disagreements": run.disagreements,

@@ -26,6 +26,8 @@ class Run:
     notices: list[str] = field(default_factory=list)
     disagreements: list[str] = field(default_factory=list)
     checks: int = 0
+    seconds: dict[str, float] = field(default_factory=dict)
+    """How long each section took."""
     cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
     def size(self, full: T, quick: T) -> T:

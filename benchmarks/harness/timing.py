@@ -74,6 +74,10 @@ class Timings:
     def us(self, name: Hashable) -> float | None:
         return self._scaled(name, 1e6)
 
+    def per(self, items: int) -> "Timings":
+        """Return the times of one item, where a call handles this many."""
+        return Timings({name: [t / items for t in times] for name, times in self.rounds.items()})
+
     def ratio(self, name: Hashable, other: Hashable) -> float | None:
         """Return the median, over rounds, of one contender's time over another's."""
         if name not in self.rounds or other not in self.rounds:

@@ -11,9 +11,10 @@ from benchmarks.algorithms.multiplication import sliding_window
 from benchmarks.harness.fresh import held_bytes, in_fresh_process, status_bytes
 from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Quoted, Table, show
-from benchmarks.papers.fbpsw_serial import CODEC, POINT, RUNS, Multiply, race, written
+from benchmarks.papers.fbpsw_serial import CODEC, POINT, RUNS, Multiply, race, shipped, written
 from benchmarks.papers.gains import shortfall
-from benchmarks.papers.inputs import K, random_scalars
+from benchmarks.papers.inputs import K, element, random_scalars
+from sm9.curves.parameters import SM2
 
 _PAPER_MS = {10: (164, 88), 100: (154.6, 57.9)}
 _PAPER_MB = {
@@ -24,12 +25,14 @@ _PAPER_MB = {
 }
 _TIME_NOTE = (
     "The second thread is already running. As published, the merge doubles the high half's "
-    "product 128 times; the last two columns drop that, given [2¹²⁸]P, as for a fixed point."
+    "product 128 times; the last two columns drop that, given [2¹²⁸]P, as for a fixed point. "
+    "On gmp the threads share the interpreter's lock. On native each step is one call that "
+    "releases it, and the serial multiple and the halves all use fixed 4-bit windows."
 )
 _MEMORY_NOTE = (
     "A fresh process makes 100 multiples on two threads; “before” includes the interpreter. The "
     "paper's figures are Windows counters. Here they are Linux's resident set, its peak, and its "
-    "anonymous part, which has no peak."
+    "anonymous part, which has no peak. The imports may already have set a higher peak."
 )
 
 
@@ -52,7 +55,14 @@ def _on_gmp() -> Arithmetic:
     return Arithmetic(steps, POINT, shifted, CODEC.finish, written(sliding_window))
 
 
-_ARITHMETIC = {"gmp": _on_gmp}
+def _on_native() -> Arithmetic:
+    from benchmarks.compiled import kernels
+
+    steps, point = Halves(kernels.multiply_half, kernels.shift_half, kernels.add), element(SM2)
+    return Arithmetic(steps, point, steps.shift(point), bytes, shipped("native"))
+
+
+_ARITHMETIC = {"gmp": _on_gmp, "native": _on_native}
 
 
 def _reason(run: Run, arithmetic: Arithmetic, helper: Executor) -> str:

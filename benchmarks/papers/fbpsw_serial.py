@@ -49,7 +49,7 @@ def written(method: Callable[..., Any]) -> Multiply:
     return lambda k: CODEC.finish(method(CODEC.group, POINT, k))
 
 
-def _shipped(engine: str) -> Multiply:
+def shipped(engine: str) -> Multiply:
     multiply = load_engine(engine).multiply
     return lambda k: multiply(SM2, [element(SM2)], [k.to_bytes(32, "big")])[0]
 
@@ -59,8 +59,7 @@ def race(run: Run, methods: dict[str, Multiply], runs: int) -> Timings:
     scalars = random_scalars(runs)
     calls = {name: lambda m=method: list(map(m, scalars)) for name, method in methods.items()}
     run.agree("SM2 multiples", {name: call() for name, call in calls.items()})
-    rounds = run.compare(calls).rounds
-    return Timings({name: [total / runs for total in totals] for name, totals in rounds.items()})
+    return run.compare(calls).per(runs)
 
 
 def _reason(run: Run, method: Callable[..., Any]) -> str:
@@ -72,7 +71,7 @@ def _reason(run: Run, method: Callable[..., Any]) -> str:
 
 def table_1(run: Run) -> Table:
     methods = {name: written(method) for name, (method, *_) in _METHODS.items()}
-    methods |= {f"{engine} engine": _shipped(engine) for engine in run.cpu_engines}
+    methods |= {f"{engine} engine": shipped(engine) for engine in run.cpu_engines}
     table, counts = Table("FBPSW, Table 1: serial methods", [], [_NOTE]), run.size(RUNS, RUNS[:1])
     for place, runs in enumerate(counts, 1):
         timings = race(run, methods, runs)

@@ -17,7 +17,8 @@ from sm9 import formats
 _LIMIT = 5
 _NOTE = (
     "Each figure is a median over fresh processes, {count} a row. Imports, the engine's start and "
-    "loading the PEM file come before the first call's clock; the warm decryptions follow it."
+    "loading the PEM file come before the first call's clock; the warm decryptions follow it. "
+    "The native engine's first call loads its kernels from the cache and tests them."
 )
 
 Call = tuple[type, bytes, str, tuple[Any, ...]]
@@ -54,6 +55,8 @@ def measure(run: Run) -> Iterator[Table]:
     for engine in run.cpu_engines:
         sm9.use_engine(engine)
         calls = _calls()
+        for kind, pem, method, arguments in calls.values():
+            getattr(kind.load(pem), method)(*arguments)  # Fills a compiled engine's cache.
         for name, call in calls.items():
             samples = [
                 in_fresh_process(_first_call, engine, call, calls["decrypt"]) for _ in range(count)

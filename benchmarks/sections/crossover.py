@@ -9,7 +9,6 @@ from benchmarks import batches
 from benchmarks.harness.cores import CAN_PIN, kept_to
 from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Cell, Lines, Table
-from benchmarks.workload import shared_keys
 from sm9.batch import choice
 
 Latencies = dict[str, dict[int, float]]
@@ -24,17 +23,14 @@ _NOTE = (
 
 
 def _assumed_ms(operation: str) -> float:
-    keys = shared_keys()
-    if operation.startswith("extract"):
-        master = keys.sign_master if operation == "extract-sign" else keys.master
-        return choice.cost_of(master, "extract").milliseconds
-    return choice.COSTS["conclude" if operation == "finish" else operation].milliseconds
+    names = {"extract-sign": "extract G1", "extract-encrypt": "extract G2", "finish": "conclude"}
+    return choice.COSTS[names.get(operation, operation)].milliseconds
 
 
 def _latencies(run: Run, sizes: list[int], rounds: int) -> dict[str, Latencies]:
     found: dict[str, Latencies] = {}
-    for engine in run.engines:
-        batches.time_all(run, engine, sizes[-1])  # Compiles whatever the largest batch needs.
+    for engine in set(run.engines) - {"gmp"}:
+        batches.warm_up(run, engine, sizes)
     for size in sizes:
         samples = [{e: batches.time_all(run, e, size) for e in run.engines} for _ in range(rounds)]
         for engine, seconds in samples[0].items():

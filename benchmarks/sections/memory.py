@@ -14,7 +14,7 @@ from benchmarks.workload import MESSAGE, Keys, stranger
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
 from sm9.engines.gmp.tables import COMB
-from sm9.engines.interface import GENERATOR, Base
+from sm9.engines.interface import GENERATOR, Base, Engine
 
 _KEY_LIMIT_MB = 32
 _REGULAR_SIGNERS, _VISITS = 400, 4
@@ -33,6 +33,20 @@ def _cost(build: Callable[[], Any], kept: list[Any]) -> Row:
     return {"Build ms": seconds * 1e3, "MB": (held_bytes() - before) / 1e6}
 
 
+def _samples(engine: Engine) -> list[Base]:
+    points = [Base(curve, curve.generator) for curve in (G1, G2, SM2)]
+    return [*points, engine.master_pairing(points[0])]
+
+
+def _load_code(engine: Engine) -> list[Base]:
+    """Have a compiled engine build each kind of table once, so that its code is not counted."""
+    samples = _samples(engine)
+    if engine.name != "gmp":
+        for base in samples:
+            engine.precompute(base)
+    return samples
+
+
 def _meet_signers(public: sm9.SignMasterPublicKey, signed: list[Any]) -> None:
     public.precompute()
     for item in signed:
@@ -42,12 +56,11 @@ def _meet_signers(public: sm9.SignMasterPublicKey, signed: list[Any]) -> None:
 
 def _key_rows(name: str, signers: int) -> list[Row]:
     sm9.use_engine(name)
-    keys, engine, kept, rows = Keys(), load_engine(name), [], []
+    keys, engine, rows = Keys(), load_engine(name), []
+    kept = _load_code(engine)
     for curve, base in GENERATOR.items():
-        engine.precompute(Base(curve, base.value), 2)  # Loads any code that building needs.
         cost = _cost(partial(engine.precompute, base), kept)
         rows.append({"Engine": name, "Holder": f"Shared: the generator of {curve.name}", **cost})
-    engine.precompute(engine.master_pairing(Base(G1, G1.generator)), 2)
 
     def copy(key: Any) -> Any:
         return pickle.loads(pickle.dumps(key))  # It shares no table with the other keys.
@@ -55,23 +68,24 @@ def _key_rows(name: str, signers: int) -> list[Row]:
     holders = (keys.signer, keys.sign_public, keys.bob, keys.public, keys.sm2_public)
     builds = {type(key).__name__: copy(key).precompute for key in holders}
     builds["sm2.PublicKey"] = builds.pop("PublicKey")
-    if signers:
+    if signers and name == "gmp":  # The other engines keep nothing for a signer.
         issued = [keys.sign_master.extract(stranger()) for _ in range(signers)]
         signed = [(key.identity, MESSAGE, key.sign(MESSAGE)) for key in issued]
         busy = partial(_meet_signers, copy(keys.sign_public), signed)
         builds[f"SignMasterPublicKey, after {signers} regular signers"] = busy
     for holder, build in builds.items():
         cost = _cost(build, kept)
+        if isinstance(build, partial):
+            cost["Build ms"] = None  # That time went on verifying.
         target = at_most(cost["MB"], _KEY_LIMIT_MB)
         rows.append({"Engine": name, "Holder": holder, **cost, "Target": target})
     return rows
 
 
 def _table_rows(name: str, widest: bool) -> list[Row]:
-    engine, kept, rows = load_engine(name), [], []
-    points = [Base(curve, curve.generator) for curve in (G1, G2, SM2)]
-    for base in (*points, engine.master_pairing(points[0])):
-        engine.build_table(base, 2)  # Loads any code that building needs.
+    engine, rows = load_engine(name), []
+    kept = _load_code(engine)
+    for base in _samples(engine):
         for uses, width in engine.tiers(base)[: None if widest else 1]:
             kind = "Comb" if (name, width) == ("gmp", COMB) else f"{width}-bit windows"
             cost = _cost(partial(engine.build_table, base, width), kept)

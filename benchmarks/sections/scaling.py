@@ -14,7 +14,7 @@ from sm9.batch.dispatch import cores
 
 _BATCH = 512
 _LEAST_GAIN, _BATCH_LIMIT = 1.7, 0.6
-_NOTE = "Two logical cores that share one physical core cannot double a rate."
+_NOTE = "These rows need two idle physical cores. Threads on gmp share the interpreter's lock."
 
 
 def _two_threads(run: Run, engine: str) -> dict[str, Cell]:
@@ -37,7 +37,8 @@ def _two_threads(run: Run, engine: str) -> dict[str, Cell]:
 
 def _batch(run: Run) -> Iterator[dict[str, Cell]]:
     keys = workload.warm_keys("native")
-    sealed = sm9.batch.encrypt(keys.public, [(BOB, MESSAGE)] * _BATCH, engine="native")
+    sm9.use_engine("native")
+    sealed = [keys.public.encrypt(BOB, MESSAGE) for _ in range(_BATCH)]
 
     def decrypt() -> list[bytes | sm9.Error]:
         return sm9.batch.decrypt(keys.bob, sealed, engine="native")

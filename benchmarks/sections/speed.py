@@ -21,6 +21,7 @@ TARGETS = {
     },
 }  # fmt: skip
 
+_HEADLINE = ("extract-sign", "sign", "verify", "verify-new", "encrypt", "decrypt", "exchange")
 _NOTE = (
     "One core, precomputed keys, a 32-byte message, and DER in and out, in slices of 20 ms. A new "
     "signer or a new SM2 key is used once, and is made or loaded off the clock. gmsm keeps nothing "
@@ -52,12 +53,16 @@ def _row(operation: str, timings: Timings, engines: list[str]) -> dict[str, Cell
     return row
 
 
+def _with_scheme(label: str) -> str:
+    return label if label.startswith("SM2") else f"SM9 {label[0].lower()}{label[1:]}"
+
+
 def _headline(timings: dict[str, Timings], engines: list[str]) -> Bars:
-    shown = [name for name in timings if name in TARGETS["gmp"]] or list(timings)
+    shown = [name for name in timings if name in _HEADLINE] or list(timings)
     return Bars(
         "headline",
-        "Time as a multiple of gmsm's (shorter is faster)",
-        [LABELS[name] for name in shown],
+        "Time on one core, as a multiple of gmsm's (shorter is faster)",
+        [_with_scheme(LABELS[name]) for name in shown],
         {f"{e} engine": [timings[name].ratio(e, "gmsm") for name in shown] for e in engines},
         "gmsm (Go and assembly)",
     )

@@ -1,26 +1,35 @@
 """The native engine's first start, which compiles, and its later starts, which load a cache."""
 
-import importlib
 import statistics
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import sm9
 from benchmarks.harness.fresh import in_fresh_process
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Table, at_most
+from benchmarks.harness.tables import Cell, Table, at_most
 from benchmarks.harness.timing import clock
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
+from sm9 import EncryptMasterKey, SignMasterKey
 
 _FIRST_LIMIT, _LATER_LIMIT = 10, 0.4
 _NOTE = (
-    "Each start is a fresh process. The clock covers `use_engine`, with its import of llvmlite and "
-    "its known-answer test, and then the first run of every SM9 and SM2 scheme."
+    "Each start is a fresh process. The clock covers `use_engine`, with its import of llvmlite, "
+    "and then the work, for which each kernel is compiled or loaded, and tested, when first needed."
 )
 
 
-def _use_every_scheme() -> None:
-    sm9.use_engine("native")
+def _signing() -> None:
+    master = SignMasterKey.generate()
+    master.public_key().verify(ALICE, MESSAGE, master.extract(ALICE).sign(MESSAGE))
+
+
+def _encryption() -> None:
+    master = EncryptMasterKey.generate()
+    master.extract(BOB).decrypt(master.public_key().encrypt(BOB, MESSAGE))
+
+
+def _everything() -> None:
     keys = Keys()
     keys.sign_public.verify(ALICE, MESSAGE, keys.signer.sign(MESSAGE))
     keys.bob.decrypt(keys.public.encrypt(BOB, MESSAGE))
@@ -29,28 +38,41 @@ def _use_every_scheme() -> None:
     keys.sm2_key.decrypt(keys.sm2_public.encrypt(MESSAGE))
 
 
-def _start() -> float:
-    for module in ("sm9.schemes.sign_keys", "sm9.schemes.encrypt_keys"):
-        importlib.import_module(module)
-    return clock(_use_every_scheme)[0]
+_WORK = {
+    "Set up, extract, sign and verify": _signing,
+    "Set up, extract, encrypt and decrypt": _encryption,
+    "Every SM9 scheme, and SM2's signature and encryption": _everything,
+}
+
+
+def _start(work: Callable[[], None]) -> float:
+    return clock(sm9.use_engine, "native")[0] + clock(work)[0]
+
+
+def _row(name: str, first: float | None, later: float) -> dict[str, Cell]:
+    return {
+        "Work": name,
+        "Empty cache, s": first,
+        "First target": at_most(first, _FIRST_LIMIT),
+        "Later start, s": later,
+        "Later target": at_most(later, _LATER_LIMIT),
+    }
+
+
+def _from_empty_cache(work: Callable[[], None]) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        first, *later = (in_fresh_process(_start, work, SM9_CACHE_DIR=folder) for _ in range(6))
+    return first, statistics.median(later)
 
 
 def measure(run: Run) -> Iterator[Table]:
     if "native" not in run.engines:
         return
-    starts = {}
-    with tempfile.TemporaryDirectory() as folder:
-        if run.quick:
-            run.skip("the native engine's first start", "a quick run uses the existing cache")
-            _use_every_scheme()
-            cache = {}
-        else:
-            cache = {"SM9_CACHE_DIR": folder}
-            starts["First, with an empty cache"] = in_fresh_process(_start, **cache), _FIRST_LIMIT
-        later = [in_fresh_process(_start, **cache) for _ in range(run.size(7, 1))]
-    starts["Later"] = statistics.median(later), _LATER_LIMIT
-    rows = [
-        {"Start": name, "Seconds": seconds, "Target": at_most(seconds, limit)}
-        for name, (seconds, limit) in starts.items()
-    ]
+    if run.quick:
+        run.skip("the native engine's start from an empty cache", "this is a quick run")
+        name, work = list(_WORK.items())[-1]
+        _start(work)  # Fills the usual cache.
+        rows = [_row(name, None, in_fresh_process(_start, work))]
+    else:
+        rows = [_row(name, *_from_empty_cache(work)) for name, work in _WORK.items()]
     yield Table("Starting the native engine", rows, [_NOTE])

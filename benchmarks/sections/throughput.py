@@ -42,7 +42,7 @@ def _curve_operations() -> dict[str, Callable[[Engine, Column], Column]]:
 
 
 def _fixed(base: Base, prepared: set[Engine], engine: Engine, scalars: Column) -> Column:
-    if engine not in prepared and len(scalars) > 1:
+    if engine not in prepared:
         engine.precompute(base)
         prepared.add(engine)
     return engine.multiply_fixed(base, scalars)
@@ -53,9 +53,13 @@ def _time_curves(run: Run, operations: dict[str, Any], name: str, size: int) -> 
     scalars = [k.to_bytes(32, "big") for k in random_scalars(size)]
     for label, operation in operations.items():
         seconds[label], results = clock(operation, engine, scalars)
-        (expected,) = operation(load_engine("gmp"), scalars[-1:])
+        (expected,) = operations[label.removesuffix(", fixed")](load_engine("gmp"), scalars[-1:])
         run.agree(f"{label} in a batch of {size}", {"gmp": expected, name: results[-1]})
     return seconds
+
+
+def _sizes(run: Run, engine: str) -> list[int]:
+    return [4**power for power in range(run.size(*_LARGEST[engine]) + 1)]
 
 
 def _sweep(
@@ -63,12 +67,12 @@ def _sweep(
 ) -> Curves:
     curves: Curves = {}
     for engine in engines:
-        for power in range(run.size(*_LARGEST[engine]) + 1):
+        for size in _sizes(run, engine):
             # The first of these may compile, and a lower median leaves it out.
-            samples = [time_all(engine, 4**power) for _ in range(run.size(3, 2))]
+            samples = [time_all(engine, size) for _ in range(run.size(3, 2))]
             for name in samples[0]:
                 seconds = statistics.median_low(sample[name] for sample in samples)
-                curves.setdefault(name, {}).setdefault(engine, {})[4**power] = 4**power / seconds
+                curves.setdefault(name, {}).setdefault(engine, {})[size] = size / seconds
     return curves
 
 
@@ -94,6 +98,8 @@ def measure(run: Run) -> Iterator[Table]:
         run.skip("the GPU's columns of GAPS's Tables 2 and 4", "the cuda engine is not in this run")
     if not engines:
         return
+    for engine in engines:
+        batches.warm_up(run, engine, _sizes(run, engine))
     calls = _sweep(run, engines, partial(batches.time_all, run))
     rows = [_row(paper.label, paper.gpu, calls[name]) for name, paper in ALGORITHMS.items()]
     panels = {paper.label: calls[name] for name, paper in ALGORITHMS.items()}

@@ -31,16 +31,24 @@ def command(tmp_path, monkeypatch):
 
 def test_a_run_writes_its_tables_and_plots(command, tmp_path):
     pytest.importorskip("matplotlib")
-    result, document = command("xie")
+    result, document = command("gaps")
     assert (result.exit_code, document["disagreements"]) == (0, [])
-    blocks, algorithms, *_ = document["sections"]["xie"]
-    assert (len(blocks["rows"]), len(algorithms["rows"])) == (18, 7)
+    algorithms, blocks = document["sections"]["gaps"]
+    assert (len(algorithms["rows"]), len(blocks["rows"])) == (9, 14)
     assert all(row["As written ms"] > 0 for row in blocks["rows"])
     text = (tmp_path / "results.md").read_text("utf-8")
-    assert "python -m benchmarks xie --quick --engine=gmp" in text
-    for name in ("xie-figure-2.png", "xie-figure-3.png"):
-        assert f"({name})" in text
-        assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
+    assert "python -m benchmarks gaps --quick --engine=gmp" in text
+    assert "(gaps-table-5.png)" in text
+    assert (tmp_path / "gaps-table-5.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_compiled_rows_agree_with_gmp(command):
+    pytest.importorskip("llvmlite")
+    result, document = command("fbpsw", "qiao", "--engine", "native")
+    assert (result.exit_code, document["disagreements"]) == (0, [])
+    split = document["sections"]["fbpsw"][1]
+    assert {row["Engine"] for row in split["rows"]} == {"gmp", "native"}
+    assert "Table 5" in document["sections"]["qiao"][-1]["title"]
 
 
 def test_an_absent_peer_costs_a_notice(command):

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from benchmarks.algorithms import miller, tower
 from benchmarks.algorithms.hard_part import scott_chain, xie_chain
 from benchmarks.algorithms.multiplication import binary
-from benchmarks.papers import xie_counts
+from benchmarks.harness.run import Run
+from benchmarks.papers import xie_counts, xie_schemes
 from benchmarks.papers.pairings import EASY_VALUE, TOWER, completed
-from sm9 import groups
+from sm9 import engines, groups
 from sm9.curves.parameters import G1, G2
 from sm9.fields.prime import N, Q
 from tests.support import residues
@@ -34,6 +35,13 @@ def test_chains_raise_to_the_exact_exponent():
     assert xie_chain(TOWER, EASY_VALUE) == expected
     assert scott_chain(TOWER, EASY_VALUE) == expected
     assert scott_chain(TOWER, EASY_VALUE, binary) == expected
+
+
+def test_the_papers_engine_gives_the_librarys_bytes_in_all_seven_algorithms(monkeypatch):
+    monkeypatch.setattr(engines, "_chosen", engines._chosen)  # A run changes the engine in use.
+    run = Run(quick=True, wanted_engines=["gmp"])
+    xie_schemes.table_3(run)
+    assert (run.checks, run.disagreements) == (7, [])
 
 
 def test_counts_match_the_paper_but_for_its_frobenius_maps_and_its_baselines_squares():

@@ -1,0 +1,161 @@
+"""Qiao et al.'s Tables 3, 4, 5 and 7 in machine code: their reduction, and vector lanes."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from benchmarks.compiled import kernels
+from benchmarks.harness.run import Run
+from benchmarks.harness.tables import Table, show
+from benchmarks.harness.timing import Timer, Timings, as_timer
+from benchmarks.papers import qiao_figures as paper
+from benchmarks.papers.gains import shortfall
+from benchmarks.papers.inputs import K_BYTES, element, fixed_nonces, random_scalars
+from benchmarks.papers.qiao_figures import ADDITION, DOUBLING, MULTIPLE, PRODUCT, SIGNATURE
+from benchmarks.workload import MESSAGE, shared_keys
+from sm9.curves.parameters import SM2
+from sm9.engines import load_engine
+from sm9.engines.interface import Column
+from sm9.sm2 import signature
+
+_ITEMS = 16  # Whole vectors of lanes.
+_CHAINS = {PRODUCT: "multiply", ADDITION: "add", DOUBLING: "double"}
+_SETTING = (
+    "The library's compiler builds both sides, which differ only in the reduction. Products and "
+    "point operations are timed in dependent chains, less an empty chain; the multiple and the "
+    "signature use no table. OpenSSL's reduction is Montgomery's, so the paper's gain on OpenSSL "
+    "is the one to compare."
+)
+_LANES = (
+    "Here each of four lanes holds a separate operation, so nothing is repacked between products; "
+    "the paper pairs the products within one point operation. Times are for one item. “Portable” "
+    "is scalar code with no assembly, like the paper's baseline, and the gain is over that."
+)
+
+
+def _multiple(k: int) -> bytes:
+    return load_engine("gmp").multiply(SM2, [element(SM2)], [int(k).to_bytes(32, "big")])[0]
+
+
+def _chain_result(operation: str, length: int) -> bytes:
+    """Return what a chain should give, by other means."""
+    if operation == PRODUCT:
+        x, y = SM2.read(element(SM2))
+        return SM2.write((x * pow(y, length, SM2.p) % SM2.p, y))
+    return _multiple(length + 2 if operation == ADDITION else pow(2, length + 1, SM2.order))
+
+
+def _time_chains(run: Run, operation: str) -> Timings:
+    length, points = run.size(kernels.CHAIN_LENGTH, 64), [element(SM2)] * _ITEMS
+    results, timers = {"gmp": [_chain_result(operation, length)] * _ITEMS}, {}
+
+    def net(chain: Timer, empty: Timer, count: int) -> float:
+        # The least of three keeps an interruption of the empty chain from undercutting the other.
+        return chain.seconds(count) - count * min(empty.seconds(1) for _ in range(3))
+
+    for variant in kernels.VARIANTS:
+        chain, empty = (
+            partial(kernels.chain(variant, _CHAINS[operation], n), points) for n in (length, 0)
+        )
+        results[variant] = chain()
+        timers[variant] = Timer(partial(net, as_timer(chain), as_timer(empty)))
+    run.agree(f"compiled {operation.lower()}", results)
+    return run.compare(timers).per(_ITEMS * length)
+
+
+def _sign_all(variant: str, factor: bytes, digest: bytes, k: Column) -> list[tuple[bytes, bytes]]:
+    """Sign once for each nonce. As in the paper, only the multiple changes with the variant."""
+    points = kernels.sm2_engine(variant).multiply(SM2, [SM2.generator] * len(k), k)
+    r = [signature._r(digest, point).to_bytes(32, "big") for point in points]
+    return list(
+        zip(r, load_engine("gmp").evaluate(signature._s, SM2.order, [factor] * len(k), k, r))
+    )
+
+
+def _time_all(run: Run) -> dict[str, Timings]:
+    gmp, key, points = load_engine("gmp"), shared_keys().sm2_key, [element(SM2)] * _ITEMS
+    scalars = [K_BYTES, *(k.to_bytes(32, "big") for k in random_scalars(_ITEMS - 1))]
+    signed = signature.signing_factor(gmp, key.to_bytes()), key.public_key().digest(MESSAGE)
+    multiples = {
+        v: partial(kernels.sm2_engine(v).multiply, SM2, points, scalars) for v in kernels.VARIANTS
+    }
+    signatures = {v: partial(_sign_all, v, *signed, scalars) for v in kernels.VARIANTS}
+    found = {variant: call() for variant, call in multiples.items()}
+    run.agree("compiled multiples", {"gmp": gmp.multiply(SM2, points, scalars), **found})
+    with fixed_nonces():
+        found = {variant: call()[0] for variant, call in signatures.items()}
+        run.agree("compiled signatures", {"gmp": signature.sign(gmp, *signed), **found})
+    return {
+        **{operation: _time_chains(run, operation) for operation in _CHAINS},
+        MULTIPLE: run.compare(multiples).per(_ITEMS),
+        SIGNATURE: run.compare(signatures).per(_ITEMS),
+    }
+
+
+def _products(product: Timings, sides: dict[str, str]) -> str:
+    times = (f"{show(1000 * product.us(variant))} ns {name}" for variant, name in sides.items())
+    return f"A product takes {' and '.join(times)}."
+
+
+def _reductions(timings: dict[str, Timings]) -> Table:
+    title = "Qiao et al., Tables 3 and 7: their reduction against Montgomery's, compiled"
+    table = Table(title, [], [_SETTING])
+    for operation, timing in timings.items():
+        table.rows.append(
+            {
+                "Operation": operation,
+                "Paper's gain on GmSSL": paper.GMSSL[operation] / paper.REDUCTION[operation],
+                "Paper's gain on OpenSSL": paper.OPENSSL[operation] / paper.COMBINED[operation],
+                "Montgomery µs": timing.us("montgomery"),
+                "Algorithms 3 and 4 µs": timing.us("qiao"),
+                "Gain": timing.ratio("montgomery", "qiao"),
+            }
+        )
+    sides = {"montgomery": "with Montgomery's reduction", "qiao": "with the paper's"}
+    reason = (
+        f"{_products(timings[PRODUCT], sides)} The first works on four 64-bit limbs and the second "
+        "on sixteen 32-bit words, and every other row is made of such products."
+    )
+    row = table.rows[0]
+    table.notes += shortfall(PRODUCT, row["Paper's gain on OpenSSL"], row["Gain"], lambda: reason)
+    return table
+
+
+def _lane_columns(timing: Timings) -> dict[str, float]:
+    return {
+        "Portable µs": timing.us("portable"),
+        "Lanes µs": timing.us("lanes"),
+        "Gain": timing.ratio("portable", "lanes"),
+        "Scalar, as shipped µs": timing.us("montgomery"),
+        "Gain on that": timing.ratio("montgomery", "lanes"),
+    }
+
+
+def _lanes(timings: dict[str, Timings]) -> Iterator[Table]:
+    sides = {"portable": "on 64-bit limbs", "lanes": "in a lane, whose limbs are half as wide"}
+    reason = partial(_products, timings[PRODUCT], sides)
+    rows = [
+        {
+            "Product": name,
+            "Paper cycles for one": one,
+            "Paper cycles for two": two,
+            "Paper's gain": 2 * one / two,
+        }
+        for name, (one, two) in paper.PRODUCTS_IN_LANES.items()
+    ]
+    ours = _lane_columns(timings[PRODUCT])
+    notes = [_LANES, *shortfall(PRODUCT, rows[-1]["Paper's gain"], ours["Gain"], reason)]
+    rows.append({"Product": "SM2, this machine", **ours})
+    yield Table("Qiao et al., Table 4: products in vector lanes", rows, notes)
+
+    table = Table("Qiao et al., Table 5: point operations in vector lanes", [])
+    for operation in paper.NEON:
+        row = paper.columns(operation, paper.NEON) | _lane_columns(timings[operation])
+        table.rows.append(row)
+        table.notes += shortfall(operation, row["Paper's gain"], row["Gain"], reason)
+    yield table
+
+
+def tables(run: Run) -> Iterator[Table]:
+    timings = _time_all(run)
+    yield _reductions(timings)
+    yield from _lanes(timings)
