@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any
 
 from sm9 import engines
@@ -20,6 +21,9 @@ _RUNNING_PROCESSES_PAY = 0.05
 _NEW_PROCESSES_PAY = 1.0
 _CHUNK_MULTIPLE = 8  # Whole vectors of lanes.
 _CHUNKS_IN_FLIGHT = 1024
+
+last_engine: ContextVar[str] = ContextVar("last_engine")
+"""The engine of this thread's latest batch without an executor, for the service's metrics."""
 
 
 def cores() -> int:
@@ -78,6 +82,7 @@ class Plan:
         if seconds <= _THREADS_PAY:
             workers = 1
         name = self._named or choice.fastest(work.cost, len(items), workers)
+        last_engine.set(name)
         engine = engines.load_engine(name).for_batch(len(items))
         if name == "gmp":
             pays = _RUNNING_PROCESSES_PAY if processes.are_running() else _NEW_PROCESSES_PAY

@@ -27,6 +27,7 @@ main = Group(
         "demo": ("demo:demo", "Check the standard's examples and run every scheme."),
         "speed": ("speed:speed", "Time each operation on this machine."),
         "serve": ("serve:serve", "Offer SM9 over HTTP."),
+        "token": ("tokens:token", "Make a bearer token for the service."),
         "completion": ("completion:completion", "Print a shell's completion script."),
     },
     example="""

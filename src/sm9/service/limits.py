@@ -1,0 +1,12 @@
+"""The limits that docs/service.md states. Together they bound the server's memory."""
+
+BODY_BYTES = 4 << 20
+BODY_SECONDS = 30
+BATCH_ITEMS = 1024
+# A short request can ask for a long key, so this times BATCH_ITEMS is what bounds the answer.
+KEY_BYTES = 1024
+QUEUE_ITEMS = 2048
+QUEUE_BYTES = 32 << 20
+USER_KEYS = 64
+STATE_SECONDS = 300
+DRAIN_SECONDS = 120

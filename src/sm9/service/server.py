@@ -1,0 +1,70 @@
+"""Putting the service together, and running it until a signal ends it."""
+
+import gc
+import signal
+import socket
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from sm9.service import limits, warmup
+from sm9.service.app import create_app
+from sm9.service.audit import AuditLog
+from sm9.service.centre import Centre
+from sm9.service.linger import lingering
+from sm9.service.listener import Tls
+from sm9.service.metrics import Metrics
+from sm9.service.queues import Dispatcher
+from sm9.service.runner import Runner
+from sm9.service.tokens import Entry
+
+# After every socket call the event loop waits this long for a thread that computes in Python.
+# At the default 5 ms it could not take requests in fast enough to merge or refuse them.
+_SWITCH_SECONDS = 0.0002
+
+
+def prepare(
+    masters: Mapping[str, tuple[Any, int]],
+    entries: Sequence[Entry],
+    audit: AuditLog | None,
+    queue_size: int,
+    note: Callable[[str], None],
+) -> ASGIApp:
+    """Return the warm application for each scheme's (master key, hid)."""
+    names = warmup.usable_engines()
+    centres = {scheme: Centre(key, hid, names[0]) for scheme, (key, hid) in masters.items()}
+    for name in names:
+        if name != "gmp":
+            note(f"Preparing the {name} engine; the first time, this compiles it.")
+            warmup.warm(name)
+    runner = Runner(centres, names[0], audit, Metrics())
+    return lingering(create_app(Dispatcher(runner, queue_size), entries))
+
+
+def run(app: ASGIApp, listener: socket.socket, tls: Tls | None, ready: Callable[[], None]) -> None:
+    """Serve until SIGTERM or Ctrl-C, and return once the accepted requests are answered."""
+    config = uvicorn.Config(
+        app,
+        ssl_certfile=tls.certificate if tls else None,
+        ssl_keyfile=tls.key if tls else None,
+        lifespan="off",
+        ws="none",
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,  # A header must not choose the address in the audit log.
+        timeout_graceful_shutdown=limits.DRAIN_SECONDS,
+    )
+    config.load()
+    server = uvicorn.Server(config)
+    # uvicorn raises the signal again after draining, which would otherwise fail the process.
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.freeze()  # Full collections need not walk the modules and tables again.
+    listener.listen(config.backlog)
+    ready()
+    server.run([listener])

@@ -1,0 +1,120 @@
+"""A real server on loopback, with the keys and tokens that the tests share."""
+
+import base64
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+import sm9
+from sm9.service import tokens
+
+PATIENCE = 120
+ALICE, BOB = "alice@example.com", "bob@example.com"
+MASTERS = {
+    "sign": sm9.SignMasterKey.generate(),
+    "encrypt": sm9.EncryptMasterKey.generate(),
+    "exchange": sm9.EncryptMasterKey.generate(),
+}
+EVERY_MASTER = [f"--{scheme}-master={scheme}.pem" for scheme in MASTERS]
+_EVERYTHING = {scope: [] if scope == "metrics" else ["*"] for scope in tokens.SCOPES}
+_MADE = {
+    "root": tokens.generate("root", _EVERYTHING),
+    "mailer": tokens.generate("mailer", {"sign": ["*@example.com"], "exchange": [ALICE]}),
+}
+TOKENS = {name: token for name, (token, _) in _MADE.items()}
+
+
+def b64(data):
+    return base64.b64encode(data).decode()
+
+
+def unb64(text):
+    return base64.b64decode(text)
+
+
+def bearer(name="root"):
+    return {"Authorization": f"Bearer {TOKENS[name]}"}
+
+
+def write_files(folder):
+    for scheme, master in MASTERS.items():
+        (folder / f"{scheme}.pem").write_bytes(master.to_pem())
+    (folder / "tokens.jsonl").write_text("".join(line + "\n" for _, line in _MADE.values()))
+
+
+def until(condition):
+    """Wait for a condition, and return its value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    http: httpx.Client
+    folder: Path
+
+    def post(self, route, token="root", **item):
+        return self.http.post(f"/v1/{route}", json=item, headers=bearer(token))
+
+    def call(self, route, **item):
+        response = self.post(route, **item)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def batch(self, route, items, token="root"):
+        return self.call(f"batch/{route}", token=token, items=items)["results"]
+
+    def metric(self, sample):
+        """Return the value of a sample, given with its labels; 0 if there is none yet."""
+        lines = self.http.get("/metrics", headers=bearer()).text.splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(sample))
+
+    def log(self):
+        return (self.folder / "stderr.txt").read_text()
+
+
+@contextlib.contextmanager
+def serving(folder, *options, before="", verify=True):
+    """Run `sm9 serve` in a folder, after the Python statements `before`."""
+    write_files(folder)
+    log = folder / "stderr.txt"
+    command = [sys.executable, "-c", f"{before}\nfrom sm9.cli import main; main()", "serve"]
+    command += ["--port=0", "--tokens=tokens.jsonl", "--audit-log=audit.jsonl", *options]
+    environment = {name: value for name, value in os.environ.items() if name != "SM9_ENGINE"}
+    with log.open("wb") as stderr:
+        process = subprocess.Popen(command, cwd=folder, stderr=stderr, env=environment)
+
+    def address():
+        assert process.poll() is None, log.read_text()
+        rest = log.read_text().partition("Listening on ")[2]
+        return rest.endswith("\n") and rest.strip()
+
+    try:
+        with httpx.Client(
+            base_url=until(address), timeout=PATIENCE, trust_env=False, verify=verify
+        ) as http:
+            yield Server(process, http, folder)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def refused(response, status, says=""):
+    assert response.status_code == status, response.text
+    error = response.json()["error"]
+    assert error["status"] == status
+    assert says in error["message"]
+
+
+def statuses(results):
+    return [result["error"]["status"] if "error" in result else 200 for result in results]

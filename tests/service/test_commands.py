@@ -1,0 +1,200 @@
+"""`sm9 serve` and `sm9 token`: what they refuse, TLS, and the choice of engine."""
+
+import datetime
+import ipaddress
+import os
+import shlex
+import socket
+import ssl
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from sm9.cli import main
+from sm9.cli.tokens import read_entries
+from sm9.service import listener, server, tokens
+from tests.service.support import (
+    ALICE,
+    EVERY_MASTER,
+    MASTERS,
+    serving,
+    statuses,
+    unb64,
+    write_files,
+)
+
+SERVE = "serve --port 0 --tokens tokens.jsonl"
+SIGNING = f"{SERVE} --sign-master sign.pem --audit-log audit.jsonl"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """Work among the key files. A server that gets past its checks in this process is a failure."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(server, "prepare", lambda *_: pytest.fail("the server started"))
+    write_files(tmp_path)
+
+
+def run(line, status=2, says=""):
+    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+    assert result.exit_code == status, result.stderr
+    assert says in result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "says"),
+    [
+        (SERVE, "give --sign-master"),
+        (f"{SERVE} --sign-master sign.pem", "'root' may extract keys, so give --audit-log"),
+        (f"{SERVE} --sign-master encrypt.pem", "'encrypt.pem'"),
+        (f"{SERVE} --sign-master sign.pem --audit-log sign.pem", "a file of its own"),
+        (f"{SERVE} --sign-master sign.pem --audit-log no/audit", "check the path"),
+        (f"{SIGNING} --encrypt-master encrypt.pem --exchange-master encrypt.pem", "also decrypt"),
+        (f"{SIGNING} --tls-cert sign.pem", "together"),
+        (f"{SIGNING} --tls-cert sign.pem --tls-key sign.pem", "a PEM certificate"),
+        (f"{SIGNING} --tls-cert missing.pem --tls-key sign.pem", "'missing.pem'"),
+        ("serve --sign-master sign.pem", "--tokens"),
+    ],
+)
+def test_serve_refuses(line, says):
+    run(line, says=says)
+
+
+def test_beyond_loopback_takes_tls_or_the_override(monkeypatch):
+    def bind(self, address):
+        raise OSError(0, "got as far as binding")
+
+    monkeypatch.setattr(socket.socket, "bind", bind)
+    monkeypatch.setattr(listener.Tls, "check", lambda self: None)
+    line = f"{SIGNING} --host 0.0.0.0"
+    run(line, says="--allow-plain-http")
+    run(f"{line} --allow-plain-http", says="got as far as binding")
+    run(f"{line} --tls-cert sign.pem --tls-key sign.pem", says="got as far as binding")
+
+
+def test_a_port_in_use():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        run(SIGNING.replace("--port 0", f"--port {taken.getsockname()[1]}"), says="cannot listen")
+
+
+def test_without_the_extra_serve_says_how_to_get_it_and_token_works():
+    missing = "import sys; sys.modules.update(fastapi=None, pydantic=None, uvicorn=None)"
+    command = [sys.executable, "-c", f"{missing}; from sm9.cli import main; main()"]
+    result = subprocess.run([*command, *SIGNING.split()], capture_output=True, text=True)
+    assert result.returncode == 2
+    assert 'pip install ".[service]"' in result.stderr
+    line = "token new --tokens tokens.jsonl --allow metrics"
+    assert subprocess.check_output([*command, *line.split()]).startswith(b"sm9_")
+
+
+def test_token_prints_a_secret_and_stores_its_hash():
+    line = (
+        "token 甲 --tokens new.jsonl --allow 'sign,decrypt=*@a=b,c' --allow sign=x --allow metrics"
+    )
+    secret = run(line, 0).strip()
+    entry = tokens.find(read_entries("new.jsonl"), secret)
+    assert (entry.name, list(entry.scopes)) == ("甲", ["sign", "decrypt", "metrics"])
+    assert entry.allows("sign", b"x") and entry.allows("decrypt", b"me@a=b,c")
+    assert not entry.allows("decrypt", b"x")
+    assert secret not in Path("new.jsonl").read_text()
+    assert os.name == "nt" or os.stat("new.jsonl").st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [
+        ("root --allow sign=a", "has a token of this name"),
+        ("'' --allow sign=a", "printable"),
+        ("a --allow sign", "needs a pattern"),
+        ("a --allow sign=", "empty"),
+        ("a --allow 'sign=*a*'", "at most one *"),
+        ("a --allow '*=*'", "unknown scope"),
+        ("a --allow metrics=a", "takes no pattern"),
+    ],
+)
+def test_token_refuses(arguments, says):
+    before = Path("tokens.jsonl").read_bytes()
+    assert run(f"token --tokens tokens.jsonl {arguments}", says=says) == ""
+    assert Path("tokens.jsonl").read_bytes() == before
+
+
+def test_a_tokens_file_as_an_editor_saves_it():
+    path, entries = Path("tokens.jsonl"), read_entries("tokens.jsonl")
+    path.write_bytes(b"\xef\xbb\xbf" + b"\r\n\r\n".join(path.read_bytes().splitlines()))
+    run("token new --tokens tokens.jsonl --allow metrics", 0)
+    *old, new = read_entries("tokens.jsonl")
+    assert (old, new.name) == (entries, "new")
+
+
+def test_a_bad_tokens_file_is_named_by_line():
+    path = Path("tokens.jsonl")
+    first = path.read_text().splitlines()[0]
+    for content, says in [
+        ("\n", "holds no token"),
+        (f"{first}\n\n{first}", "line 3: an earlier line"),
+        ("sm9_pasted", "line 1: expected JSON"),
+        (first.replace('"sha256": "', '"sha256": "x'), "64 hex digits"),
+        (first.replace('["*"]', '"*"'), "a list of patterns"),
+    ]:
+        path.write_text(content)
+        run(SIGNING, says=says)
+
+
+def write_certificate():
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    now, day = datetime.datetime.now(datetime.timezone.utc), datetime.timedelta(days=1)
+    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    certificate = builder.add_extension(address, False).sign(key, hashes.SHA256())
+    pem, layout = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    Path("tls.crt").write_bytes(certificate.public_bytes(pem))
+    Path("tls.key").write_bytes(key.private_bytes(pem, layout, serialization.NoEncryption()))
+
+
+def test_tls_with_an_encrypted_master_key_shared_under_two_hids(tmp_path):
+    write_certificate()
+    Path("locked.pem").write_bytes(MASTERS["encrypt"].to_pem("sesame"))
+    Path("password").write_text("sesame\n")
+    options = "--encrypt-master locked.pem --exchange-master locked.pem --exchange-hid 2 "
+    options += "--password-file password --tls-cert tls.crt --tls-key tls.key --engine gmp"
+    trust = ssl.create_default_context(cafile="tls.crt")
+    with serving(tmp_path, *options.split(), verify=trust) as running:
+        assert running.http.base_url.scheme == "https"
+        key = unb64(running.call("extract-exchange", identity=ALICE)["raw"])
+    assert key == MASTERS["encrypt"].extract(ALICE, hid=2).to_bytes()
+
+
+def test_by_default_native_runs_and_compiles_nothing_while_serving(tmp_path):
+    pytest.importorskip("sm9.engines.native")
+    before = """
+import sys
+from sm9.engines.native.jit import HostRunner
+load = HostRunner.load
+HostRunner.load = lambda *given: print("kernel", given[1], file=sys.stderr) or load(*given)
+"""
+    counts = 1, 2, 16, 64, *[7] * 7, 1
+
+    def each(route, items, **fields):
+        return running.batch(route, [{"identity": ALICE, **fields, **item} for item in items])
+
+    with serving(tmp_path, *EVERY_MASTER, before=before) as running:
+        for count in counts:
+            texts = [{"message": "AA=="}] * count
+            assert each("decrypt", each("encrypt", texts)) == texts
+            assert each("verify", each("sign", texts), **texts[0]) == [{"valid": True}] * count
+            starts = each("initiate", [{}] * count, peer=ALICE)
+            replies = each("respond", [{"message": a["message"]} for a in starts], peer=ALICE)
+            ends = each("finish", [{**b, "state": a["state"]} for a, b in zip(starts, replies)])
+            assert statuses(ends) == [200] * count
+        assert running.metric('sm9_batch_size_sum{engine="gmp"') == 0
+        assert running.metric('sm9_batch_size_sum{engine="native",operation="sign"}') == sum(counts)
+        early, _, late = running.log().partition("Listening")
+    assert "kernel" in early
+    assert "kernel" not in late
