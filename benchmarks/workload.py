@@ -6,6 +6,7 @@ import itertools
 import sm9
 from benchmarks.harness.timing import Contender, fed, on_engine
 from sm9 import sm2
+from sm9.engines.gmp.signers import SIGHTINGS_TO_PAY
 
 MESSAGE = bytes(range(32))
 ALICE, BOB = b"alice@example.com", b"bob@example.com"
@@ -68,6 +69,9 @@ def warm_keys(engine: str) -> Keys:
     keys = shared_keys()
     for key in vars(keys).values():
         key.precompute()
+    signature = keys.signer.sign(MESSAGE)
+    for _ in range(SIGHTINGS_TO_PAY):  # Makes Alice a known signer.
+        keys.sign_public.verify(ALICE, MESSAGE, signature)
     return keys
 
 

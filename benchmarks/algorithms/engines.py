@@ -13,7 +13,7 @@ from benchmarks.algorithms.hard_part import xie_chain
 from benchmarks.algorithms.multiplication import binary, triple_naf
 from sm9.curves.parameters import G1, G2
 from sm9.engines.gmp.engine import GmpEngine
-from sm9.engines.interface import GENERATOR, GT, Base, Column, Engine, Space
+from sm9.engines.interface import GENERATOR, GT, Base, Column, Space
 from sm9.pairing.comb import build_comb, comb_power
 from sm9.pairing.rate import easy_part
 
@@ -26,8 +26,6 @@ def _numbers(scalars: Column) -> list[int]:
 
 class XieEngine(GmpEngine):
     """SM9 as Xie et al. compute it. Only the `fixed` elements get their precomputations."""
-
-    multiply_sum = Engine.multiply_sum
 
     def __init__(self, fixed: Iterable[Base] = (), paired: Iterable[Base] = ()) -> None:
         """`fixed` get byte tables, or Comb tables in GT, and `paired` get stored lines."""
@@ -49,6 +47,9 @@ class XieEngine(GmpEngine):
             return self.multiply(base.space, [base.value] * len(scalars), scalars)
         codec, method = CODECS[base.space], comb_power if base.space is GT else fixed_base.multiply
         return [codec.finish(method(codec.group, self._tables[base], k)) for k in _numbers(scalars)]
+
+    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column, public: bool = False) -> Column:
+        return self.add(p.space, self.multiply_fixed(p, a), self.multiply_fixed(q, b))
 
     def _miller(self, p: bytes, q: Base) -> Any:
         if q in self._lines:

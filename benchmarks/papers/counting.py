@@ -39,6 +39,9 @@ def _kinds(group: Group | Engine) -> dict[str, str]:
 class Counted:
     """A group or engine that records the operations asked of it, but not those they make."""
 
+    # Runs of operations are taken apart, so that each one counts.
+    double_times, add_up = Group.double_times, Group.add_up
+
     def __init__(self, group: Group | Engine) -> None:
         self._group = group
         self._kinds = _kinds(group)

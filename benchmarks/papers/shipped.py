@@ -9,7 +9,7 @@ from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
 from sm9.engines.interface import GT, Base, Engine, Space
 from sm9.fields import packed
-from sm9.pairing import rate
+from sm9.pairing import merged, rate
 from sm9.pairing.lines import lines_of
 from sm9.pairing.packed_target import PackedTarget
 
@@ -20,20 +20,21 @@ class Shipped(NamedTuple):
     """Turn the call's result into the multiple by K, or the pairing, that it leads to."""
 
 
-def with_table(engine: Engine, space: Space) -> Base:
-    base = Base(space, element(space))
-    engine.precompute(base)
-    return base
-
-
 def _multiples(engine: Engine, space: Space) -> dict[str, Shipped]:
-    kept = functools.cache(lambda: with_table(engine, space))
+    latest = None
+
+    def build() -> Base:
+        nonlocal latest
+        latest = Base(space, element(space))
+        engine.precompute(latest)
+        return latest
+
+    def from_table(base: Base) -> bytes:
+        return engine.multiply_fixed(base, [K_BYTES])[0]
+
     return {
-        f"{space.name} table": Shipped(
-            lambda: with_table(engine, space),
-            lambda base: engine.multiply_fixed(base, [K_BYTES])[0],
-        ),
-        f"{space.name} fixed": Shipped(lambda: engine.multiply_fixed(kept(), [K_BYTES])),
+        f"{space.name} table": Shipped(build, from_table),
+        f"{space.name} fixed": Shipped(lambda: from_table(latest or build()), bytes),
         f"{space.name} any": Shipped(lambda: engine.multiply(space, [element(space)], [K_BYTES])),
     }
 
@@ -53,15 +54,15 @@ def _pairings(engine: Engine) -> dict[str, Shipped]:
 def _packed_steps() -> dict[str, Shipped]:
     """Return the parts of a pairing. A compiled engine runs them all in one call."""
     target, p, q = PackedTarget(), G1.read(element(G1)), G2.read(element(G2))
-    lines = list(lines_of(q))
-    f = rate.miller(target, [(p, lines)])
+    lines = merged.MergedLines(q)
+    f = merged.miller([(p, lines)])
     easy = rate.easy_part(target, f)
 
     def complete(value: packed.Packed) -> bytes:
         return packed.to_bytes(rate.final_exponentiation(target, value))
 
     return {
-        "Miller stored": Shipped(lambda: rate.miller(target, [(p, lines)]), complete),
+        "Miller stored": Shipped(lambda: merged.miller([(p, lines)]), complete),
         "Miller": Shipped(lambda: rate.miller(target, [(p, lines_of(q))]), complete),
         "hard part": Shipped(lambda: rate.hard_part(target, easy), packed.to_bytes),
         "final": Shipped(lambda: rate.final_exponentiation(target, f), packed.to_bytes),

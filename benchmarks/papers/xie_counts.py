@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from benchmarks.algorithms import fixed_base, miller, tower
+from benchmarks.algorithms import fixed_base, miller
 from benchmarks.algorithms.codecs import CODECS
 from benchmarks.algorithms.hard_part import scott_chain, xie_chain
 from benchmarks.algorithms.multiplication import binary
@@ -29,12 +29,13 @@ _COUNTS_NOTE = (
     "The scalar has 256 bits, 128 of them ones, as the paper assumes. “Library” is the algorithm "
     "that the gmp engine uses for the same job, on the plain formulas. The paper's figure of its "
     "hard part is not reproduced here: the chain is derived from its equations. A Frobenius map "
-    "of any power counts as one."
+    "of any power counts as one. The library's Miller loop is counted on plain lines, which it "
+    "merges for a point that it pairs often."
 )
 _SIZES_NOTE = (
     "A size counts 32 bytes for each coefficient, and the paper's kB is 1,024 bytes. The library's "
-    "figures are for the gmp engine's widest table of a key, leaving out negated entries; the "
-    "memory section has the resident memory."
+    "figures are for the gmp engine's widest tables and its plain lines, leaving out negated "
+    "entries; the memory section has the resident memory."
 )
 
 
@@ -141,7 +142,7 @@ def _kilobytes(data: Any) -> float:
 def _shipped_entries(space: Space) -> list[Any]:
     if space is GT:  # The count is the same in any group, and the tower would take seconds.
         rows = build_rows(CODECS[G1].group, _start(G1), _width(GT))
-        return [tower.Tower.identity for row in rows for _ in row]
+        return [TOWER.identity for row in rows for _ in row]
     return [e for row in build_rows(CODECS[space].group, _start(space), _width(space)) for e in row]
 
 

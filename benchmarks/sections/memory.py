@@ -13,11 +13,12 @@ from benchmarks.harness.timing import clock
 from benchmarks.workload import MESSAGE, Keys, stranger
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
+from sm9.engines.gmp.signers import SIGHTINGS_TO_PAY
 from sm9.engines.gmp.tables import COMB
 from sm9.engines.interface import GENERATOR, Base, Engine
 
 _KEY_LIMIT_MB = 32
-_REGULAR_SIGNERS, _VISITS = 400, 4
+_REGULAR_SIGNERS = 60  # More than the cache holds.
 _NOTE = (
     "Memory is the growth of a fresh process's resident set, which counts GMP's own allocations. "
     "The generators' tables are built first, since all the keys of a process share them."
@@ -50,11 +51,11 @@ def _load_code(engine: Engine) -> list[Base]:
 def _meet_signers(public: sm9.SignMasterPublicKey, signed: list[Any]) -> None:
     public.precompute()
     for item in signed:
-        for _ in range(_VISITS):
+        for _ in range(SIGHTINGS_TO_PAY):
             public.verify(*item)
 
 
-def _key_rows(name: str, signers: int) -> list[Row]:
+def _key_rows(name: str, every_kind: bool) -> list[Row]:
     sm9.use_engine(name)
     keys, engine, rows = Keys(), load_engine(name), []
     kept = _load_code(engine)
@@ -65,14 +66,17 @@ def _key_rows(name: str, signers: int) -> list[Row]:
     def copy(key: Any) -> Any:
         return pickle.loads(pickle.dumps(key))  # It shares no table with the other keys.
 
-    holders = (keys.signer, keys.sign_public, keys.bob, keys.public, keys.sm2_public)
-    builds = {type(key).__name__: copy(key).precompute for key in holders}
-    builds["sm2.PublicKey"] = builds.pop("PublicKey")
-    if signers and name == "gmp":  # The other engines keep nothing for a signer.
-        issued = [keys.sign_master.extract(stranger()) for _ in range(signers)]
+    holders = {"SignKey": keys.signer, "EncryptKey": keys.bob}
+    if every_kind:
+        holders["SignMasterPublicKey"] = keys.sign_public
+        holders["EncryptMasterPublicKey"] = keys.public
+        holders["sm2.PublicKey"] = keys.sm2_public
+    builds = {holder: copy(key).precompute for holder, key in holders.items()}
+    if every_kind and name == "gmp":  # The other engines keep nothing for a signer.
+        issued = [keys.sign_master.extract(stranger()) for _ in range(_REGULAR_SIGNERS)]
         signed = [(key.identity, MESSAGE, key.sign(MESSAGE)) for key in issued]
         busy = partial(_meet_signers, copy(keys.sign_public), signed)
-        builds[f"SignMasterPublicKey, after {signers} regular signers"] = busy
+        builds[f"SignMasterPublicKey, after {_REGULAR_SIGNERS} regular signers"] = busy
     for holder, build in builds.items():
         cost = _cost(build, kept)
         if isinstance(build, partial):
@@ -91,11 +95,15 @@ def _table_rows(name: str, widest: bool) -> list[Row]:
             cost = _cost(partial(engine.build_table, base, width), kept)
             table = f"{base.space.name}, {kind}"
             rows.append({"Engine": name, "Table": table, "Built at use": uses, **cost})
-    # One point's lines are too small to show in the resident set, so this is a mean over many.
-    many = [Base(G2, G2.generator) for _ in range(100)]
-    cost = _cost(lambda: list(map(engine.lines, many)), kept)
-    mean = {column: total / len(many) for column, total in cost.items()}
-    return [*rows, {"Engine": name, "Table": "G2, stored lines", "Built at use": 1, **mean}]
+    # One point's lines are too small to show in the resident set, so each is a mean over many.
+    many, builds = [Base(G2, G2.generator) for _ in range(20)], {"stored lines": engine.lines}
+    if name == "gmp":
+        builds["merged lines, in addition"] = engine.precompute_lines
+    for kind, build in builds.items():
+        cost = _cost(partial(list, map(build, many)), kept)
+        mean = {column: total / len(many) for column, total in cost.items()}
+        rows.append({"Engine": name, "Table": f"G2, {kind}", **mean})
+    return rows
 
 
 def measure(run: Run) -> Iterator[Table]:
@@ -103,11 +111,11 @@ def measure(run: Run) -> Iterator[Table]:
         run.skip("the memory of keys and tables", NO_MEMORY)
         return
 
-    def gather(function: Callable[..., list[Row]], size: Any) -> list[Row]:
-        return [row for name in run.cpu_engines for row in in_fresh_process(function, name, size)]
+    def gather(function: Callable[..., list[Row]]) -> list[Row]:
+        tables = (in_fresh_process(function, name, not run.quick) for name in run.cpu_engines)
+        return [row for rows in tables for row in rows]
 
     unlisted = "Master keys and SM2 private keys hold no table of their own."
-    rows = gather(_key_rows, run.size(_REGULAR_SIGNERS, 0))
-    yield Table("Fully precomputed keys", rows, [f"{_NOTE} {unlisted}"])
+    yield Table("Fully precomputed keys", gather(_key_rows), [f"{_NOTE} {unlisted}"])
     rule = "A key builds a table by itself at the use shown; `precompute` builds the widest."
-    yield Table("Each table of a key", gather(_table_rows, not run.quick), [rule])
+    yield Table("Each table of a key", gather(_table_rows), [rule])

@@ -55,8 +55,10 @@ def test_point_formulas_send_every_product_through_the_reduction(reduce):
     codec = sm2_reduced_by(lambda wide: products.append(wide) or reduce(wide))
     group, point = codec.group, codec.read(element(SM2))
     twice = group.double(group.lift(point))
-    assert len(products) == 8  # 4M + 4S
+    assert len(products) >= 8  # No formula for a doubling takes fewer, nor 11 for an addition.
+    products.clear()
     group.add(twice, point)
-    assert len(products) == 8 + 11  # 8M + 3S
+    assert len(products) >= 11
+    assert all(0 <= wide < P * P for wide in products)
     expected = load_engine("gmp").multiply(SM2, [element(SM2)], [scalar(K)])
     assert [codec.finish(recoded_naf(group, point, K))] == expected
