@@ -161,23 +161,25 @@ class Overload:
         headers = {**server.headers, "Host": HOST, "Content-Length": len(work.body)}
         head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         self._request = f"POST /v1/batch/decrypt HTTP/1.1\r\n{head}\r\n".encode() + work.body
-        self._idle: collections.deque = collections.deque()
+        self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter, float]] = []
         self.counts = collections.Counter(dict.fromkeys(["Right", "429", "Other"], 0))
-        self.memory: list[float] = []
+        self.memory = [server.megabytes()]
+
+    async def _connection(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """Reuse a connection, unless it has idled so long that the server may be closing it."""
+        while self._idle:
+            reader, writer, since = self._idle.pop()
+            if time.monotonic() - since < 1:
+                return reader, writer
+            writer.close()
+        return await asyncio.open_connection(HOST, self._server.port)
 
     async def _exchange(self) -> str:
-        while self._idle and self._idle[-1][0].at_eof():
-            self._idle.pop()[1].close()
-        reader, writer = (
-            self._idle.pop()
-            if self._idle
-            else await asyncio.open_connection(HOST, self._server.port)
-        )
+        reader, writer = await self._connection()
         writer.write(self._request)
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         body = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
-        # The oldest goes first, so that none idles until the server closes it.
-        self._idle.appendleft((reader, writer))
+        self._idle.append((reader, writer, time.monotonic()))
         if head.startswith(b"http/1.1 429") and b"retry-after:" in head:
             return "429"
         return "Right" if self._work.is_answered_by(body) else "Other"
@@ -206,7 +208,8 @@ class Overload:
             requests.append(asyncio.create_task(self._send(slots)))
         await asyncio.gather(*requests)
         watcher.cancel()
-        for _, writer in self._idle:
+        self.memory.append(self._server.megabytes())
+        for _, writer, _ in self._idle:
             writer.close()
 
 

@@ -22,6 +22,7 @@ MASTERS = {
     "exchange": sm9.EncryptMasterKey.generate(),
 }
 EVERY_MASTER = [f"--{scheme}-master={scheme}.pem" for scheme in MASTERS]
+_FRESH = httpx.Limits(keepalive_expiry=1)  # Well before the server closes an idle connection.
 _EVERYTHING = {scope: [] if scope == "metrics" else ["*"] for scope in tokens.SCOPES}
 _MADE = {
     "root": tokens.generate("root", _EVERYTHING),
@@ -101,7 +102,7 @@ def serving(folder, *options, before="", verify=True):
 
     try:
         with httpx.Client(
-            base_url=until(address), timeout=PATIENCE, trust_env=False, verify=verify
+            base_url=until(address), timeout=PATIENCE, trust_env=False, verify=verify, limits=_FRESH
         ) as http:
             yield Server(process, http, folder)
     finally:

@@ -21,15 +21,17 @@ from tests.service.support import (
     until,
 )
 
-# Each turn is noted in `turns`. It then waits while the file hold-OPERATION exists.
+# Each turn is noted in `turns`, and then waits while the file hold-OPERATION exists. The file
+# bytes-N says that a queue has held N bytes. Decapsulation is broken.
 GATE = """
 import os, time
 from sm9 import batch
 from sm9.service import limits
+from sm9.service.queues import Queue
 from sm9.service.runner import Runner
 
 limits.QUEUE_BYTES = 100_000
-run = Runner.run
+run, reserve = Runner.run, Queue.reserve
 
 def gated(self, operation, tasks):
     with open("turns", "a") as file:
@@ -38,7 +40,11 @@ def gated(self, operation, tasks):
         time.sleep(0.005)
     return run(self, operation, tasks)
 
-Runner.run = gated
+def noted(self, size):
+    reserve(self, size)
+    open(f"bytes-{self._bytes}", "w").close()
+
+Runner.run, Queue.reserve = gated, noted
 batch.decapsulate = None
 """
 
@@ -136,9 +142,9 @@ def test_an_abandoned_upload_gives_its_bytes_back(gated):
     head = f"POST /v1/verify HTTP/1.1\r\nHost: sm9\r\nAuthorization: {bearer()['Authorization']}"
     with socket.create_connection((url.host, url.port)) as connection:
         connection.sendall(f"{head}\r\nContent-Length: 90000\r\n\r\n".encode() + bytes(80_000))
-        until(lambda: gated.post("verify", identity="x" * 30_000, signature="").status_code == 429)
-        before = gated.metric(left)
-    until(lambda: gated.metric(left) > before)
+        until((gated.folder / "bytes-80000").exists)
+        refused(gated.post("verify", identity="x" * 30_000), 429)
+    until(lambda: gated.metric(left))
     refused(gated.post("verify", identity="x" * 90_000), 400)
 
 
