@@ -53,16 +53,14 @@ def _row(operation: str, timings: Timings, engines: list[str]) -> dict[str, Cell
     return row
 
 
-def _with_scheme(label: str) -> str:
-    return label if label.startswith("SM2") else f"SM9 {label[0].lower()}{label[1:]}"
-
-
-def _headline(timings: dict[str, Timings], engines: list[str]) -> Bars:
-    shown = [name for name in timings if name in _HEADLINE] or list(timings)
+def _headline(timings: dict[str, Timings], engines: list[str]) -> Bars | None:
+    shown = [name for name in timings if name in _HEADLINE]
+    if not shown:
+        return None
     return Bars(
         "headline",
-        "Time on one core, as a multiple of gmsm's (shorter is faster)",
-        [_with_scheme(LABELS[name]) for name in shown],
+        "SM9 on one core: time as a multiple of gmsm's (shorter is faster)",
+        [LABELS[name] for name in shown],
         {f"{e} engine": [timings[name].ratio(e, "gmsm") for name in shown] for e in engines},
         "gmsm (Go and assembly)",
     )
