@@ -1,5 +1,7 @@
 """The batch calls: each checks its items one by one, and dispatches the valid ones together."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from typing import Any, TypeVar, overload

@@ -1,5 +1,7 @@
 """An engine that runs compiled kernels, on whatever its runner loads them into."""
 
+from __future__ import annotations
+
 import functools
 import threading
 from collections.abc import Callable, Mapping, Sequence

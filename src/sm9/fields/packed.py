@@ -12,7 +12,7 @@ Bounds. Slots hold c·R mod q, and never exceed 2q.
   136q²/R + q < 1.4q.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 
 from gmpy2 import mpz, pack, unpack
@@ -28,11 +28,6 @@ _R = mpz(1) << RADIX_BITS
 MONTGOMERY_ONE = _R % Q
 _R_INVERSE = pow(_R, -1, Q)
 _MINUS_Q_INVERSE = _R - pow(Q, -1, _R)
-_RADIX_MASK = pack([_R - 1] * 12, SLOT)
-_LOW_HALF = (mpz(1) << 12 * SLOT) - 1
-# The top bit of slot 11 is clear, so a shift one bit short yields twice the upper half.
-_TWICE_HIGH_HALF = 12 * SLOT - 1
-_BIAS = pack([88 * Q * Q] * 12, SLOT)
 _TOP_GUARD = mpz(1) << 12 * SLOT
 _ODD_SLOTS = pack([0, _R - 1] * 6, SLOT)
 _ODD_EXCESS = pack([0, _R - 1 - 2 * Q] * 6, SLOT)
@@ -66,10 +61,22 @@ def from_bytes(data: bytes) -> Packed:
     return from_flat([mpz.from_bytes(data[start : start + 32], "big") for start in starts])
 
 
-def reduce(wide: Element) -> Packed:
-    """Fold a polynomial product at w¹² and divide every slot by R."""
-    t = (wide & _LOW_HALF) + _BIAS - (wide >> _TWICE_HIGH_HALF)
-    return (t + ((t & _RADIX_MASK) * _MINUS_Q_INVERSE & _RADIX_MASK) * Q) >> RADIX_BITS
+def reducer(count: int) -> Callable[[Element], Packed]:
+    """Return the reduction for polynomials of `count` slots, whose variable's top power is -2."""
+    low_half, radix_mask = (mpz(1) << count * SLOT) - 1, pack([_R - 1] * count, SLOT)
+    bias = pack([88 * Q * Q] * count, SLOT)
+    # The top bit of a slot is clear, so a shift one bit short yields twice the upper half.
+    twice_high_half = count * SLOT - 1
+
+    def reduce(wide: Element) -> Packed:
+        """Fold a polynomial product, and divide every slot by R."""
+        t = (wide & low_half) + bias - (wide >> twice_high_half)
+        return (t + ((t & radix_mask) * _MINUS_Q_INVERSE & radix_mask) * Q) >> RADIX_BITS
+
+    return reduce
+
+
+reduce = reducer(12)
 
 
 def multiply(a: Packed, b: Packed) -> Packed:

@@ -1,5 +1,7 @@
 """SM9 public-key encryption: a KEM key K1 + K2, then C2 under K1 and the MAC C3 under K2."""
 
+from __future__ import annotations
+
 import hmac
 from collections.abc import Callable, Sequence
 

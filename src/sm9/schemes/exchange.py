@@ -1,5 +1,7 @@
 """The SM9 key exchange. A initiates and B responds."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 

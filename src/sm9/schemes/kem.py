@@ -1,5 +1,7 @@
 """SM9 key encapsulation, on which its encryption is built."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from sm9._hashing import is_zero

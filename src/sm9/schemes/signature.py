@@ -1,5 +1,7 @@
 """The SM9 signature."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from sm9._arguments import Readable

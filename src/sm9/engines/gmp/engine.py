@@ -1,5 +1,7 @@
 """The group operations on GMP integers."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +15,14 @@ from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines.gmp.pairings import TARGET, StoredLines, merged_pairing, pairing
 from sm9.engines.gmp.points import GmpG1, GmpPoints
 from sm9.engines.gmp.signers import SignerCache
-from sm9.engines.gmp.tables import COMB, CombTable, PointTable, WindowTable
+from sm9.engines.gmp.tables import (
+    COMB,
+    TORUS_WIDTHS,
+    CombTable,
+    PointTable,
+    TorusTable,
+    WindowTable,
+)
 from sm9.engines.interface import (
     GENERATOR,
     GT,
@@ -49,7 +58,7 @@ _ARITHMETIC: dict[Space, _Arithmetic] = {
     G1: _Arithmetic(GmpG1(), G1.read, G1.write, _POINT_TIERS),
     SM2: _Arithmetic(GmpPoints(SM2), SM2.read, SM2.write, _POINT_TIERS),
     G2: _Arithmetic(twist.TwistGroup(), G2.read, G2.write, ((16, 6), (800, 10))),
-    GT: _Arithmetic(TARGET, packed.from_bytes, packed.to_bytes, ((6, COMB), (120, 7), (1300, 10))),
+    GT: _Arithmetic(TARGET, packed.from_bytes, packed.to_bytes, ((6, COMB), (120, 7), (7000, 11))),
 }
 _NAF_WIDTH = 5
 
@@ -177,5 +186,7 @@ class GmpEngine(Engine):
         group, read, _, _ = _ARITHMETIC[base.space]
         if width == COMB:
             return CombTable(group, read(base.value))
-        kind = PointTable if isinstance(group, GmpPoints) else WindowTable
+        kind: Any = PointTable if isinstance(group, GmpPoints) else WindowTable
+        if base.space is GT and width in TORUS_WIDTHS:
+            kind = TorusTable
         return kind(group, base.space.order, read(base.value), width)

@@ -16,17 +16,17 @@ _ZERO, _ONE = mpz(0), mpz(1)
 class GmpPoints(JacobianGroup):
     def double_times(self, total: Jacobian, count: int) -> Jacobian:
         # Halving Z' removes every small constant but one: with M = (3X² + aZ⁴)/2 and S = XY²,
-        # X' = M² - 2S, Y' = M(S - X') - Y⁴ and Z' = YZ. That is 19 calls for 22, or 16 if a = 0.
+        # X' = M² - 2S, Y' = M(S - X') - Y⁴ and Z' = YZ. That is 21 calls, or 17 if a = 0.
         x, y, z = total
         p, a = self.p, self.curve.a
         three_halves = p + 3 >> 1
         for _ in range(count):
             if a:
-                zz = z * z
+                zz = z * z % p
                 m = (x - zz) * (x + zz) * three_halves % p
             else:
                 m = x * x * three_halves % p
-            yy = y * y
+            yy = y * y % p
             s = x * yy
             z = y * z % p
             x = (m * m - s - s) % p

@@ -10,10 +10,14 @@ from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.recoding import window_bits
 from sm9.curves.tables import build_rows, sum_windows
 from sm9.fields.prime import Element
+from sm9.pairing import torus
 from sm9.pairing.comb import build_comb, comb_power
 
 COMB = 1
 """The width that stands for a Comb table, the smallest kind."""
+
+TORUS_WIDTHS = (10, 11, 12)
+"""These give 26, 24 and 22 rows."""
 
 
 class CombTable:
@@ -34,14 +38,20 @@ class WindowTable:
         self.width = width
         self._group = group
         self._order = order
-        self._rows = [group.signed(row) for row in build_rows(group, element, width)]
+        self._rows = list(map(self._store, build_rows(group, element, width)))
         # `unpack` drops leading zero digits, unless a bit is set above them.
         self._guard = mpz(1) << width * len(self._rows)
+
+    def _store(self, row: list[Entry]) -> list[Entry]:
+        return self._group.signed(row)
+
+    def _add_up(self, entries: list[Entry]) -> Sum:
+        return sum_windows(self._group, entries, len(entries))
 
     def multiply(self, k: Element) -> Sum:
         digits = unpack(window_bits(k, self._order) | self._guard, self.width)
         # Fetching every entry before the first addition lets their cache misses overlap.
-        return sum_windows(self._group, list(map(getitem, self._rows, digits)), len(self._rows))
+        return self._add_up(list(map(getitem, self._rows, digits)))
 
 
 class PointTable:
@@ -81,3 +91,17 @@ class PointTable:
     def multiply_with(self, k: Element, other: "PointTable", other_k: Element) -> Sum:
         """Return the sum of a multiple from this table and one from another, in one run."""
         return self._add_up(self._chosen(k) + other._chosen(other_k))
+
+
+class TorusTable(WindowTable):
+    """A window table in GT of compressed entries, for a width that gives an even number of rows.
+
+    It takes five times as long to build for each entry, and half the memory.
+    """
+
+    def _store(self, row: list[Entry]) -> list[Entry]:
+        entries = torus.compress(row)
+        return [*map(torus.negate, reversed(entries)), *entries]
+
+    def _add_up(self, entries: list[Entry]) -> Sum:
+        return torus.product(entries)
