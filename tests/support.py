@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import strategies as st
 
 import sm9.schemes.nonces
@@ -79,3 +80,20 @@ def damaged(data):
         ),
         at.map(lambda i: data[:i] + data[i + 1 :]),
     )
+
+
+def element_of(space):
+    """A generator of a curve's group or of GT, as the bytes that engines use."""
+    return Example("sm9", "curve").e_P1_P2 if space.name == "GT" else space.generator
+
+
+def invalid_cases(*types, controls=False):
+    """The entries of invalid.json of these types, as named parameters."""
+    entries = INVALID["controls" if controls else "cases"]
+    found = [
+        pytest.param(bytes.fromhex(entry["data"]), id=entry["name"])
+        for entry in entries
+        if entry["type"] in types
+    ]
+    assert found
+    return found

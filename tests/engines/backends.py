@@ -1,0 +1,25 @@
+"""Every limb layer as an engine that runs on this CPU."""
+
+import functools
+
+import pytest
+
+pytest.importorskip("llvmlite")
+
+from sm9.engines import load_engine, native
+from sm9.engines.compiled import CompiledEngine
+from sm9.engines.cuda.engine import CudaEngine
+from sm9.engines.cuda.ptx import gpu_backend
+from sm9.engines.native.jit import HostRunner
+
+NAMES = ["native", "portable", "lanes", "gpu-on-host"]
+
+
+@functools.cache
+def compiled(name):
+    if name == "native":
+        return load_engine("native")
+    if name == "gpu-on-host":
+        return CudaEngine(HostRunner(gpu_backend()))
+    backend = native.portable_backend() if name == "portable" else native.lanes_backend(4)
+    return CompiledEngine(name, HostRunner(backend), native.WIDTHS)

@@ -1,0 +1,212 @@
+"""Each limb layer against the gmp engine, on inputs full of carries."""
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from sm9 import EngineError
+from sm9.curves.parameters import G1, G2, SM2
+from sm9.engines import load_engine
+from sm9.engines.compiled import CompiledEngine
+from sm9.engines.compiler import programs
+from sm9.engines.compiler.integers import Integer
+from sm9.engines.compiler.ir import Place
+from sm9.engines.compiler.kernels import Program, cpu_kernel
+from sm9.engines.interface import GT, IDENTITY, Base
+from sm9.fields.prime import N, Q
+from tests.engines.backends import NAMES, compiled
+from tests.support import element_of, residues, scalar
+
+gmp = load_engine("gmp")
+spaces = pytest.mark.parametrize("space", [G1, G2, GT, SM2], ids=lambda space: space.name)
+primes = pytest.mark.parametrize("p", [Q, N, SM2.p, SM2.order], ids=["q", "N", "p", "n"])
+
+
+@pytest.fixture(params=NAMES)
+def subject(request):
+    return compiled(request.param)
+
+
+def lazy(a, b, c):
+    wide = (a + b) * (a - c) - 7 * (b * c) + (a + b + c + c) * (c - a - a)
+    return wide * (wide - 3 * a) + 5 * b - c * 2**200 - 1
+
+
+def fraction(a, b, c):
+    return a, b - c
+
+
+def montgomery_edges(p):
+    """Numbers that are full of carries as they are, or once in a layer's Montgomery form."""
+    radices = st.sampled_from([0, 286, 320])
+    inside = st.builds(lambda k, bits: k * pow(2, -bits, int(p)) % p, residues(p), radices)
+    return (inside | residues(2**256)).map(scalar)
+
+
+@primes
+@settings(max_examples=60)
+@given(data=st.data())
+def test_field_arithmetic(subject, p, data):
+    rows = data.draw(st.lists(st.tuples(*[montgomery_edges(p)] * 3), min_size=1, max_size=6))
+    columns = list(zip(*rows))
+    assert subject.evaluate(lazy, p, *columns) == gmp.evaluate(lazy, p, *columns)
+    quotients = subject.evaluate_quotient(fraction, p, *columns)
+    assert quotients == gmp.evaluate_quotient(fraction, p, *columns)
+
+
+@primes
+def test_every_form_of_zero_inverts_to_zero(subject, p):
+    b, c = ([scalar(k) for k in ks] for ks in ([0, p, 0, 5, p + 5, p - 1], [0, 0, p, 5, 5, p - 1]))
+    assert subject.evaluate_quotient(fraction, p, [scalar(1)] * 6, b, c) == [bytes(32)] * 6
+
+
+@spaces
+@settings(max_examples=10)
+@given(data=st.data())
+def test_group_operations(subject, space, data):
+    scalars = data.draw(st.lists(residues(space.order).map(scalar), min_size=1, max_size=5))
+    elements = [element_of(space)] * len(scalars)
+    multiples = gmp.multiply(space, elements, scalars)
+    assert subject.multiply(space, elements, scalars) == multiples
+    opposites = gmp.negate(space, multiples)
+    assert subject.negate(space, multiples) == opposites
+    neutral = [IDENTITY[space]] * len(scalars)
+    left, right = (
+        [*multiples * 4, *neutral],
+        [*elements, *multiples, *opposites, *neutral, *elements],
+    )
+    assert subject.add(space, left, right) == gmp.add(space, left, right)
+
+
+@spaces
+def test_scalars_near_the_ends_meet_the_exceptional_additions(subject, space):
+    scalars = [scalar(k % space.order) for k in range(-33, 34)]
+    elements = [element_of(space)] * len(scalars)
+    assert subject.multiply(space, elements, scalars) == gmp.multiply_public(
+        space, elements, scalars
+    )
+
+
+@spaces
+def test_tables(subject, space):
+    base = Base(space, element_of(space))
+    subject.precompute(base)
+    width = subject.tiers(base)[-1][1]
+    doublings = [(2 * d << 255 // width * width) % space.order for d in range(-15, 16, 2)]
+
+    @settings(max_examples=10)
+    @given(st.lists(residues(space.order), min_size=1, max_size=5))
+    @example(doublings)
+    def check(numbers):
+        scalars = list(map(scalar, numbers))
+        expected = gmp.multiply_public(space, [base.value] * len(scalars), scalars)
+        assert subject.multiply_fixed(base, scalars) == expected
+        if space in (G1, SM2):
+            assert subject.multiply_sum(base, scalars, base, scalars) == gmp.add(
+                space, expected, expected
+            )
+
+    check()
+
+
+@pytest.mark.parametrize("terms", [1, 2, 3])
+@settings(max_examples=5)
+@given(st.lists(residues(N).map(scalar), min_size=3, max_size=3), residues(N).filter(bool))
+def test_pairings(subject, terms, scalars, k):
+    points = gmp.multiply(G1, [G1.generator] * 3, scalars)
+    q = Base(G2, gmp.multiply(G2, [G2.generator], [scalar(k)])[0])
+    pairs = [(points[i:] + points[:i], q) for i in range(terms)]
+    assert subject.pair(*pairs) == gmp.pair(*pairs)
+
+
+def test_values_of_the_wrong_size_never_reach_a_kernel(subject):
+    for elements, scalars in [
+        ([b"short"], [bytes(32)]),
+        ([G1.generator], [bytes(33)]),
+        ([G1.generator] * 2, [bytes(32)]),
+    ]:
+        with pytest.raises(EngineError, match="wrong size"):
+            subject.multiply(G1, elements, scalars)
+    assert subject.multiply(G1, [], []) == []
+
+
+def test_unvalidated_bytes_cannot_crash_a_kernel(subject):
+    base = Base(G1, b"\xff" * 64)
+    subject.precompute(base)
+    assert len(subject.multiply_fixed(base, [b"\xff" * 32])[0]) == 64
+    assert len(subject.pair(([b"\xff" * 64], Base(G2, bytes(128))))[0]) == 384
+
+
+def too_large(a):
+    for _ in range(3):
+        a = a * 16
+    return a * a
+
+
+def branching(a):
+    return a if a else a * a
+
+
+def test_a_formula_that_could_overflow_is_refused(subject):
+    with pytest.raises(OverflowError, match="cannot prove"):
+        subject.evaluate(too_large, Q, [bytes(32)])
+
+
+def test_a_formula_may_not_branch(subject):
+    with pytest.raises(TypeError, match="may not branch"):
+        subject.evaluate(branching, Q, [bytes(32)])
+
+
+def test_symbolic_integers_may_not_branch():
+    emitter = compiled("portable").runner.backend.emitter
+    with pytest.raises(TypeError, match="may not branch"):
+        emitter.call("test", lambda place: bool(Integer.load(emitter, place, 64)), Place("null"))
+
+
+def test_a_kernel_that_fails_its_known_answer_is_never_used():
+    class Faulty:
+        backend = compiled("portable").runner.backend
+
+        def load(self, program):
+            return lambda count, size, *buffers: bytes(size)
+
+    engine = CompiledEngine("native", Faulty(), {})
+    for _ in range(2):
+        with pytest.raises(EngineError, match="known-answer"):
+            engine.multiply(G1, [G1.generator], [scalar(1)])
+
+
+@pytest.mark.parametrize(
+    ("triple", "cpu", "lanes", "instruction"),
+    [
+        ("x86_64-unknown-linux-gnu", "x86-64", 0, "mulq"),
+        ("aarch64-unknown-linux-gnu", "generic", 0, "umulh"),
+        ("aarch64-unknown-linux-gnu", "generic", 2, "smlal"),
+        ("x86_64-unknown-linux-gnu", "haswell", 4, "vpmuldq"),
+        ("x86_64-unknown-linux-gnu", "icelake-server", 8, "%zmm"),
+    ],
+)
+def test_the_ir_compiles_for_other_processors(triple, cpu, lanes, instruction):
+    from sm9.engines import llvm, native
+
+    backend = native.lanes_backend(lanes) if lanes else native.portable_backend()
+    machine, kernels = (
+        llvm.target_machine(triple, cpu),
+        [
+            cpu_kernel(backend, Program(programs.pair, (1, True))),
+            cpu_kernel(backend, Program(programs.multiply, (SM2,))),
+        ],
+    )
+    routines = {routine.symbol: routine for kernel in kernels for routine in kernel.closure()}
+    code = [machine.emit_assembly(llvm.parse(r.module(), machine)) for r in routines.values()]
+    assert instruction in "".join(code)
+
+
+@pytest.mark.parametrize("lanes", [2, 8])
+def test_other_lane_counts_give_the_same_results(lanes):
+    from sm9.engines import native
+    from sm9.engines.native.jit import HostRunner
+
+    engine = CompiledEngine("native", HostRunner(native.lanes_backend(lanes)), native.WIDTHS)
+    points, scalars = [G1.generator] * 11, [scalar(5**i) for i in range(99, 110)]
+    assert engine.multiply(G1, points, scalars) == gmp.multiply(G1, points, scalars)
