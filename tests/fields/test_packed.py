@@ -58,13 +58,13 @@ def test_product_with_a_line(f, numbers):
 @given(slot_lists)
 @example([LIMIT] * 12)
 @example([0] * 12)
-def test_conjugate_inverse_and_bytes(a):
+def test_conjugate_quotient_and_bytes(a):
     x = element(a)
     assert value(packed.conjugate(x)) == Poly([c * (-1) ** i for i, c in enumerate(value(x).c)])
     assert packed.to_bytes(x) == oracle.write(GT, value(x))
     assert value(packed.from_bytes(packed.to_bytes(x))) == value(x)
     if value(x) != 0:
-        assert value(packed.inverse(x)) * value(x) == 1
+        assert value(PackedTarget().unitary(x)) * value(x) == value(packed.conjugate(x))
 
 
 @pytest.mark.parametrize("power", [1, 2, 3])

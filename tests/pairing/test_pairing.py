@@ -7,7 +7,7 @@ from sm9.engines import load_engine
 from sm9.engines.interface import GT
 from sm9.fields import packed
 from sm9.fields.towers import Fq12
-from sm9.pairing import merged, rate, torus
+from sm9.pairing import compressed, merged, rate, torus
 from sm9.pairing.comb import build_comb, comb_power
 from sm9.pairing.lines import LINE_COUNT, lines_of
 from sm9.pairing.packed_target import PackedTarget
@@ -65,6 +65,14 @@ def test_cyclotomic_square_and_inverse(flat):
     f = rate.easy_part(PLAIN, Fq12.from_flat(flat))
     assert PLAIN.double(f).flat() == PLAIN.square(f).flat() == (Poly(f.flat()) ** 2).c
     assert Poly(PLAIN.negate(f).flat()) * Poly(f.flat()) == 1
+
+
+@given(residues(N), st.integers(0, 40))
+@example(0, 30)
+def test_compressed_squares(k, count):
+    result = compressed.square_times(packed.from_bytes(multiple(GT, k)), count)
+    assert max(packed.slots(result)) <= 2 * Q
+    assert packed.to_bytes(result) == multiple(GT, (k << count) % N)
 
 
 @few

@@ -45,8 +45,8 @@ class JacobianGroup(Group):
         return x3, (m * (s - x3) - yy2 * yy4) % p, y2 * z % p
 
     def add(self, total: Jacobian, entry: Affine) -> Jacobian:
-        # The chord's slope is R/Z', with H = x·Z² - X, R = y·Z³ - Y and Z' = ZH. Then
-        # X' = R² - H²(H + 2X) and Y' = H²(RX - YH) - RX'. Eight products and three squares.
+        # The chord's slope is R/Z', with H = x·Z² - X, R = y·Z³ - Y and Z' = ZH. With V = XH²,
+        # X' = R² - H³ - 2V and Y' = R(V - X') - YH³. Eight products and three squares.
         x, y, z = total
         x2, y2 = entry
         p = self.p
@@ -54,8 +54,9 @@ class JacobianGroup(Group):
         h = (x2 * zz - x) % p
         r = (y2 * z * zz - y) % p
         hh = h * h
-        x3 = (r * r - hh * (h + x + x)) % p
-        return x3, (hh * (r * x - y * h) - r * x3) % p, z * h % p
+        hhh, v = hh * h, x * hh
+        x3 = (r * r - hhh - v - v) % p
+        return x3, (r * (v - x3) - y * hhh) % p, z * h % p
 
     def add_complete(self, total: Jacobian, entry: Affine) -> Jacobian:
         result = self.add(total, entry)

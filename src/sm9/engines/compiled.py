@@ -42,28 +42,25 @@ class Table(NamedTuple):
     data: Any
 
 
-def split(joined: bytes, size: int) -> Column:
-    return [joined[start : start + size] for start in range(0, len(joined), size)]
-
-
 class Kernel:
     """Packs columns for a kernel. No buffer of the wrong size gets past it."""
 
     def __init__(self, layout: Layout, launch: Launch) -> None:
-        self._size, self._strides, self._launch = layout.output, layout.inputs, launch
-        self._counted = next((i for i, s in enumerate(layout.inputs) if s != SHARED), 0)
+        self._size, self._launch = layout.output, launch
+        self._columns = [(i, stride) for i, stride in enumerate(layout.inputs) if stride != SHARED]
 
-    def run(self, count: int, *buffers: Any) -> bytes:
-        for stride, buffer in zip(self._strides, buffers, strict=True):
-            if stride and len(buffer) != stride * count:
+    def __call__(self, *inputs: Any, count: int = 0) -> Column:
+        """Run on columns and shared buffers. A given `count` lets a column be joined already."""
+        buffers, size = list(inputs), self._size
+        count = count or len(inputs[self._columns[0][0]])
+        for i, stride in self._columns:
+            buffers[i] = joined = b"".join(inputs[i])
+            if len(joined) != stride * count:
                 raise EngineError("a kernel was given a value of the wrong size")
-        return self._launch(count, count * self._size, *buffers) if count else b""
-
-    def __call__(self, *inputs: Any) -> Column:
-        count, size = len(inputs[self._counted]), self._size
-        buffers = [b"".join(x) if stride else x for stride, x in zip(self._strides, inputs)]
-        out = self.run(count, *buffers)
-        return [out] if count == 1 else split(out, size)
+        if count == 1:
+            return [self._launch(1, size, *buffers)]
+        out = self._launch(count, count * size, *buffers) if count else b""
+        return [out[start : start + size] for start in range(0, len(out), size)]
 
 
 class CompiledEngine(Engine):

@@ -176,10 +176,15 @@ class Engine(ABC):
     def build_table(self, base: Base, width: int) -> Any:
         """Return a table, which has the attribute `width`."""
 
+    def widest(self, base: Base) -> int:
+        """Return the width for a key that needs no other table, and can spend all on this one."""
+        return self.tiers(base)[-1][1]
+
     def precompute(self, base: Base, width: int | None = None) -> None:
-        """Build a table now, by default the widest, and keep it from then on."""
-        width = self.tiers(base)[-1][1] if width is None else width
+        """Build a table now and keep it: by default the last tier's, unless there is a wider."""
         table = base.remember(self, _Usage).table
+        if width is None:
+            width = max(self.tiers(base)[-1][1], table.width if table else 0)
         if table is None or table.width != width:
             table = self.build_table(base, width)
         base.derived[self] = _Usage(due=math.inf, table=table)

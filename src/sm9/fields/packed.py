@@ -27,7 +27,7 @@ RADIX_BITS = 264
 _R = mpz(1) << RADIX_BITS
 MONTGOMERY_ONE = _R % Q
 _R_INVERSE = pow(_R, -1, Q)
-_MINUS_Q_INVERSE = _R - pow(Q, -1, _R)
+MINUS_Q_INVERSE = _R - pow(Q, -1, _R)
 _TOP_GUARD = mpz(1) << 12 * SLOT
 _ODD_SLOTS = pack([0, _R - 1] * 6, SLOT)
 _ODD_EXCESS = pack([0, _R - 1 - 2 * Q] * 6, SLOT)
@@ -71,7 +71,7 @@ def reducer(count: int) -> Callable[[Element], Packed]:
     def reduce(wide: Element) -> Packed:
         """Fold a polynomial product, and divide every slot by R."""
         t = (wide & low_half) + bias - (wide >> twice_high_half)
-        return (t + ((t & radix_mask) * _MINUS_Q_INVERSE & radix_mask) * Q) >> RADIX_BITS
+        return (t + ((t & radix_mask) * MINUS_Q_INVERSE & radix_mask) * Q) >> RADIX_BITS
 
     return reduce
 
@@ -95,15 +95,3 @@ def conjugate(a: Packed) -> Packed:
 def frobenius(a: Packed, power: int) -> Packed:
     """Raise to q^power, for a power of 1, 2 or 3."""
     return pack([c * gamma % Q for c, gamma in zip(slots(a), _FROBENIUS[power])], SLOT)
-
-
-def inverse(a: Packed) -> Packed:
-    """Invert a non-zero element: the product of its other conjugates, over its norm."""
-    others = conjugate(a)
-    in_fq6 = multiply(a, others)
-    turned = frobenius(in_fq6, 2)
-    pair = multiply(turned, frobenius(turned, 2))
-    in_fq2 = multiply(in_fq6, pair)
-    last = frobenius(in_fq2, 1)
-    scale = pow(flat(multiply(in_fq2, last))[0], -1, Q) * MONTGOMERY_ONE % Q
-    return multiply(others, multiply(pair, reduce(last * scale)))

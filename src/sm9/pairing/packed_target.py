@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 
+from gmpy2 import pack
+
 from sm9.curves.parameters import Affine
 from sm9.fields import packed
 from sm9.fields.packed import MONTGOMERY_ONE, SLOT, Packed, reduce
 from sm9.fields.prime import Element, Q
+from sm9.pairing import compressed, torus
 from sm9.pairing.lines import Line
 from sm9.pairing.target import Target
 
@@ -20,9 +23,10 @@ class PackedTarget(Target):
     double = square = staticmethod(packed.square)  # type: ignore[assignment]
     negate = staticmethod(packed.conjugate)  # type: ignore[assignment]
     frobenius = staticmethod(packed.frobenius)  # type: ignore[assignment]
-    inverse = staticmethod(packed.inverse)  # type: ignore[assignment]
 
     def double_times(self, total: Packed, count: int) -> Packed:
+        if count >= compressed.RUN_THAT_PAYS:
+            return compressed.square_times(total, count)
         for _ in range(count):
             total = reduce(total * total)
         return total
@@ -32,6 +36,10 @@ class PackedTarget(Target):
         for entry in others:
             total = reduce(total * entry)
         return total
+
+    def unitary(self, f: Packed) -> Packed:
+        c = packed.slots(packed.conjugate(f))
+        return torus.quotient(pack(c[::2], SLOT), pack(c[1::2], SLOT))
 
     def line_inputs(self, point: Affine) -> tuple[Element, Element]:
         x_over_y, y_inverse = super().line_inputs(point)

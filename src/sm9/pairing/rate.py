@@ -41,7 +41,7 @@ def power_t(target: Target, f: Element) -> Element:
 
 def easy_part(target: Target, f: Element) -> Element:
     """Raise to (q⁶ - 1)(q² + 1), which lands in the cyclotomic subgroup."""
-    f = target.add(target.negate(f), target.inverse(f))
+    f = target.unitary(f)
     return target.add(target.frobenius(f, 2), f)
 
 

@@ -51,9 +51,9 @@ class Target(Group):
         """Square any element of Fq12: two products in Fq6."""
         return Fq12.from_flat((Fq12OverFq6.from_flat(f.flat()).square() % Q).flat())
 
-    def inverse(self, f: Element) -> Element:
-        """Invert any non-zero element of Fq12."""
-        return pow(f, -1, Q)
+    def unitary(self, f: Element) -> Element:
+        """Raise a non-zero element to q⁶ - 1."""
+        return self.negate(f) * pow(f, -1, Q) % Q
 
     def line_inputs(self, point: Affine) -> tuple[Element, Element]:
         """Return x/y and 1/y, at which stored lines are evaluated."""

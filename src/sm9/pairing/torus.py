@@ -17,6 +17,8 @@ from sm9.fields import packed
 from sm9.fields.packed import MONTGOMERY_ONE, SLOT, Packed
 from sm9.fields.prime import Element, Q
 
+ENTRY_BITS = 5 * SLOT + 256
+
 _reduce = packed.reducer(6)
 _HALF_SLOT = SLOT // 2
 _GUARD = mpz(1) << 6 * SLOT
@@ -71,6 +73,11 @@ def product(entries: Sequence[Packed]) -> Packed:
         y, v = y << _HALF_SLOT, v << _HALF_SLOT
         plus, minus = (x + y) * (u + v), (x - y) * (u - v)
         x, y = _reduce(plus + minus >> 1), _reduce(plus - minus >> _HALF_SLOT + 1)
+    return quotient(x, y)
+
+
+def quotient(x: Packed, y: Packed) -> Packed:
+    """Return F/F̄ for a non-zero F = x + y·w."""
     # F/F̄ = F²/n for the norm n = x² - s·y², which is t·F - 1 with t = 2x/n.
     norm = _reduce(x * x + (y * (_ALL_TWICE_Q - y) << SLOT))
     t = _reduce(x * _inverse(norm, 2 * _WIDE_ONE))

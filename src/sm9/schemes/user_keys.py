@@ -163,4 +163,5 @@ class MasterKey(ScalarKey):
         return self._issue(only(self._extract(engines.current(), [name], hid)), name, hid)
 
     def _precompute(self, engine: Engine) -> None:
-        engine.precompute(GENERATOR[self._USER._CURVE])
+        generator = GENERATOR[self._USER._CURVE]
+        engine.precompute(generator, engine.widest(generator))

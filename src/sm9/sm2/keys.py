@@ -73,7 +73,7 @@ class PublicKey(PublicPointKey):
 
     def _precompute(self, engine: Engine) -> None:
         engine.precompute(GENERATOR[SM2])
-        engine.precompute(self._point)
+        engine.precompute(self._point, engine.widest(self._point))
 
 
 class PrivateKey(ScalarKey):
@@ -164,7 +164,7 @@ class PrivateKey(ScalarKey):
         )
 
     def _precompute(self, engine: Engine) -> None:
-        engine.precompute(GENERATOR[SM2])
+        engine.precompute(GENERATOR[SM2], engine.widest(GENERATOR[SM2]))
 
 
 def _terms(identity: Identity, peer: PublicKey, peer_identity: Identity, length: int) -> Terms:

@@ -153,7 +153,7 @@ class TracedTarget(TracedGroup, Target):
         return self.field.call(self.plain.frobenius, f, power=power)
 
     square = _routine("square")
-    inverse = _routine("inverse")
+    unitary = _routine("unitary")
     line_inputs = _routine("line_inputs")
     multiply_line = _routine("multiply_line")
 

@@ -10,7 +10,7 @@ from typing import Any
 from sm9._hashing import Prefix
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
-from sm9.engines.compiled import CompiledEngine, Kernel, Runner, split
+from sm9.engines.compiled import CompiledEngine, Kernel, Runner
 from sm9.engines.compiler.hash_programs import hash_range, kdf_blocks
 from sm9.engines.interface import GENERATOR, GT, Column
 
@@ -47,14 +47,14 @@ class CudaEngine(CompiledEngine):
         """Return the first `blocks` KDF blocks of each non-empty input, all joined."""
         directory = array("Q", [blocks, 0])
         directory.extend(itertools.accumulate(map(len, inputs)))
-        return kernel.run(len(inputs) * blocks, directory.tobytes(), b"".join(inputs))
+        return b"".join(kernel(directory.tobytes(), b"".join(inputs), count=len(inputs) * blocks))
 
     def hash_to_scalar(self, prefixes: Sequence[Prefix], suffixes: Column) -> Column:
         if len(prefixes) < _HASHING_PAYS or set(map(type, prefixes)) != {bytes}:
             return super().hash_to_scalar(prefixes, suffixes)
         inputs: list[Any] = list(map(operator.add, prefixes, suffixes))
         blocks = self.hash_blocks(self.kernel(kdf_blocks), inputs, 2)
-        return split(self.kernel(hash_range).run(len(inputs), blocks), 32)
+        return self.kernel(hash_range)([blocks], count=len(inputs))
 
     def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
         if len(inputs) < _HASHING_PAYS or max(lengths) > _LONGEST_KEY:

@@ -52,14 +52,15 @@ class _Arithmetic(NamedTuple):
 
 
 # A tier's uses are its build time over what it saves on the tier before. The widest keep a key
-# within 32 MB: 22 MB in GT and 5.5 MB for a point.
+# within 32 MB: 20 MB in GT and 5.5 MB for a point.
 _POINT_TIERS = ((20, 6), (1200, 10), (12_000, 12))
 _ARITHMETIC: dict[Space, _Arithmetic] = {
     G1: _Arithmetic(GmpG1(), G1.read, G1.write, _POINT_TIERS),
     SM2: _Arithmetic(GmpPoints(SM2), SM2.read, SM2.write, _POINT_TIERS),
     G2: _Arithmetic(twist.TwistGroup(), G2.read, G2.write, ((16, 6), (800, 10))),
-    GT: _Arithmetic(TARGET, packed.from_bytes, packed.to_bytes, ((6, COMB), (120, 7), (7000, 11))),
+    GT: _Arithmetic(TARGET, packed.from_bytes, packed.to_bytes, ((6, COMB), (120, 7), (8000, 11))),
 }
+_WIDEST_POINT_TABLE = 14  # 19 MB
 _NAF_WIDTH = 5
 
 
@@ -181,6 +182,9 @@ class GmpEngine(Engine):
 
     def tiers(self, base: Base) -> Sequence[tuple[int, int]]:
         return _ARITHMETIC[base.space].tiers
+
+    def widest(self, base: Base) -> int:
+        return _WIDEST_POINT_TABLE if base.space in (G1, SM2) else super().widest(base)
 
     def build_table(self, base: Base, width: int) -> CombTable | PointTable | WindowTable:
         group, read, _, _ = _ARITHMETIC[base.space]

@@ -3,23 +3,28 @@
 Each gives the same point as the plain formulas of `JacobianGroup`, though not the same Z.
 """
 
+import functools
 from collections.abc import Iterable
 
 from gmpy2 import mpz
 
 from sm9.curves.jacobian import G1Group, Jacobian, JacobianGroup
 from sm9.curves.parameters import Affine
+from sm9.fields.prime import Element
 
 _ZERO, _ONE = mpz(0), mpz(1)
 
 
 class GmpPoints(JacobianGroup):
+    @functools.cached_property
+    def _three_halves(self) -> Element:
+        return self.p + 3 >> 1
+
     def double_times(self, total: Jacobian, count: int) -> Jacobian:
         # Halving Z' removes every small constant but one: with M = (3X² + aZ⁴)/2 and S = XY²,
         # X' = M² - 2S, Y' = M(S - X') - Y⁴ and Z' = YZ. That is 21 calls, or 17 if a = 0.
         x, y, z = total
-        p, a = self.p, self.curve.a
-        three_halves = p + 3 >> 1
+        p, a, three_halves = self.p, self.curve.a, self._three_halves
         for _ in range(count):
             if a:
                 zz = z * z % p

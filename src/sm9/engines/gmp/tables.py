@@ -101,7 +101,9 @@ class TorusTable(WindowTable):
 
     def _store(self, row: list[Entry]) -> list[Entry]:
         entries = torus.compress(row)
-        return [*map(torus.negate, reversed(entries)), *entries]
+        # A result keeps the buffer of whatever longer number it recycled; bulk copies do not.
+        both = [*map(torus.negate, reversed(entries)), *entries]
+        return unpack(pack(both, torus.ENTRY_BITS), torus.ENTRY_BITS)
 
     def _add_up(self, entries: list[Entry]) -> Sum:
         return torus.product(entries)

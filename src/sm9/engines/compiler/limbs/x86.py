@@ -6,6 +6,7 @@ halves of a row of products are added in two carry chains at once. LLVM does not
 
 from collections.abc import Sequence
 
+from sm9.curves.parameters import SM2
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.limbs.words import Words
 
@@ -23,6 +24,20 @@ def _add_row(window: Sequence[str], source: str, fresh: bool = True) -> list[str
             f"adox {window[i + 1]}, rbx",
         ]
     return [*code, f"adc {window[4]}, 0"]
+
+
+def _clear_sm2(window: Sequence[str]) -> list[str]:
+    """Do a round for SM2's p by shifts: m is the low word, and m·p = m·2⁶⁴·c - m.
+
+    Here c = 2¹⁹² - 2¹⁶⁰ - 2³² + 1, so m·c is the words (m, 0, 0, m) less twice over m·2³².
+    """
+    m, a, b, c, top = window
+    return [
+        *(f"mov {name}, {m}" for name in ("rax", "rdx", top)),
+        *("shl rax, 32", "shr rdx, 32"),
+        *(f"add {a}, {m}", f"adc {b}, 0", f"adc {c}, 0", f"adc {top}, 0"),
+        *(f"sub {a}, rax", f"sbb {b}, rdx", f"sbb {c}, rax", f"sbb {top}, rdx"),
+    ]
 
 
 def _turned(count: int) -> list[str]:
@@ -57,13 +72,16 @@ class X86Words(Words):
         )
 
         def clear(window: Sequence[str], fresh: bool) -> list[str]:
-            scale = [] if inverse == 1 else ["imul rdx, [$2 + 32]"]
-            return [f"mov rdx, {window[0]}", *scale, *_add_row(window, "$2", fresh)]
+            if self.p == SM2.p and fresh:
+                return _clear_sm2(window)
+            scale = [f"mov rdx, {window[0]}", "imul rdx, [$2 + 32]"]
+            return [*scale, *_add_row(window, "$2", fresh)]
 
         code = [f"mov {name}, [$1 + {8 * i}]" for i, name in enumerate(_WINDOW[:4])]
         for i in range(4):
             code += clear(_turned(i), fresh=True)
-        last = _turned(4)  # Its fifth register was cleared to zero by the round before.
+        last = _turned(4)
+        code.append(f"mov {last[4]}, 0")
         code += [f"{'adc' if i else 'add'} {r}, [$1 + {32 + 8 * i}]" for i, r in enumerate(last)]
         code += clear(last, fresh=False)
         code += [f"mov [$0 + {8 * i}], {name}" for i, name in enumerate(last[1:])]
