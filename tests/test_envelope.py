@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 import sm9
 from sm9 import DecryptionError, FormatError, _limits, sm2
-from sm9.envelope import encrypt_stream_sm2
 from sm9.formats import envelope_header
 from sm9.formats.convert import convert
 from sm9.formats.describe import describe
@@ -35,7 +34,7 @@ def encrypt(scheme, source, target, count=1):
     if scheme == "sm9":
         sm9.encrypt_stream(PUBLIC, NAMES[:count], source, target)
     else:
-        encrypt_stream_sm2([key.public_key() for key in KEYS["sm2"][:count]], source, target)
+        sm9.sm2.encrypt_stream([key.public_key() for key in KEYS["sm2"][:count]], source, target)
 
 
 def seal(message, scheme="sm9", count=1):
@@ -106,7 +105,7 @@ def test_recipients_may_be_one_or_any_iterable_and_repeats_count_once():
         assert len(envelope) == HEADER + 5 + TAG
         assert unseal(envelope) == b"hello"
     key, target = KEYS["sm2"][0], io.BytesIO()
-    encrypt_stream_sm2(key.public_key(), io.BytesIO(b"hello"), target)
+    sm9.sm2.encrypt_stream(key.public_key(), io.BytesIO(b"hello"), target)
     assert unseal(target.getvalue(), key) == b"hello"
 
 
@@ -294,7 +293,7 @@ def test_limits_on_a_header_that_is_read():
         lambda file: sm9.encrypt_stream(PUBLIC, "bob", b"hello", file),
         lambda file: sm9.encrypt_stream(PUBLIC, "bob", io.StringIO(), file),
         lambda file: sm9.encrypt_stream(PUBLIC, "bob", file, "path"),
-        lambda file: encrypt_stream_sm2([PUBLIC], file, file),
+        lambda file: sm9.sm2.encrypt_stream([PUBLIC], file, file),
         lambda file: sm9.decrypt_stream(MASTER, file, file),
         lambda file: sm9.decrypt_stream(BOB, file, io.StringIO()),
     ],

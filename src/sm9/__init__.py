@@ -46,7 +46,10 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
-    from sm9 import batch, groups, sm2, sm3
+    import sm9.batch as batch
+    import sm9.groups as groups
+    import sm9.sm2 as sm2
+    import sm9.sm3 as sm3
     from sm9._loading import load_key
     from sm9.engines import use_engine
     from sm9.envelope import decrypt_stream, encrypt_stream

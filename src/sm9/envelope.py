@@ -9,21 +9,22 @@ from __future__ import annotations
 import hmac
 import itertools
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-import sm9
 from sm9 import _limits, sm3
 from sm9._arguments import Identity, Readable, as_hid, as_identity, show_identity
+from sm9._hashing import xor
 from sm9.errors import DecryptionError, FormatError
 from sm9.formats import envelope_chunks, envelope_header
 from sm9.formats.envelope_header import Header
+from sm9.formats.records import Kind
 from sm9.formats.streams import Writable, check_file, write_all
+from sm9.schemes.keys import Key
 
 if TYPE_CHECKING:
-    from sm9 import sm2
-
-__all__ = ["decrypt_stream", "encrypt_stream", "encrypt_stream_sm2"]
+    from sm9.schemes.encrypt_keys import EncryptKey, EncryptMasterPublicKey
+    from sm9.sm2.keys import PrivateKey, PublicKey
 
 _FILE_KEY_BYTES = 32
 _NAMES_SHOWN = 5
@@ -34,7 +35,7 @@ _FAILED = (
 
 
 def encrypt_stream(
-    public: sm9.EncryptMasterPublicKey,
+    public: EncryptMasterPublicKey,
     identities: Identity | Iterable[Identity],
     source: Readable,
     target: Writable,
@@ -45,7 +46,7 @@ def encrypt_stream(
 
     The identities can be read from the envelope without a key.
     """
-    if not isinstance(public, sm9.EncryptMasterPublicKey):
+    if _kind(public) is not Kind.ENCRYPT_PUBLIC:
         raise TypeError(f"public must be an EncryptMasterPublicKey, not {type(public).__name__}")
     _check_files(source, target)
     hid = as_hid(hid)
@@ -55,22 +56,19 @@ def encrypt_stream(
     recipients = {}
     for name in dict.fromkeys(names):
         mask, capsule = public.encapsulate(name, _FILE_KEY_BYTES, hid=hid, format="raw-xy")
-        recipients[name] = capsule + _xor(file_key, mask)
+        recipients[name] = capsule + xor(file_key, mask)
     header = Header("SM9", recipients, hid, bytes.fromhex(public.fingerprint()))
     _seal(header, file_key, source, target)
 
 
 def encrypt_stream_sm2(
-    recipients: sm2.PublicKey | Iterable[sm2.PublicKey], source: Readable, target: Writable
+    recipients: PublicKey | Iterable[PublicKey], source: Readable, target: Writable
 ) -> None:
-    """Encrypt the binary file `source` into `target`, for one SM2 key or for each of several.
-
-    The keys' fingerprints can be read from the envelope without a key.
-    """
+    """Do the work of `sm9.sm2.encrypt_stream`."""
     _check_files(source, target)
     keys = _as_list(recipients)
     for key in keys:
-        if not isinstance(key, sm9.sm2.PublicKey):
+        if _kind(key) is not Kind.SM2_PUBLIC:
             raise TypeError(f"a recipient must be an SM2 PublicKey, not {type(key).__name__}")
     names = [bytes.fromhex(key.fingerprint()) for key in keys]
     envelope_header.check_size("SM2", names)
@@ -79,26 +77,21 @@ def encrypt_stream_sm2(
     _seal(Header("SM2", wrapped), file_key, source, target)
 
 
-def decrypt_stream(
-    key: sm9.EncryptKey | sm2.PrivateKey, source: Readable, target: Writable
-) -> None:
+def decrypt_stream(key: EncryptKey | PrivateKey, source: Readable, target: Writable) -> None:
     """Decrypt the envelope in the binary file `source` into `target`, or raise DecryptionError.
 
     Nothing is written before it is authenticated, but damage late in a file is found only after
     the chunks before it were written: after an error, discard `target`.
     """
-    if not isinstance(key, sm9.EncryptKey) and not isinstance(key, sm9.sm2.PrivateKey):
+    unwrap = _UNWRAP.get(_kind(key))
+    if unwrap is None:
         raise TypeError(f"key must be an EncryptKey or an SM2 PrivateKey, not {type(key).__name__}")
     _check_files(source, target)
     try:
         header, mac = envelope_header.read(source)
     except FormatError as error:
         raise DecryptionError(str(error)) from None
-    if isinstance(key, sm9.EncryptKey):
-        file_key = _unwrap_sm9(key, header, mac)
-    else:
-        file_key = _unwrap_sm2(key, header, mac)
-    envelope_chunks.decrypt(_payload_key(file_key, mac), source, target)
+    envelope_chunks.decrypt(_payload_key(unwrap(key, header, mac), mac), source, target)
 
 
 def _seal(header: Header, file_key: bytes, source: Readable, target: Writable) -> None:
@@ -115,7 +108,7 @@ def _payload_key(file_key: bytes, mac: bytes) -> bytes:
     return hmac.new(file_key, b"\x02" + mac, sm3).digest()[:16]
 
 
-def _unwrap_sm9(key: sm9.EncryptKey, header: Header, mac: bytes) -> bytes:
+def _unwrap_sm9(key: EncryptKey, header: Header, mac: bytes) -> bytes:
     if header.scheme != "SM9":
         raise DecryptionError("the envelope is for SM2 keys, and this is an SM9 key")
     if key.identity is None:
@@ -131,7 +124,7 @@ def _unwrap_sm9(key: sm9.EncryptKey, header: Header, mac: bytes) -> bytes:
         )
     wrapped = header.recipients[key.identity]
     try:
-        file_key = _xor(wrapped[64:], key.decapsulate(wrapped[:64], _FILE_KEY_BYTES))
+        file_key = xor(wrapped[64:], key.decapsulate(wrapped[:64], _FILE_KEY_BYTES))
     except DecryptionError:
         raise DecryptionError(_FAILED) from None
     if not hmac.compare_digest(mac, _header_mac(file_key, header)):
@@ -139,7 +132,7 @@ def _unwrap_sm9(key: sm9.EncryptKey, header: Header, mac: bytes) -> bytes:
     return file_key
 
 
-def _explain(key: sm9.EncryptKey, header: Header) -> str:
+def _explain(key: EncryptKey, header: Header) -> str:
     """Say what the header's public fields show about a file key that came out wrong."""
     if problem := key._misissued():
         return problem
@@ -154,7 +147,7 @@ def _explain(key: sm9.EncryptKey, header: Header) -> str:
     return _FAILED
 
 
-def _unwrap_sm2(key: sm2.PrivateKey, header: Header, mac: bytes) -> bytes:
+def _unwrap_sm2(key: PrivateKey, header: Header, mac: bytes) -> bytes:
     if header.scheme != "SM2":
         raise DecryptionError("the envelope is for SM9 identities, and this is an SM2 key")
     name = bytes.fromhex(key.fingerprint())
@@ -170,6 +163,17 @@ def _unwrap_sm2(key: sm2.PrivateKey, header: Header, mac: bytes) -> bytes:
     if not hmac.compare_digest(mac, _header_mac(file_key, header)):
         raise DecryptionError(_FAILED)
     return file_key
+
+
+_UNWRAP: dict[Kind | None, Callable[[Any, Header, bytes], bytes]] = {
+    Kind.ENCRYPT_USER: _unwrap_sm9,
+    Kind.SM2_PRIVATE: _unwrap_sm2,
+}
+
+
+def _kind(key: object) -> Kind | None:
+    """Tell a key's kind without importing the scheme that is not in use."""
+    return key._KIND if isinstance(key, Key) else None
 
 
 def _show_recipients(header: Header) -> str:
@@ -189,7 +193,3 @@ def _as_list(recipients: object) -> list[Any]:
 def _check_files(source: object, target: object) -> None:
     check_file(source, "source", "read")
     check_file(target, "target", "write")
-
-
-def _xor(left: bytes, right: bytes) -> bytes:
-    return bytes(a ^ b for a, b in zip(left, right))

@@ -15,25 +15,24 @@ from sm9.errors import EngineError
 class Cost(NamedTuple):
     milliseconds: float
     """The time of one item on one core of the gmp engine."""
-    parts: tuple[str, ...]
-    """The kinds of kernel that a compiled engine needs."""
+    native_milliseconds: float
+    kernels: tuple[str, ...]
+    """The large kernels that a compiled engine needs, by the names of `startup_seconds`."""
 
 
-_EVERYTHING = ("G1", "GT", "pairing")
 COSTS = {
-    "extract G1": Cost(0.06, ("G1",)),
-    "extract G2": Cost(0.2, ("G2",)),
-    "sign": Cost(0.25, _EVERYTHING),
-    "verify": Cost(2.2, ("G1", "pairing")),
-    "encrypt": Cost(0.3, _EVERYTHING),
-    "encapsulate": Cost(0.3, _EVERYTHING),
-    "decrypt": Cost(1.5, ("pairing",)),
-    "decapsulate": Cost(1.5, ("pairing",)),
-    "initiate": Cost(0.12, ("G1",)),
-    "respond": Cost(2.6, _EVERYTHING),
-    "conclude": Cost(2.4, ("GT", "pairing")),
+    "extract G1": Cost(0.06, 0.025, ("G1",)),
+    "extract G2": Cost(0.2, 0.045, ("G2",)),
+    "sign": Cost(0.22, 0.075, ("G1", "GT")),
+    "verify": Cost(2.2, 0.36, ("G1", "two pairings")),
+    "encrypt": Cost(0.28, 0.1, ("G1 sum", "GT")),
+    "encapsulate": Cost(0.28, 0.1, ("G1 sum", "GT")),
+    "decrypt": Cost(1.55, 0.23, ("pairing",)),
+    "decapsulate": Cost(1.55, 0.23, ("pairing",)),
+    "initiate": Cost(0.1, 0.04, ("G1 sum",)),
+    "respond": Cost(2.7, 0.43, ("G1 sum", "GT", "pairing")),
+    "conclude": Cost(2.6, 0.39, ("GT", "pairing")),
 }
-_NATIVE_SPEEDUP = 5
 _IMPORT_SECONDS = 0.2
 _PACKAGES = {"native": ("llvmlite",), "cuda": ("llvmlite", "cuda.bindings")}
 
@@ -63,9 +62,9 @@ def _pays(name: str, cost: Cost, count: int, seconds: float, own_seconds: float)
         return False
     try:
         engine = engines.load_engine(name).for_batch(count)
-        if _forgone[name] < engine.startup_seconds(cost.parts):
+        if _forgone[name] < engine.startup_seconds(cost.kernels):
             return False
-        return own_seconds + engine.latency_seconds(cost.parts) < seconds
+        return own_seconds + engine.latency_seconds(cost.kernels) < seconds
     except EngineError:
         _broken.add(name)
         return False
@@ -74,7 +73,8 @@ def _pays(name: str, cost: Cost, count: int, seconds: float, own_seconds: float)
 def fastest(cost: Cost, count: int, cores: int) -> str:
     """Name the engine for a batch of `count` items, which may use this many cores."""
     name, seconds = "gmp", count * cost.milliseconds / 1000 / cores
-    if _pays("native", cost, count, seconds, seconds / _NATIVE_SPEEDUP):
-        name, seconds = "native", seconds / _NATIVE_SPEEDUP
+    native_seconds = count * cost.native_milliseconds / 1000 / cores
+    if _pays("native", cost, count, seconds, native_seconds):
+        name, seconds = "native", native_seconds
     # A GPU's cost per item is small beside its latency, which is measured on the device.
     return "cuda" if _pays("cuda", cost, count, seconds, 0) else name

@@ -62,11 +62,11 @@ def extract(
             "Warning: the master key's password also protects what is issued. Give users another "
             "with --new-password-file or SM9_NEW_PASSWORD."
         )
-    settings = {} if hid is None else {"hid": hid}
     if ids is None:
+        settings = {} if hid is None else {"hid": hid}
         target.write(centre.extract(identity, **settings).to_pem(password, dialect=dialect))
     else:
-        _write_list(_issue(centre, ids, total, settings), target, password, dialect)
+        _write_list(_issue(centre, ids, total, hid), target, password, dialect)
 
 
 def _load_master(data: bytes, password: str | None) -> Any:
@@ -90,7 +90,7 @@ def _count(path: str) -> int | None:
 
 
 def _issue(
-    centre: Any, path: str, total: int | None, settings: dict[str, int]
+    centre: Any, path: str, total: int | None, hid: int | None
 ) -> Generator[Any, None, None]:
     """Yield the key of each identity in a list, holding one chunk of them at a time."""
     from sm9.cli import identity_list
@@ -100,7 +100,7 @@ def _issue(
         advance(0)
         size = _FIRST_CHUNK
         while chunk := list(itertools.islice(identities, size)):
-            for key in sm9.batch.extract(centre, chunk, engine="auto", **settings):
+            for key in sm9.batch.extract(centre, chunk, hid=hid):
                 if isinstance(key, Error):
                     raise key
                 yield key

@@ -10,7 +10,7 @@ from sm9.cli.command import Group, command
 from sm9.cli.outputs import Output
 from sm9.cli.passwords import Passwords
 from sm9.formats.sm2_messages import CIPHERTEXT_FORMATS, SIGNATURE_FORMATS
-from sm9.sm2 import DEFAULT_IDENTITY, PrivateKey, PublicKey
+from sm9.sm2 import DEFAULT_IDENTITY, PrivateKey, PublicKey, encrypt_stream
 
 sm2 = Group(
     "sm2",
@@ -100,9 +100,7 @@ def encrypt(file: str, public: tuple[str, ...], output: str, format: str, encodi
     target = ciphertexts.output_for(output, format, encoding, len(public))
     recipients = [keys.load(PublicKey.load, path) for path in public]
     if format == ciphertexts.ENVELOPE:
-        from sm9.envelope import encrypt_stream_sm2
-
-        ciphertexts.encrypt_envelope(partial(encrypt_stream_sm2, recipients), file, target)
+        ciphertexts.encrypt_envelope(partial(encrypt_stream, recipients), file, target)
     else:
         whole = partial(recipients[0].encrypt, format=format)
         ciphertexts.encrypt_whole(whole, file, target, encoding)

@@ -22,7 +22,6 @@ Launch = Callable[..., bytes]
 
 _MAX_WIDTH = 8  # A look-up reads the whole row, so wider tables would only be slower.
 _TERMS_AT_ONCE = 2
-_COMPILE_SECONDS = {"G1": 0.6, "G2": 0.9, "GT": 0.4, "pairing": 1.2}
 
 
 class Runner(Protocol):
@@ -88,15 +87,20 @@ class CompiledEngine(Engine):
                     self._kernels[name] = kernel
         return kernel
 
-    def startup_seconds(self, parts: Sequence[str]) -> float:
-        typical = {
-            space.name: (programs.multiply_fixed, space, self._widths[space])
-            for space in (G1, G2, GT)
+    def startup_seconds(self, kernels: Sequence[str]) -> float:
+        fixed, widths = programs.multiply_fixed, self._widths
+        # With each, the seconds to compile it and the smaller kernels that go with it.
+        known: dict[str, tuple[float, tuple[Any, ...]]] = {
+            "G1": (0.6, (fixed, G1, widths[G1])),
+            "G1 sum": (0.7, (fixed, G1, widths[G1], widths[G1])),
+            "G2": (0.9, (fixed, G2, widths[G2])),
+            "GT": (1.4, (fixed, GT, widths[GT])),
+            "pairing": (1.2, (programs.pair, 1, True)),
+            "two pairings": (1.6, (programs.pair, 2, True)),
         }
-        names = {part: typical.get(part, (programs.pair, 1, True)) for part in parts}
         return sum(
-            _COMPILE_SECONDS[part]
-            for part, name in names.items()
+            seconds
+            for seconds, name in map(known.__getitem__, kernels)
             if name not in self._kernels and not self.runner.is_cached(Program(name[0], name[1:]))
         )
 

@@ -90,12 +90,12 @@ class Engine(ABC):
         """Return the form of this engine that is fastest on columns of this length."""
         return self
 
-    def startup_seconds(self, parts: Sequence[str]) -> float:
-        """Estimate the compile time still to pay for work in "G1", "G2", "GT" or "pairing"."""
+    def startup_seconds(self, kernels: Sequence[str]) -> float:
+        """Estimate the compile time still to pay for these kinds of kernel, such as "pairing"."""
         return 0.0
 
-    def latency_seconds(self, parts: Sequence[str]) -> float:
-        """Return the time that a batch of such work takes, however small it is."""
+    def latency_seconds(self, kernels: Sequence[str]) -> float:
+        """Return the time that a batch on these kernels takes, however small it is."""
         return 0.0
 
     @abstractmethod

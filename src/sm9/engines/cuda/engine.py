@@ -27,12 +27,12 @@ class CudaEngine(CompiledEngine):
         super().__init__("cuda", runner, dict.fromkeys((G1, G2, GT, SM2), 8), load_engine("native"))
         self._latencies: dict[bool, float] = {}
 
-    def startup_seconds(self, parts: Sequence[str]) -> float:
-        return _DRIVER_COMPILE_FACTOR * super().startup_seconds(parts)
+    def startup_seconds(self, kernels: Sequence[str]) -> float:
+        return _DRIVER_COMPILE_FACTOR * super().startup_seconds(kernels)
 
-    def latency_seconds(self, parts: Sequence[str]) -> float:
+    def latency_seconds(self, kernels: Sequence[str]) -> float:
         """Time a single item of the longest kernel on this device."""
-        pairing, point = "pairing" in parts, [G1.generator]
+        pairing, point = any("pairing" in name for name in kernels), [G1.generator]
         if pairing not in self._latencies:
             for _ in range(2):  # The first run may compile.
                 start = time.perf_counter()

@@ -1,0 +1,155 @@
+import os
+import pickle
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import sm9
+from sm9 import batch, engines
+from sm9.batch import choice, dispatch, jobs, processes
+
+MASTER = sm9.EncryptMasterKey.generate()
+PUBLIC, BOB = MASTER.public_key(), MASTER.extract("Bob")
+DECRYPT = choice.COSTS["decrypt"]
+
+
+class Installed:
+    """An engine with a known time to start and latency."""
+
+    def __init__(self, startup, latency=0):
+        self.startup_seconds, self.latency_seconds = lambda _: startup, lambda _: latency
+
+    def for_batch(self, count):
+        return self
+
+
+@pytest.fixture
+def install(monkeypatch):
+    """Leave the choice of engine open, among these."""
+
+    def set_up(**fakes):
+        monkeypatch.setattr(engines, "_chosen", "")
+        monkeypatch.setattr(engines, "_loaded", {"gmp": engines.load_engine("gmp"), **fakes})
+        monkeypatch.setattr(choice, "_installed", fakes.__contains__)
+        monkeypatch.setattr(choice, "_forgone", {"native": 0, "cuda": 0})
+        monkeypatch.setattr(choice, "_broken", set())
+
+    return set_up
+
+
+def test_auto_counts_the_compile_time_still_to_pay(install):
+    install(native=Installed(startup=2))
+    assert [choice.fastest(DECRYPT, 600, 1) for _ in range(4)] == ["gmp"] * 2 + ["native"] * 2
+    install(native=Installed(startup=2))
+    assert choice.fastest(DECRYPT, 5000, 1) == "native"
+
+
+def test_auto_crosses_over_to_the_gpu_past_its_latency(install):
+    install(native=Installed(0), cuda=Installed(0, latency=0.05))
+    assert [choice.fastest(DECRYPT, n, 1) for n in (1, 100, 1000)] == ["native", "native", "cuda"]
+    assert choice.fastest(DECRYPT, 1000, 16) == "native"
+
+
+def test_auto_passes_over_an_engine_that_cannot_run(install):
+    def refuse(_):
+        raise sm9.EngineError("no device")
+
+    install(cuda=Installed(0))
+    engines._loaded["cuda"].latency_seconds = refuse
+    assert choice.fastest(DECRYPT, 10_000, 1) == "gmp"
+
+
+def test_auto_never_leaves_an_engine_chosen_by_name(install, monkeypatch):
+    install(native=Installed(0))  # It would be picked, and has no arithmetic.
+    monkeypatch.setattr(engines, "_chosen", "gmp")
+    assert batch.extract(MASTER, ["Bob"] * 20) == [BOB] * 20
+    with ThreadPoolExecutor(1) as pool:
+        assert batch.extract(MASTER, ["Bob"] * 20, executor=pool) == [BOB] * 20
+
+
+@pytest.fixture
+def eager_processes(monkeypatch):
+    monkeypatch.setattr(dispatch, "cores", lambda: 2)
+    monkeypatch.setattr(dispatch, "_NEW_PROCESSES_PAY", 0.05)
+    processes._stop_idle()
+    yield
+    processes._stop_idle()
+
+
+@pytest.mark.usefixtures("eager_processes")
+def test_gmp_uses_processes_only_when_they_pay_and_survives_their_death():
+    messages = [b"%d" % i for i in range(60)]
+    sealed = batch.encrypt(PUBLIC, [("Bob", m) for m in messages], engine="gmp")
+    assert not processes.are_running()
+    assert batch.decrypt(BOB, sealed, engine="gmp") == messages
+    assert processes.are_running()
+    for worker in processes._idle:
+        worker.kill()
+    assert batch.decrypt(BOB, sealed, engine="gmp") == messages
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    (tmp_path / "script.py").write_text("""
+import sm9, sm9.batch.dispatch as dispatch
+dispatch.cores, dispatch._NEW_PROCESSES_PAY = lambda: 2, 0
+print(len(set(sm9.batch.extract(sm9.SignMasterKey.generate(), map(str, range(500)), engine="gmp"))))
+""")
+    result = subprocess.run(
+        [sys.executable, tmp_path / "script.py"], capture_output=True, text=True
+    )
+    assert (result.stdout, result.stderr) == ("500\n", "")
+
+
+def test_a_worker_unpickles_a_key_once():
+    first, second = (pickle.loads(pickle.dumps(jobs.KeptKey(BOB))) for _ in range(2))
+    assert first.key is second.key is not BOB
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with (
+        distributed.LocalCluster(dashboard_address="127.0.0.1:0", **options) as local,
+        distributed.Client(local) as client,
+    ):
+        yield client
+
+
+def test_dask_does_not_merge_equal_chunks(cluster, monkeypatch):
+    monkeypatch.setattr(dispatch, "_CHUNK_SECONDS", 0.003)
+    results = batch.encapsulate(
+        PUBLIC, ["Bob"] * 64, 16, engine="gmp", executor=cluster.get_executor()
+    )
+    assert len(set(results)) == 64
+    assert BOB.decapsulate(results[-1][1], 16) == results[-1][0]
+
+
+def test_dask_finishes_a_batch_after_a_worker_is_killed(cluster, monkeypatch):
+    def kept_keys():
+        return (
+            sys.modules["sm9.batch.jobs"]._kept_key.cache_info()
+            if "sm9.batch.jobs" in sys.modules
+            else None
+        )
+
+    monkeypatch.setattr(dispatch, "_CHUNK_SECONDS", 0.05)
+    messages = [b"%d" % i for i in range(1500)]
+    sealed = batch.encrypt(PUBLIC, [("Bob", message) for message in messages])
+    pids = cluster.run(os.getpid)
+    with ThreadPoolExecutor(1) as background:
+        running = background.submit(
+            batch.decrypt, BOB, sealed, engine="gmp", executor=cluster.get_executor()
+        )
+        while not (busy := [w for w, tasks in cluster.processing().items() if len(tasks) > 1]):
+            assert not running.done()
+            time.sleep(0.01)
+        os.kill(pids[busy[0]], 9)
+        assert not running.done()
+        assert running.result(timeout=120) == messages
+    # Each worker unpickled a key once, and so kept its tables for the chunks that followed.
+    caches = [info for info in cluster.run(kept_keys).values() if info]
+    assert max(info.misses for info in caches) <= 2 < max(info.hits for info in caches)

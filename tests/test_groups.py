@@ -1,0 +1,107 @@
+import pickle
+
+import pytest
+from hypothesis import given, settings
+
+import sm9
+from sm9.engines import interface
+from sm9.fields import packed
+from sm9.groups import G1, G2, GT, ORDER, h1, h2, pairing, pairing_product, random_scalar
+from sm9.pairing.packed_target import PackedTarget
+from sm9.pairing.rate import easy_part
+from tests import oracle
+from tests.support import Example, number, residues
+
+pytestmark = pytest.mark.usefixtures("engine")
+
+scalars = residues(ORDER)
+few = settings(max_examples=8)
+
+
+@pytest.mark.parametrize("group", [G1, G2])
+@few
+@given(scalars, scalars)
+def test_point_laws(group, a, b):
+    p, q, zero = group.generator() * a, b * group.generator(), group.identity()
+    assert p + q == q + p == group.generator() * (a + b)
+    assert (p + q) + p == p + (q + p) == p * 2 + q
+    assert p - p == p + -p == p * ORDER == zero * b == zero
+    assert p * b == q * a == p.multiply_public(b) == -(p * -b)
+    for compressed in (False, True):
+        assert group.from_bytes(p.to_bytes(compressed), allow_identity=True) == p
+
+
+@few
+@given(scalars, scalars)
+def test_target_laws(a, b):
+    x, y = GT.generator() ** a, GT.generator() ** b
+    assert x * y == y * x == GT.generator() ** (a + b)
+    assert x / x == x**ORDER == x * x**-1 == GT.identity()
+    assert x**b == y**a == x.power_public(b)
+    assert GT.from_bytes(x.to_bytes()) == x
+
+
+@few
+@given(scalars, scalars, scalars)
+def test_bilinearity(a, b, c):
+    p, q = G1.generator(), G2.generator()
+    assert pairing(p * a, q * b) == GT.generator() ** (a * b)
+    pairs = [(p * a, q * b), (p * c, q), (-p, q * c), (p, G2.identity()), (G1.identity(), q)]
+    assert pairing_product(pairs) == GT.generator() ** (a * b)
+    assert pairing_product([]) == GT.identity()
+
+
+@pytest.mark.parametrize("group", [G1, G2, GT])
+@pytest.mark.parametrize("width", [2, 5])
+def test_elements_hash_pickle_and_precompute(group, width):
+    def repeat(element, k):
+        return element**k if group is GT else element * k
+
+    element, k = repeat(group.generator(), 3), random_scalar()
+    plain, saved = repeat(element, k), pickle.dumps(element)
+    assert element.precompute(width) is element
+    assert repeat(element, k) == plain
+    assert pickle.dumps(element) == saved
+    assert len({element, pickle.loads(saved), group.identity().precompute()}) == 2
+    assert repr(element) == f"<{group.__name__} element>"
+
+
+def test_only_members_of_gt_decode():
+    outside = packed.from_flat(range(1, 13))
+    cyclotomic = packed.to_bytes(easy_part(PackedTarget(), outside))
+    minus_one = oracle.write(interface.GT, oracle.Poly([-1] + [0] * 11))
+    unreduced = bytes(352) + (oracle.Q + 1).to_bytes(32, "big")
+    for data in (
+        packed.to_bytes(outside),
+        cyclotomic,
+        minus_one,
+        unreduced,
+        bytes(384),
+        bytes(383),
+    ):
+        with pytest.raises(sm9.FormatError):
+            GT.from_bytes(data)
+
+
+def test_hashes_with_and_without_their_suffix():
+    x = Example("sm9", "signature")
+    assert h1("Alice", 1) == h1(b"Alice\1") == h1("Alice\1") == number(x.H1)
+    assert h2(x.message + x.w) == number(x.h)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: G1.generator() + G2.generator(),
+        lambda: G1.generator() - 1,
+        lambda: G1.generator() * 1.5,
+        lambda: G1.generator() * G1.generator(),
+        lambda: GT.generator() * 2,
+        lambda: pairing(G2.generator(), G1.generator()),
+        lambda: G1(),
+        lambda: h2(b"", b"w"),
+    ],
+)
+def test_mixed_types_are_refused(call):
+    with pytest.raises(TypeError):
+        call()
