@@ -1,7 +1,13 @@
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from sm9 import engines
+
+# The tests compile many kernels that no user needs, so they keep out of the user's cache.
+os.environ.setdefault("SM9_CACHE_DIR", str(Path(__file__).parent.parent / "build" / "code-cache"))
 
 settings.register_profile(
     "quick",

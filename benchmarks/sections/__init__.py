@@ -7,7 +7,7 @@ from types import ModuleType
 _TARGETS = ("speed", "cold", "memory", "files", "startup", "scaling")
 _PAPERS = ("xie", "gaps", "crossover", "throughput", "fbpsw", "qiao")
 GROUPS = {"targets": _TARGETS, "papers": _PAPERS}
-DEFAULT = (*_TARGETS, "peers", *_PAPERS)
+DEFAULT = (*_TARGETS, "peers", "leakage", *_PAPERS)
 NAMES = (*DEFAULT, "extraction")
 
 

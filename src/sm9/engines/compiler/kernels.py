@@ -41,7 +41,8 @@ def _describe(setting: Any) -> str:
     if not callable(setting):
         return str(getattr(setting, "name", setting))
     code = setting.__code__
-    return hashlib.sha256(code.co_code + repr(code.co_consts).encode()).hexdigest()[:16]
+    parts = code.co_argcount, code.co_code, code.co_consts, code.co_names
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def _step(backend: Backend, program: Program) -> Routine:

@@ -1,0 +1,54 @@
+"""The code in the README and the docs runs as written, and their links lead somewhere."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_examples(page, tmp_path):
+    (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
+    result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True)
+    assert (result.returncode, result.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    ("page", "source", "copy"),
+    [
+        ("README.md", "README.md", "README.copy"),
+        ("docs/quickstart-zh.md", "report.pdf", "copy.pdf"),
+    ],
+)
+def test_shell_examples(page, source, copy, tmp_path):
+    (tmp_path / source).write_bytes(b"a real file")
+    (script,) = (block for block in blocks(ROOT / page, "sh") if block.startswith("sm9 "))
+    environment = {**os.environ, "SM9_PASSWORD": "a password"}
+    for line in filter(None, script.splitlines()):
+        command = [sys.executable, "-m", *shlex.split(line)]
+        subprocess.run(command, cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / copy).read_bytes() == b"a real file"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), anchor
