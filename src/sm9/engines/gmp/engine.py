@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
+from operator import mul
 from typing import Any, NamedTuple
 
 from gmpy2 import mpz
@@ -65,6 +67,11 @@ _NAF_WIDTH = 5
 
 
 _number = mpz.from_bytes  # Big-endian by default.
+_numbers = functools.partial(map, _number)
+
+
+def _apply(formula: Formula, columns: Sequence[Column]) -> Iterable[Element]:
+    return map(formula, *map(_numbers, columns))
 
 
 def _secret_multiple(space: Space, element: bytes, scalar: bytes) -> Sum:
@@ -100,17 +107,17 @@ class GmpEngine(Engine):
     name = "gmp"
 
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
-        return [(formula(*map(_number, row)) % order).to_bytes(32, "big") for row in zip(*columns)]
+        return [(value % order).to_bytes(32, "big") for value in _apply(formula, columns)]
 
     def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:
         # GMP's inversion takes time that depends on its input, so a random factor hides that.
         blind = _number(os.urandom(32)) % order or 1
-        fractions = [formula(*map(_number, row)) for row in zip(*columns)]
-        inverses = invert_or_zero([divisor * blind % order for _, divisor in fractions], order)
-        return [
-            (dividend * blind * inverse % order).to_bytes(32, "big")
-            for (dividend, _), inverse in zip(fractions, inverses)
-        ]
+        dividends, divisors = [], []
+        for dividend, divisor in _apply(formula, columns):
+            dividends.append(dividend * blind)
+            divisors.append(divisor * blind % order)
+        quotients = map(mul, dividends, invert_or_zero(divisors, order))
+        return [(quotient % order).to_bytes(32, "big") for quotient in quotients]
 
     def add(self, space: Space, left: Column, right: Column) -> Column:
         group, read, _, _ = arithmetic = _ARITHMETIC[space]

@@ -54,6 +54,10 @@ class WindowTable:
         return self._add_up(list(map(getitem, self._rows, digits)))
 
 
+def _row_bytes(points: list[Entry]) -> bytes:
+    return pack(list(chain.from_iterable(points)), 256).to_bytes(64 * len(points), "little")
+
+
 class PointTable:
     """The same for points over a prime field, with each row as one string of bytes.
 
@@ -66,9 +70,8 @@ class PointTable:
         self._group = group
         self._order = order
         self._rows = [
-            (i * width, pack(coordinates, 256).to_bytes(32 * len(coordinates), "little"))
+            (i * width, _row_bytes(group.signed(row)))
             for i, row in enumerate(build_rows(group, element, width))
-            for coordinates in [list(chain.from_iterable(group.signed(row)))]
         ]
 
     def _chosen(self, k: Element) -> list[bytes]:
