@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sm9 import engines
-from sm9.cli import errors, inputs
+from sm9.cli import errors, inputs, standard_streams
 
 _ENGINE = "sm9.engine"
 
@@ -57,7 +57,8 @@ class Command(_Base):
             ctx.fail("standard input can stand for only one file; name the others.")
         if _ENGINE in ctx.meta:
             engines.use_engine(ctx.meta[_ENGINE])
-        return super().invoke(ctx)
+        with standard_streams.dependable():
+            return super().invoke(ctx)
 
 
 class Group(_Base, click.Group):
