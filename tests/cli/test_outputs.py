@@ -26,6 +26,12 @@ def test_output_spares_keys_and_inputs(run, name, says):
     assert Path(name).read_bytes() == before
 
 
+@pytest.mark.parametrize("encoding", ["hex", "base64"])
+def test_output_spares_a_der_key_written_as_text(run, encoding):
+    run(f"convert carol.pem --format der --encoding {encoding} --no-password -o k")
+    run(f"{SIGN} k", 2, "nor are overwritten")
+
+
 @pytest.mark.parametrize("name", [".", "new/", "''"])
 def test_output_must_be_a_file(run, name):
     run(f"{SIGN} {name}", 2, "does not name a file")
@@ -68,7 +74,6 @@ def test_a_key_on_a_file_system_without_links(run, monkeypatch):
 
 
 def test_a_key_that_appears_meanwhile_is_kept(folder):
-
     target = Output("k", private=True)
     Path("k").write_bytes(b"first")
     with pytest.raises(Failure, match="already exists"):

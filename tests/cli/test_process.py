@@ -95,6 +95,50 @@ def test_a_failed_write_leaves_nothing(line):
     assert Path("m").read_bytes() == MESSAGE
 
 
+@posix
+@pytest.mark.parametrize("line", ["sign --key alice.pem m", "sm3 m"])
+def test_a_short_write_to_unbuffered_output_is_an_error(line):
+    import resource
+
+    with open("out", "wb") as output:
+        process = start(
+            line,
+            stdout=output,
+            env={**os.environ, "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50)),
+        )
+    assert finish(process)[::2] == (2, "Error: File too large\n")
+
+
+@posix
+def test_pipes_left_non_blocking_lose_nothing(run):
+    (their_input, ours), (results, their_output) = os.pipe(), os.pipe()
+    for descriptor in their_input, their_output:
+        os.set_blocking(descriptor, False)
+    process = start(ENCRYPT, stdin=their_input, stdout=their_output)
+    os.close(their_output)
+    with open(results, "rb") as output:
+        with open(ours, "wb", buffering=0) as source:
+            source.write(b"before, ")
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(2)
+            source.write(b"after")
+        envelope = output.read()
+    assert finish(process)[::2] == (0, "")
+    assert not os.get_blocking(their_input)
+    os.close(their_input)
+    assert run("decrypt --key bob.pem", input=envelope).stdout_bytes == b"before, after"
+
+
+@posix
+@pytest.mark.parametrize(("key", "mode"), [("bob.pem --no-password", 0o600), ("enc.pub", 0o644)])
+def test_a_redirected_private_key_is_for_its_owner(key, mode):
+    with open("out", "wb") as output:
+        os.chmod("out", 0o644)
+        assert finish(start(f"convert {key}", stdout=output))[0] == 0
+    assert os.stat("out").st_mode & 0o777 == mode
+
+
 @linux
 @pytest.mark.parametrize("line", ["sign --key alice.pem m", "sm3 m"])
 def test_a_full_standard_output(line):

@@ -55,6 +55,7 @@ def run(line, status=2, says=""):
         (f"{SERVE} --sign-master sign.pem", "'root' may extract keys, so give --audit-log"),
         (f"{SERVE} --sign-master encrypt.pem", "'encrypt.pem'"),
         (f"{SERVE} --sign-master sign.pem --audit-log sign.pem", "a file of its own"),
+        (f"{SERVE} --sign-master sign.pem --audit-log tokens.jsonl", "a file of its own"),
         (f"{SERVE} --sign-master sign.pem --audit-log no/audit", "check the path"),
         (f"{SIGNING} --encrypt-master encrypt.pem --exchange-master encrypt.pem", "also decrypt"),
         (f"{SIGNING} --tls-cert sign.pem", "together"),

@@ -11,18 +11,14 @@ import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
-import click
-
-from sm9 import _limits
-from sm9.cli import inputs
+from sm9.cli import precious
 from sm9.cli.errors import Failure
-from sm9.errors import FormatError
 
 if TYPE_CHECKING:
     from sm9.formats.streams import Writable
 
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n|\Z)"
-_PRIVATE_PEM = rb"-----BEGIN [A-Z0-9 ]{0,64}(PRIVATE|MASTER) KEY-----"
+_OWNER_ONLY = 0o600
 _ANOTHER_NAME = "give the output another name"
 
 
@@ -38,9 +34,10 @@ class Output:
     ) -> None:
         self._path = path
         self._exclusive = key or private
-        self._mode = 0o600 if private else 0o666
+        self._private = private
+        self._mode = _OWNER_ONLY if private else 0o666
         self._existing = os.stat(path) if path != "-" and os.path.exists(path) else None
-        self._is_stdout = path == "-" or _is_stream(self._existing, sys.stdout)
+        self._is_stdout = path == "-" or precious.is_stream(self._existing, sys.stdout)
         if self._is_stdout:
             _check_stdout(binary)
         elif not os.path.basename(path) or os.path.isdir(path):
@@ -53,9 +50,9 @@ class Output:
             self._mode = self._existing.st_mode & 0o777
 
     def _check_replaceable(self, existing: os.stat_result) -> None:
-        if self._exclusive or _holds_private_key(self._path):
+        if self._exclusive or precious.holds_private_key(self._path):
             raise self._exists()
-        if _is_input(existing):
+        if precious.is_input(existing):
             raise Failure(f"'{self._path}' is also an input of this command; {_ANOTHER_NAME}")
         if not os.access(self._path, os.W_OK):
             raise Failure(f"'{self._path}' is read-only; {_ANOTHER_NAME}")
@@ -87,6 +84,8 @@ class Output:
 
     def _open(self) -> contextlib.AbstractContextManager[BinaryIO]:
         if self._is_stdout:
+            if self._private:
+                _restrict_stdout()
             return contextlib.nullcontext(sys.stdout.buffer)
         if self._existing is not None and not stat.S_ISREG(self._existing.st_mode):
             return open(self._path, "wb")  # A device or a named pipe.
@@ -149,38 +148,16 @@ def _check_stdout(binary: bool) -> None:
         raise _not_text()
     with contextlib.suppress(OSError):
         status = os.fstat(sys.stdout.fileno())
-        if stat.S_ISREG(status.st_mode) and _is_input(status):
+        if stat.S_ISREG(status.st_mode) and precious.is_input(status):
             raise Failure(f"the output is redirected to an input of this command; {_ANOTHER_NAME}")
 
 
-def _is_stream(status: os.stat_result | None, stream: object) -> bool:
-    try:
-        own = os.fstat(stream.fileno())  # type: ignore[attr-defined]
-    except (AttributeError, OSError):
-        return False
-    # Windows gives every pipe and device the number 0.
-    return status is not None and status.st_ino != 0 and os.path.samestat(status, own)
-
-
-def _is_input(status: os.stat_result) -> bool:
-    return any(
-        _is_stream(status, sys.stdin) if path == "-" else os.path.samestat(status, os.stat(path))
-        for path in inputs.paths(click.get_current_context())
-    )
-
-
-def _holds_private_key(path: str) -> bool:
-    """Recognise PEM and DER. Nothing tells a raw key from any other 32 bytes."""
-    with open(path, "rb") as file:
-        start = file.read(_limits.KEY_FILE_BYTES)
-    if start[:1] != b"\x30":
-        return re.search(_PRIVATE_PEM, start) is not None
-    from sm9.formats.describe import describe
-
-    try:
-        return any(found.get("private") and found["format"] != "bare" for found in describe(start))
-    except FormatError:
-        return False
+def _restrict_stdout() -> None:
+    """Close to others the file that a shell has just made for `>`."""
+    with contextlib.suppress(AttributeError, OSError):  # Windows has no such modes.
+        status = os.fstat(sys.stdout.fileno())
+        if stat.S_ISREG(status.st_mode) and not status.st_size:
+            os.fchmod(sys.stdout.fileno(), _OWNER_ONLY)
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import sm9
-from sm9.cli import keys, options, outputs
+from sm9.cli import keys, options, precious
 from sm9.cli.command import command
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.passwords import Passwords
@@ -129,7 +129,7 @@ def _masters(given: dict[str, Any]) -> dict[str, tuple[Any, int]]:
 
 def _audit_log(path: str | None, entries: list[Entry]) -> AuditLog | None:
     if path is not None:
-        if path == "-" or (os.path.exists(path) and outputs._is_input(os.stat(path))):
+        if path == "-" or (os.path.exists(path) and precious.is_input(os.stat(path))):
             raise click.UsageError("--audit-log must name a file of its own.")
         return AuditLog(path)
     for entry in entries:
