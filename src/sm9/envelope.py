@@ -110,7 +110,9 @@ def _payload_key(file_key: bytes, mac: bytes) -> bytes:
 
 def _unwrap_sm9(key: EncryptKey, header: Header, mac: bytes) -> bytes:
     if header.scheme != "SM9":
-        raise DecryptionError("the envelope is for SM2 keys, and this is an SM9 key")
+        raise DecryptionError(
+            "the envelope is for SM2 keys, and this is an SM9 key; use a recipient's key"
+        )
     if key.identity is None:
         raise FormatError(
             f"the envelope is for {_show_recipients(header)}, and the key's file does not hold "
@@ -143,13 +145,18 @@ def _explain(key: EncryptKey, header: Header) -> str:
             f"{key.fingerprint()}; get a key from that centre"
         )
     if key.hid != header.hid:
-        return f"the envelope is for a key issued with hid {header.hid}, and this one has {key.hid}"
+        return (
+            f"the envelope is for a key issued with hid {header.hid}, and this one has {key.hid}; "
+            "get a key with that hid"
+        )
     return _FAILED
 
 
 def _unwrap_sm2(key: PrivateKey, header: Header, mac: bytes) -> bytes:
     if header.scheme != "SM2":
-        raise DecryptionError("the envelope is for SM9 identities, and this is an SM2 key")
+        raise DecryptionError(
+            "the envelope is for SM9 identities, and this is an SM2 key; use a recipient's key"
+        )
     name = bytes.fromhex(key.fingerprint())
     if name not in header.recipients:
         raise DecryptionError(

@@ -1,3 +1,4 @@
+import ast
 import shlex
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 
 import sm9
 from sm9 import engines
-from sm9.cli import main
+from sm9.cli import errors, main
 from tests.support import ROOT
 
 
@@ -98,3 +99,16 @@ def test_completion(run, words, offered):
     position = str(len(words.split()) - 1)
     result = run("", _SM9_COMPLETE="bash_complete", COMP_WORDS=words, COMP_CWORD=position)
     assert offered in result.stdout
+
+
+def test_all_advice_that_is_reworded_is_still_given():
+    texts = [
+        node.value
+        for path in (ROOT / "src" / "sm9").rglob("*.py")
+        if path.parent.name != "cli"
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    ]
+    # The kind of a key is filled in, so test_the_wrong_key covers those phrases.
+    phrases = [phrase for phrase in errors._FLAGS if not phrase.startswith("this is an")]
+    assert [phrase for phrase in phrases if not any(phrase in text for text in texts)] == []

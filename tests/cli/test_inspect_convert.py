@@ -37,9 +37,20 @@ def test_secrets_show_only_on_request(run, name, style):
     assert secret in run(f"inspect {style} {name} --show-secrets", SM9_PASSWORD="sésame").stdout
 
 
+def test_a_bare_key_in_a_pem_block(run):
+    body = run("convert enc.pub --dialect gmsm --format der --encoding base64").stdout
+    pem = f"-----BEGIN PUBLIC KEY-----\n{body}-----END PUBLIC KEY-----\n"
+    assert "SM9 encryption master public key" in run("inspect", input=pem).stdout
+    assert run("convert --kind encrypt-public", input=pem).stdout == Path("enc.pub").read_text()
+
+
+def test_inspect_advises_on_utf_16(run):
+    run("inspect", 2, "saved as UTF-8", input=Path("enc.pub").read_text().encode("utf-16"))
+
+
 def test_inspect_an_encrypted_key(run):
     assert "65536 iterations" in run("inspect locked.pem").stdout
-    assert inspected(run, "locked.pem", SM9_PASSWORD="sésame")["kind"] == "sign_user"
+    assert inspected(run, "locked.pem", SM9_PASSWORD="sésame")["kind"] == "sign-user"
     run("inspect locked.pem --show-secrets", 2, "--password-file")
 
 
@@ -112,6 +123,10 @@ def test_messages_there_and_back(run):
         ("sign.pub --hid 0", "--hid is for SM9 user keys only"),
         ("signature --dialect gmsm", "--dialect is for keys only"),
         ("signature --format pem", "choose from der"),
+        ("signature --mode xor", "only an SM9 ciphertext has a mode"),
+        ("signature --order c1c3c2", "only a raw SM2 ciphertext"),
+        ("sm2 --format raw --order c1c2c3", "a format such as 04-c1c2c3"),
+        ("sm2 --mode xor", "only an SM9 ciphertext has a mode"),
         ("envelope", "no other layout"),
         ("m", "is not an SM9 or SM2"),
     ],
@@ -119,4 +134,5 @@ def test_messages_there_and_back(run):
 def test_convert_refuses(run, line, says):
     run("sign --key alice.pem m -o signature")
     run("encrypt --public enc.pub --id bob m -o envelope")
+    run("sm2 encrypt --public carol.pub --format der m -o sm2")
     run(f"convert {line} -o out", 2, says)

@@ -83,11 +83,13 @@ def test_a_list_as_people_save_it(run, text):
         ("a\n".encode("utf-16-le"), "line 1: this is not UTF-8"),
         (b"a\n\nb \n", "line 3: 'b ' has white space"),
         (b"a\x1b[2J", "'a\\x1b[2J'"),
+        ("\u202aa@b\u202c".encode(), "an invisible character"),
+        ("a\xadb".encode(), "an invisible character"),
         (b"a" * 8192, "line 1: the identity is 8192 bytes long"),
         (b"a" * 200_000, "line 1: the line is over"),
         (b"\r\n", "holds no identity"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_bad_list(run, content, says):
     Path("ids").write_bytes(content)
@@ -105,6 +107,8 @@ def test_commands_take_a_list_or_one_line_of_it(run):
         assert run(f"decrypt --key {key} c", SM9_PASSWORD=password).stdout_bytes == MESSAGE
     run("decrypt --key keys c", 2, "pick one with --id")
     run("decrypt --key keys --id Bob c", 2, "no key for 'Bob'")
+    for line in ["encrypt --public keys --id bob m", "extract --master keys --id bob -o k"]:
+        run(line, 2, "holds only SM9 users' keys")
     assert json.loads(run("inspect --json keys").stdout)[0]["keys"] == 2
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import sm9
 from sm9 import _limits
-from sm9.cli import ciphertexts
+from sm9.formats.recognise import LONGEST
 from tests.cli.support import MESSAGE
 
 SIGNERS = [
@@ -98,7 +98,7 @@ def test_encrypt_refuses(run, options, says):
 
 def test_limits(run):
     with open("big", "wb") as file:
-        file.truncate(ciphertexts.LONGEST + 1)
+        file.truncate(LONGEST + 1)
     encrypt = "encrypt --public enc.pub -o c"
     run(f"{encrypt} --id a --format der --mode sm4-ecb big", 2, "use --format envelope")
     run("decrypt --key bob.pem big -o c", 1, "too long")

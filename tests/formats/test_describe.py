@@ -10,6 +10,7 @@ from hypothesis import given
 from sm9 import Error, FormatError, PasswordError, sm3
 from sm9.formats.convert import FORMATS, convert
 from sm9.formats.describe import describe
+from sm9.formats.kinds import SHORT_NAMES
 from tests.formats.damage import damaged_sample, thorough
 from tests.interop.corpus import BY_NAME, CASES, KINDS, content, each, select
 
@@ -39,7 +40,7 @@ def test_every_key_is_described_and_its_secret_shown_only_on_request():
         if case["password"] and case["peer"] == "gmssl":
             continue  # The same layouts as gmsm's, with 32 times the iterations.
         found = describe(content(case), case["password"], show_secrets=True)
-        (ours,) = [d for d in found if d.get("kind") == KINDS[case["key_kind"]].name.lower()]
+        (ours,) = [d for d in found if d.get("kind") == SHORT_NAMES[KINDS[case["key_kind"]]]]
         field = "private_key" if case["private_key"] else "public_key"
         assert ours[field] == case[field], case["name"]
         if case["private_key"]:
@@ -102,12 +103,14 @@ def test_every_message_converts_to_every_format_and_back():
             continue
         known = {"scheme": case["scheme"], "mode": case["mode"]}
         for format in formats:
-            there = convert(content(case), format, order=order_of(case["format"]), **known)
-            back = convert(there, format_of(case), order=order_of(format), **known)
+            there = convert(content(case), format, order=order_of(case, case["format"]), **known)
+            back = convert(there, format_of(case), order=order_of(case, format), **known)
             assert back == content(case), (case["name"], format)
 
 
-def order_of(format):
+def order_of(case, format):
+    if (case["scheme"], case["operation"]) != ("sm2", "decrypt") or format == "der":
+        return None
     return "c1c2c3" if format.endswith("c1c2c3") else "c1c3c2"
 
 
@@ -148,7 +151,11 @@ def test_convert_refuses_what_cannot_be_done():
 @thorough
 @given(damaged_sample([content(case) for case in MESSAGES + KEYS]))
 def test_damaged_files_give_plain_data_or_our_errors(data):
-    for call in (lambda: json.dumps(describe(data)), lambda: convert(data, "der", order="c1c3c2")):
+    for call in (
+        lambda: json.dumps(describe(data)),
+        lambda: convert(data, "der"),
+        lambda: convert(data, "der", order="c1c3c2"),
+    ):
         try:
             assert call()
         except Error as error:

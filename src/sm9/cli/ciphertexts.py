@@ -16,8 +16,6 @@ from sm9.formats import envelope_header
 from sm9.formats.streams import Writable
 
 ENVELOPE = "envelope"
-LONGEST = _limits.KDF_BYTES + 256
-"""The longest message in the standard's layouts, with C1, C3, an IV and DER around it."""
 
 
 def format_option(layouts: Iterable[str]) -> Callable[[options.F], options.F]:
@@ -56,7 +54,7 @@ def decrypt(key: Any, file: str, target: Output, **settings: Any) -> None:
         if envelope_header.is_envelope(source.peek(len(envelope_header.MAGIC))):
             sm9.decrypt_stream(key, source, sink)
             return
-        from sm9.formats.recognise import unwrap
+        from sm9.formats.recognise import LONGEST, unwrap
 
         refusal = DecryptionError(
             f"{show_path(file)} is no envelope, and too long for the standard's layouts; "

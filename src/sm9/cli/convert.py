@@ -6,7 +6,7 @@ import click
 
 import sm9
 from sm9._loading import KEY_CLASSES
-from sm9.cli import ciphertexts, encodings, errors, inputs, keys, options, saving
+from sm9.cli import encodings, errors, inputs, keys, options, saving
 from sm9.cli.command import command
 from sm9.cli.outputs import Output
 from sm9.cli.passwords import Passwords
@@ -15,11 +15,13 @@ from sm9.errors import FormatError
 from sm9.formats import convert as messages
 from sm9.formats import envelope_header
 from sm9.formats.describe import describe
+from sm9.formats.kinds import SHORT_NAMES
+from sm9.formats.recognise import LONGEST
 from sm9.formats.sm9_messages import MODES
 from sm9.schemes.keys import PublicPointKey
 from sm9.schemes.user_keys import UserKey
 
-_KINDS = {kind.name.lower().replace("_", "-"): cls for kind, cls in KEY_CLASSES.items()}
+_KINDS = {SHORT_NAMES[kind]: cls for kind, cls in KEY_CLASSES.items()}
 _KEY_FORMATS = ("pem", "der", "raw")
 
 
@@ -85,7 +87,7 @@ def _read(path: str, identity: bytes | None) -> bytes:
         if envelope_header.is_envelope(start := source.peek(len(envelope_header.MAGIC))):
             return start  # Enough to be told that an envelope has no other layout.
         refusal = FormatError("this is too long for a key, signature or ciphertext; check the file")
-        return source.read_within(ciphertexts.LONGEST, refusal)
+        return source.read_within(LONGEST, refusal)
 
 
 def _is_key(data: bytes, format: str | None) -> bool:

@@ -9,7 +9,10 @@ from sm9.cli.errors import Failure, show_path
 from sm9.errors import FormatError
 
 # An identity is never trimmed, and one with a stray space would get a key that opens nothing.
-_UNSEEN = re.compile(r"\A\s|\s\Z|[\x00-\x1f\x7f-\x9f\u200b\u2028\u2029\ufeff]")
+# Address books and web pages add direction marks and soft hyphens. Some scripts need the joiners.
+_UNSEEN = re.compile(
+    r"\A\s|\s\Z|[\x00-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
+)
 
 
 def read(source: inputs.Source, path: str) -> Iterator[bytes]:

@@ -13,7 +13,7 @@ from sm9.cli.command import command
 from sm9.cli.passwords import Passwords
 from sm9.cli.terminal import say
 from sm9.errors import FormatError, PasswordError
-from sm9.formats.describe import Description, describe
+from sm9.formats.describe import Description, describe, describe_identity
 
 _NOT_LISTED = ("type", "summary", "scheme", "kind", "private", "identity_hex")
 
@@ -88,9 +88,7 @@ def _check(data: bytes, path: str, passwords: Passwords, known: dict[str, Any]) 
     if not isinstance(key, sm9.SignKey | sm9.EncryptKey):
         raise FormatError("only an SM9 user key has an identity to check; leave out that option")
     key.check_identity()
-    name = key.identity or b""
-    shown = {"identity": name.decode(errors="backslashreplace"), "identity_hex": name.hex()}
-    return {**shown, "hid": key.hid, "checked": True}
+    return {**describe_identity(key.identity or b""), "hid": key.hid, "checked": True}
 
 
 def _describe_list(source: inputs.Source, path: str) -> Description:

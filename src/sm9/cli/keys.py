@@ -38,6 +38,11 @@ def load(
     """
     with errors.about(path):
         with inputs.source(path) as source:
+            if "identity" not in known and is_key_list(source):
+                raise FormatError(
+                    "this is a key list, which holds only SM9 users' keys; "
+                    "check which file was given"
+                )
             data = read(source, path, known.get("identity"))
         if passwords is None:
             return loader(data)

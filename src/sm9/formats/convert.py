@@ -33,6 +33,7 @@ def convert(
     reading = _choose(as_bytes(data, "data"), scheme, order)
     formats = FORMATS[reading.scheme, reading.type]
     as_choice(format, f"{reading.scheme} {reading.type} format", formats)
+    _check_relevance(reading, order, mode)
     messages = sm9_messages if reading.scheme == "SM9" else sm2_messages
     if reading.type == "signature":
         first, second = reading.value
@@ -41,6 +42,18 @@ def convert(
         return sm9_messages.encode_capsule(reading.value, format)
     value = _with_mode(reading.value, mode) if reading.scheme == "SM9" else reading.value
     return messages.encode_ciphertext(value, format)
+
+
+def _check_relevance(reading: Reading, order: str | None, mode: str | None) -> None:
+    """Refuse a fact that the input has no use for: it was probably meant for the output."""
+    kind = reading.scheme, reading.type
+    if order is not None and (kind != ("SM2", "ciphertext") or reading.format == "der"):
+        raise FormatError(
+            "only a raw SM2 ciphertext needs to be told its order; to choose the order that is "
+            "written, name a format such as 04-c1c2c3"
+        )
+    if mode is not None and kind != ("SM9", "ciphertext"):
+        raise FormatError("only an SM9 ciphertext has a mode; leave that option out")
 
 
 def _with_mode(ciphertext: sm9_messages.Ciphertext, mode: str | None) -> sm9_messages.Ciphertext:

@@ -8,16 +8,16 @@ from sm9._arguments import Bytes, Readable, as_message
 from sm9.errors import FormatError
 from sm9.formats import bare_keys, envelope_header, keys, recognise
 from sm9.formats.armour import Block
-from sm9.formats.kinds import CURVES, PUBLIC_KINDS, SM2_KINDS
+from sm9.formats.kinds import CURVES, PUBLIC_KINDS, SHORT_NAMES, SM2_KINDS
+from sm9.formats.recognise import LONGEST
 from sm9.formats.records import KeyRecord
 from sm9.formats.streams import read_up_to
 
 Description = dict[str, Any]
 
-_LONGEST = _limits.KDF_BYTES + 256  # The longest XOR-mode message, with C1, C3 and DER around it.
 _UNKNOWN = (
     "this is not an SM9 or SM2 key, signature, ciphertext or envelope; "
-    "check which file was given, and that it is whole"
+    "check which file was given, that it is whole, and that a text file is saved as UTF-8"
 )
 
 
@@ -34,14 +34,13 @@ def describe(
     start = read_up_to(file, len(envelope_header.MAGIC))
     if envelope_header.is_envelope(start):
         return [_envelope(envelope_header.read(file, start)[0])]
-    data = start + read_up_to(file, _LONGEST)
-    if len(data) > _LONGEST:
-        raise FormatError(
-            f"this is no envelope, and over {_LONGEST} bytes is too long for the rest"
-        )
+    data = start + read_up_to(file, LONGEST)
+    if len(data) > LONGEST:
+        raise FormatError(f"this is no envelope, and over {LONGEST} bytes is too long for the rest")
     if b"-----BEGIN " in data[: _limits.KEY_FILE_BYTES]:
-        return [_key_file(data, password, show_secrets)]
-    block = recognise.unwrap(data)
+        block = keys.find_block(data, None)
+    else:
+        block = recognise.unwrap(data)
     found = _messages_and_bare_keys(block, show_secrets)
     return found or [_key_file(data, password, show_secrets)]
 
@@ -53,7 +52,7 @@ def _envelope(header: envelope_header.Header) -> Description:
         details = {
             "fingerprint": header.fingerprint.hex(),
             "hid": header.hid,
-            "recipients": [_identity(name) for name in header.recipients],
+            "recipients": [describe_identity(name) for name in header.recipients],
         }
     return {
         "type": "envelope",
@@ -64,7 +63,8 @@ def _envelope(header: envelope_header.Header) -> Description:
     }
 
 
-def _identity(identity: bytes) -> Description:
+def describe_identity(identity: bytes) -> Description:
+    """Give an identity both readably and exactly."""
     return {"identity": identity.decode(errors="backslashreplace"), "identity_hex": identity.hex()}
 
 
@@ -130,7 +130,7 @@ def _encryption(data: bytes) -> Description:
 
 
 def _notes(holder: Block | KeyRecord) -> Description:
-    notes = {} if holder.identity is None else _identity(holder.identity)
+    notes = {} if holder.identity is None else describe_identity(holder.identity)
     return notes if holder.hid is None else {**notes, "hid": holder.hid}
 
 
@@ -140,7 +140,7 @@ def _key(record: KeyRecord, show_secrets: bool) -> Description:
         "type": "key",
         "summary": record.kind.value,
         "scheme": "SM2" if record.kind in SM2_KINDS else "SM9",
-        "kind": record.kind.name.lower(),
+        "kind": SHORT_NAMES[record.kind],
         "private": private,
         **_notes(record),
     }

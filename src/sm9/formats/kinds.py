@@ -23,6 +23,8 @@ PUBLIC_OF = {
 PUBLIC_KINDS = frozenset(PUBLIC_OF.values())
 USER_KINDS = (Kind.SIGN_USER, Kind.ENCRYPT_USER)
 SM2_KINDS = (Kind.SM2_PRIVATE, Kind.SM2_PUBLIC)
+# What `sm9 inspect --json` calls each kind, and `sm9 convert --kind` takes.
+SHORT_NAMES = {kind: kind.name.lower().replace("_", "-") for kind in Kind}
 
 
 def wrong_kind(found: Kind, wanted: Kind) -> FormatError:

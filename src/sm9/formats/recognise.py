@@ -8,6 +8,9 @@ from sm9 import _limits
 from sm9.errors import FormatError
 from sm9.formats import armour, sm2_messages, sm9_messages
 
+LONGEST = _limits.KDF_BYTES + 256
+"""The longest message in the standard's layouts, with C1, C3, an IV and DER around it."""
+
 
 class Reading(NamedTuple):
     """One thing that some bytes could be. `value` is what that thing's decoder returns."""
