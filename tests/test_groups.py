@@ -66,6 +66,12 @@ def test_elements_hash_pickle_and_precompute(group, width):
     assert repr(element) == f"<{group.__name__} element>"
 
 
+def test_a_chosen_width_leaves_the_shared_generator_alone(engine):
+    shared = G1.generator()._base
+    G1.generator().precompute(2)
+    assert getattr(engine.earned_table(shared, 0), "width", None) != 2
+
+
 def test_only_members_of_gt_decode():
     outside = packed.from_flat(range(1, 13))
     cyclotomic = packed.to_bytes(easy_part(PackedTarget(), outside))
@@ -87,6 +93,8 @@ def test_hashes_with_and_without_their_suffix():
     x = Example("sm9", "signature")
     assert h1("Alice", 1) == h1(b"Alice\1") == h1("Alice\1") == number(x.H1)
     assert h2(x.message + x.w) == number(x.h)
+    with pytest.raises(sm9.FormatError):
+        h1("\ud800")
 
 
 @pytest.mark.parametrize(
@@ -98,6 +106,7 @@ def test_hashes_with_and_without_their_suffix():
         lambda: G1.generator() * G1.generator(),
         lambda: GT.generator() * 2,
         lambda: pairing(G2.generator(), G1.generator()),
+        lambda: pairing_product([(G1.generator(),)]),
         lambda: G1(),
         lambda: h2(b"", b"w"),
     ],

@@ -52,7 +52,7 @@ def sm2_engine(variant: str) -> CompiledEngine:
 @functools.cache
 def _kernel(variant: str, make: Callable[..., Layout], *settings) -> Kernel:
     runner, program = sm2_engine(variant).runner, Program(make, settings)
-    with llvm.LOCK:
+    with llvm.compiling():
         return Kernel(program.layout(runner.backend), runner.load(program))
 
 

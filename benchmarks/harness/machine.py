@@ -9,7 +9,7 @@ from pathlib import Path
 import gmpy2
 
 import sm9
-from sm9.batch.dispatch import cores
+from sm9.batch.threads import cores
 
 _PACKAGES = ("gmpy2", "cryptography", "llvmlite", "cuda-bindings", "gmssl-pyx", "gmalg", "gmssl")
 

@@ -10,7 +10,7 @@ from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Cell, Table, at_least, at_most
 from benchmarks.harness.timing import Timer, alternate, as_timer, clock
 from benchmarks.workload import BOB, MESSAGE
-from sm9.batch.dispatch import cores
+from sm9.batch.threads import cores
 
 _BATCH = 512
 _LEAST_GAIN, _BATCH_LIMIT = 1.7, 0.6

@@ -24,6 +24,8 @@ def as_bytes(value: object, name: str) -> bytes:
         return memoryview(value).tobytes()  # type: ignore[arg-type]
     except TypeError:
         raise TypeError(f"{name} must be bytes-like, not {type(value).__name__}") from None
+    except ValueError:
+        raise FormatError(f"{name} is a buffer that has been released or closed") from None
 
 
 def as_message(value: object) -> bytes | Readable:
@@ -39,17 +41,21 @@ def as_message(value: object) -> bytes | Readable:
         raise
 
 
-def as_identity(value: object, *, may_be_empty: bool = False) -> bytes:
+def as_text_or_bytes(value: object) -> bytes:
     """Return an identity's bytes: UTF-8 for text, and never trimmed or case-folded."""
     if isinstance(value, str):
         try:
-            data = value.encode()
+            return value.encode()
         except UnicodeEncodeError:
             raise FormatError("the identity is not valid Unicode text; pass it as bytes") from None
-    elif isinstance(value, Bytes):
-        data = bytes(value)
-    else:
+    if not isinstance(value, Bytes):
         raise TypeError(f"an identity must be str or bytes, not {type(value).__name__}")
+    return as_bytes(value, "the identity")
+
+
+def as_identity(value: object, *, may_be_empty: bool = False) -> bytes:
+    """Return the bytes of an identity that is within the limits."""
+    data = value if type(value) is bytes else as_text_or_bytes(value)
     if len(data) > _limits.IDENTITY_BYTES:
         raise FormatError(
             f"the identity is {len(data)} bytes long; the limit is {_limits.IDENTITY_BYTES}"

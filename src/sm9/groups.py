@@ -32,7 +32,7 @@ _P = TypeVar("_P", bound="_Point")
 
 
 class _Element:
-    __slots__ = ("_base",)
+    __slots__ = ("__weakref__", "_base")
 
     _SPACE: ClassVar[Any]
     _base: interface.Base
@@ -62,10 +62,12 @@ class _Element:
         """Build a table of `width`-bit windows now (2 to 12), and return this element.
 
         A multiple then costs 256/width group operations, and the table has 2^width entries for
-        each. A point of G2 also prepares its pairing lines.
+        each; the compiled engines stop at 8 bits. A point of G2 also prepares its pairing lines.
         """
         if width is not None:
             _arguments.as_integer(width, "width", 2, 12)
+            # A generator's table serves the whole process, so a chosen width gets its own.
+            self._base = interface.Base(self._SPACE, self._base.value)
         if not self.is_identity():
             engine = engines.current()
             engine.precompute(self._base, width)
@@ -212,11 +214,10 @@ def pairing(p: G1, q: G2) -> GT:
 def pairing_product(pairs: Iterable[tuple[G1, G2]]) -> GT:
     """Return the product of e(p, q), sharing squarings and the final exponentiation."""
     terms = []
-    for p, q in pairs:
-        if not (isinstance(p, G1) and isinstance(q, G2)):
-            raise TypeError(
-                f"a pairing takes G1 and G2, not {type(p).__name__} and {type(q).__name__}"
-            )
+    for pair in pairs:
+        if list(map(type, pair)) != [G1, G2]:
+            raise TypeError("a pairing takes an element of G1 and then one of G2")
+        p, q = pair
         if not q.is_identity():
             terms.append(([p._base.value], q._base))
     return GT._of(engines.current().pair(*terms)[0]) if terms else GT.identity()
@@ -225,8 +226,7 @@ def pairing_product(pairs: Iterable[tuple[G1, G2]]) -> GT:
 def h1(identity: _arguments.Identity, hid: int | None = None) -> int:
     """Return the standard's H1 of identity + hid, or without a `hid` of the data alone."""
     if hid is None:
-        data = identity.encode() if isinstance(identity, str) else identity
-        return _hash(b"\1" + _arguments.as_bytes(data, "identity"), b"")
+        return _hash(b"\1" + _arguments.as_text_or_bytes(identity), b"")
     return _hash(b"\1" + _arguments.as_identity(identity), bytes([_arguments.as_hid(hid)]))
 
 

@@ -1,3 +1,4 @@
+import io
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -43,6 +44,21 @@ def test_verify_is_false_for_anything_but_a_valid_item():
     good = [("Alice", m, s) for m, s in zip(MESSAGES, batch.sign(SIGNER, MESSAGES))]
     bad = [("Bob", *good[0][1:]), ("Alice", b"", b"junk"), ("Alice", None, b""), ("", b"", b""), 7]
     assert batch.verify(SIGN_MASTER.public_key(), bad + good) == [False] * 5 + [True] * 11
+
+
+def test_files_are_signed_and_verified_as_in_single_calls():
+    closed = memoryview(b"m")
+    closed.release()
+    signature, failed = batch.sign(SIGNER, [io.BytesIO(b"m"), closed])
+    assert isinstance(failed, sm9.FormatError)
+    triples = [("Alice", message, signature) for message in (b"m", io.BytesIO(b"m"))]
+    assert batch.verify(SIGN_MASTER.public_key(), triples) == [True, True]
+
+
+def test_an_identity_is_checked_on_the_engine_of_the_batch(engine, monkeypatch):
+    key = sm9.EncryptKey.load(BOB.to_der(), identity="Eve")
+    monkeypatch.setattr(sm9.engines, "current", lambda: pytest.fail("left the named engine"))
+    assert "not issued to 'Eve'" in str(batch.decrypt(key, [b"junk"], engine=engine.name)[0])
 
 
 def test_a_bad_ciphertext_spoils_no_other():

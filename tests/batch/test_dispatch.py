@@ -9,7 +9,7 @@ import pytest
 
 import sm9
 from sm9 import batch, engines
-from sm9.batch import choice, dispatch, jobs, processes
+from sm9.batch import choice, dispatch, jobs, processes, threads
 
 MASTER = sm9.EncryptMasterKey.generate()
 PUBLIC, BOB = MASTER.public_key(), MASTER.extract("Bob")
@@ -91,16 +91,35 @@ def test_gmp_uses_processes_only_when_they_pay_and_survives_their_death():
     assert batch.decrypt(BOB, sealed, engine="gmp") == messages
 
 
-def test_a_script_needs_no_main_guard(tmp_path):
-    (tmp_path / "script.py").write_text("""
-import sm9, sm9.batch.dispatch as dispatch
+@pytest.mark.parametrize("start", ["work()", "threading.Timer(0.3, work).start()"])
+def test_workers_need_no_main_guard_quiet_start_or_living_main_thread(tmp_path, start):
+    (tmp_path / "sitecustomize.py").write_text("print('hook', end=' ')")
+    (tmp_path / "script.py").write_text(f"""
+import threading, sm9, sm9.batch.dispatch as dispatch
 dispatch.cores, dispatch._NEW_PROCESSES_PAY = lambda: 2, 0
-print(len(set(sm9.batch.extract(sm9.SignMasterKey.generate(), map(str, range(500)), engine="gmp"))))
+def work():
+    keys = sm9.batch.extract(sm9.SignMasterKey.generate(), map(str, range(500)), engine="gmp")
+    print(len(set(keys)), dispatch.processes.are_running())
+{start}
 """)
-    result = subprocess.run(
-        [sys.executable, tmp_path / "script.py"], capture_output=True, text=True
+    command, environment = (
+        [sys.executable, "script.py"],
+        {**os.environ, "PYTHONPATH": str(tmp_path)},
     )
-    assert (result.stdout, result.stderr) == ("500\n", "")
+    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("hook 500 True\n", "")
+
+
+def test_a_failing_chunk_stops_the_rest():
+    started = []
+
+    def work(chunk):
+        started.append(chunk)
+        return [1 // chunk]
+
+    with pytest.raises(ZeroDivisionError):
+        threads.spread(work, [1, 0, 2], 1)
+    assert started == [1, 0]
 
 
 def test_a_worker_unpickles_a_key_once():

@@ -44,3 +44,10 @@ def test_a_refused_choice_changes_nothing(engine):
     with pytest.raises(TypeError):
         sm9.use_engine(None)
     assert sm9.engines.current() is engine
+
+
+def test_a_choice_can_be_undone(engine):
+    previous = sm9.use_engine("auto")
+    assert (previous, sm9.engines.chosen_name()) == (engine.name, None)
+    assert sm9.engines.current().name == "gmp"
+    assert sm9.use_engine(previous) == "auto"

@@ -135,7 +135,7 @@ def cuda(request, monkeypatch):
 
 
 def test_batches_agree_with_the_gmp_engine(cuda, monkeypatch):
-    monkeypatch.setattr(cuda, "chunk_items", 260)
+    monkeypatch.setattr("sm9.batch.dispatch._GPU_CHUNK", 260)
     batch, names = sm9.batch, [f"device {i}" for i in range(520)]
     signing, encrypting = sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate()
     for master in (signing, encrypting):

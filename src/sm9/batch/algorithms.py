@@ -6,7 +6,17 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from typing import Any, TypeVar, overload
 
-from sm9._arguments import Bytes, Identity, as_bytes, as_choice, as_hid, as_identity, as_length
+from sm9._arguments import (
+    Bytes,
+    Identity,
+    Readable,
+    as_bytes,
+    as_choice,
+    as_hid,
+    as_identity,
+    as_length,
+    as_message,
+)
 from sm9.batch.dispatch import Plan
 from sm9.errors import Error, FormatError
 from sm9.formats.sm9_messages import CAPSULE_FORMATS, SIGNATURE_FORMATS
@@ -51,6 +61,12 @@ def _fields(item: Any, *names: str) -> Any:
     return item
 
 
+def _whole_message(value: object) -> bytes:
+    """Return a message to sign or verify. A file is read whole, as it may have to travel."""
+    message = as_message(value)
+    return message if isinstance(message, bytes) else as_bytes(message.read(-1), "a file's content")
+
+
 @overload
 def extract(
     master: SignMasterKey,
@@ -90,7 +106,7 @@ def extract(
 
 def sign(
     key: SignKey,
-    messages: Iterable[Bytes],
+    messages: Iterable[Bytes | Readable],
     *,
     format: str = "der",
     engine: str = "auto",
@@ -99,13 +115,13 @@ def sign(
     """Sign each message."""
     _require(key, SignKey)
     as_choice(format, "format", SIGNATURE_FORMATS)
-    items = _checked(lambda message: as_bytes(message, "message"), messages)
+    items = _checked(_whole_message, messages)
     return Plan(engine, executor).run(key, "sign", items, format)
 
 
 def verify(
     public: SignMasterPublicKey,
-    triples: Iterable[tuple[Identity, Bytes, Bytes]],
+    triples: Iterable[tuple[Identity, Bytes | Readable, Bytes]],
     *,
     hid: int = 1,
     engine: str = "auto",
@@ -118,7 +134,7 @@ def verify(
 
     def check(item: Any) -> tuple[bytes, bytes, bytes]:
         identity, message, signature = _fields(item, "identity", "message", "signature")
-        return as_identity(identity), as_bytes(message, "message"), as_bytes(signature, "signature")
+        return as_identity(identity), _whole_message(message), as_bytes(signature, "signature")
 
     _require(public, SignMasterPublicKey)
     results = Plan(engine, executor).run(public, "verify", _checked(check, triples), as_hid(hid))

@@ -6,10 +6,13 @@ changes where two such lines cross. The crossover benchmark measures the figures
 
 import functools
 import importlib.util
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 from sm9 import engines
 from sm9.errors import EngineError
+
+T = TypeVar("T")
 
 
 class Cost(NamedTuple):
@@ -78,3 +81,15 @@ def fastest(cost: Cost, count: int, cores: int) -> str:
         name, seconds = "native", native_seconds
     # A GPU's cost per item is small beside its latency, which is measured on the device.
     return "cuda" if _pays("cuda", cost, count, seconds, 0) else name
+
+
+def run_on(named: str | None, cost: Cost, count: int, cores: int, run: Callable[[str], T]) -> T:
+    """Run on the named engine, or else on the fastest one that turns out to work."""
+    while True:
+        name = named or fastest(cost, count, cores)
+        try:
+            return run(name)
+        except EngineError:
+            if name in (named, "gmp"):
+                raise
+            _broken.add(name)

@@ -1,16 +1,17 @@
 """Cutting a batch into chunks, and running them on threads, processes or the caller's executor."""
 
 import collections
+import functools
 import math
-import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor, Future
 from contextvars import ContextVar
 from typing import Any
 
 from sm9 import engines
 from sm9.batch import choice, processes
 from sm9.batch.jobs import Job, KeptKey, Work, run_job
+from sm9.batch.threads import cores, spread
 from sm9.errors import Error
 from sm9.schemes.columns import on_valid
 
@@ -21,15 +22,10 @@ _RUNNING_PROCESSES_PAY = 0.05
 _NEW_PROCESSES_PAY = 1.0
 _CHUNK_MULTIPLE = 8  # Whole vectors of lanes.
 _CHUNKS_IN_FLIGHT = 1024
+_GPU_CHUNK = 65536  # Enough threads to fill a large GPU.
 
 last_engine: ContextVar[str] = ContextVar("last_engine")
 """The engine of this thread's latest batch without an executor, for the service's metrics."""
-
-
-def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _chunks(items: list[Any], largest: float, workers: int) -> list[list[Any]]:
@@ -39,13 +35,13 @@ def _chunks(items: list[Any], largest: float, workers: int) -> list[list[Any]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def _gather(executor: Executor, function: Callable[[Any], Any], tasks: Iterable[Any]) -> list[Any]:
+def _gather(executor: Executor, jobs: Iterable[Job]) -> list[Any]:
     """Join the results in order. A failure or Ctrl-C cancels the chunks that have not started."""
     results: list[Any] = []
     waiting: collections.deque[Future[Any]] = collections.deque()
     try:
-        for task in tasks:
-            waiting.append(executor.submit(function, task))
+        for job in jobs:
+            waiting.append(executor.submit(run_job, job))
             if len(waiting) == _CHUNKS_IN_FLIGHT:
                 results += waiting.popleft().result()
         while waiting:
@@ -73,29 +69,29 @@ class Plan:
         return on_valid(lambda valid: self._run(work, valid), items)
 
     def _run(self, work: Work, items: list[Any]) -> list[Any | Error]:
-        largest = _CHUNK_SECONDS / work.seconds(1)
         if self._executor is not None:
-            jobs = (Job(work, self._named, chunk) for chunk in _chunks(items, largest, 1))
-            return _gather(self._executor, run_job, jobs)
+            chunks = _chunks(items, _largest_chunk(work, self._named), 1)
+            return _gather(self._executor, (Job(work, self._named, chunk) for chunk in chunks))
+        workers = cores() if work.seconds(len(items)) > _THREADS_PAY else 1
+        run = functools.partial(_run_here, work, items, workers)
+        return choice.run_on(self._named, work.cost, len(items), workers, run)
 
-        seconds, workers = work.seconds(len(items)), cores()
-        if seconds <= _THREADS_PAY:
-            workers = 1
-        name = self._named or choice.fastest(work.cost, len(items), workers)
-        last_engine.set(name)
-        engine = engines.load_engine(name).for_batch(len(items))
-        if name == "gmp":
-            pays = _RUNNING_PROCESSES_PAY if processes.are_running() else _NEW_PROCESSES_PAY
-            workers = workers if seconds > pays and processes.can_start() else 1
-        elif name == "cuda":
-            # Two threads take turns on the device, one encoding while the other's kernel runs.
-            largest, workers = engine.chunk_items, 2 if len(items) > engine.chunk_items else 1
 
-        if workers == 1:
-            return [r for chunk in _chunks(items, largest, 1) for r in work.apply(engine, chunk)]
-        chunks = _chunks(items, largest, workers)
-        with ThreadPoolExecutor(workers, "sm9-batch") as threads:
-            if name == "gmp":
-                jobs = (Job(work, name, chunk) for chunk in chunks)
-                return _gather(threads, processes.run_in_process, jobs)
-            return _gather(threads, lambda chunk: work.apply(engine, chunk), chunks)
+def _largest_chunk(work: Work, engine: str | None) -> float:
+    return _GPU_CHUNK if engine == "cuda" else _CHUNK_SECONDS / work.seconds(1)
+
+
+def _run_here(work: Work, items: list[Any], workers: int, name: str) -> list[Any]:
+    last_engine.set(name)
+    largest = _largest_chunk(work, name)
+    if name == "gmp":
+        pays = _RUNNING_PROCESSES_PAY if processes.are_running() else _NEW_PROCESSES_PAY
+        if workers > 1 and work.seconds(len(items)) > pays and processes.can_start():
+            jobs = [Job(work, name, chunk) for chunk in _chunks(items, largest, workers)]
+            return spread(processes.run_in_process, jobs, workers)
+        workers = 1
+    elif name == "cuda":
+        # Two threads take turns on the device, one encoding while the other's kernel runs.
+        workers = 2 if len(items) > largest else 1
+    apply = functools.partial(work.apply, engines.load_engine(name).for_batch(len(items)))
+    return spread(apply, _chunks(items, largest, workers), workers)

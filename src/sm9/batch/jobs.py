@@ -65,5 +65,8 @@ class Work:
 def run_job(job: Job) -> list[Any]:
     """Run a chunk on one core of a worker, which picks the engine unless the job names one."""
     count = len(job.items)
-    name = job.engine or engines.chosen_name() or choice.fastest(job.work.cost, count, 1)
-    return job.work.apply(engines.load_engine(name).for_batch(count), job.items)
+
+    def run(name: str) -> list[Any]:
+        return job.work.apply(engines.load_engine(name).for_batch(count), job.items)
+
+    return choice.run_on(job.engine or engines.chosen_name(), job.work.cost, count, 1, run)

@@ -14,19 +14,24 @@ import sys
 from typing import Any
 
 from sm9.batch.jobs import Job, run_job
+from sm9.batch.threads import cores
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sm9.batch.processes import serve; serve()"
+_READY = b"sm9 worker ready\n"
+_FLAGS = {"isolated": "-I", "ignore_environment": "-E", "no_user_site": "-s", "no_site": "-S"}
 
-_idle: list["subprocess.Popen[bytes]"] = []
+_idle: list[Any] = []
 
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     # After any failure the parent repeats the job, and so meets and reports the fault itself.
     with contextlib.suppress(Exception):
+        sys.stdout.flush()  # Whatever a start-up hook printed goes first, and is skipped.
+        sys.stdout.buffer.write(b"\n" + _READY)
         while True:
-            pickle.dump(run_job(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
             sys.stdout.buffer.flush()
+            pickle.dump(run_job(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
 
 
 def _stop(worker: Any) -> None:
@@ -45,33 +50,46 @@ if hasattr(os, "register_at_fork"):
 
 
 def can_start() -> bool:
-    """Say whether this program runs on an interpreter that can be started again."""
-    return bool(sys.executable) and not getattr(sys, "frozen", False)
+    """Say whether this program runs on Python's own executable, not frozen or embedded."""
+    return os.path.basename(sys.executable or "").lower().startswith("python")
 
 
 def are_running() -> bool:
     return bool(_idle)
 
 
-def _take() -> Any:
+def _start() -> Any:
+    flags = [flag for name, flag in _FLAGS.items() if getattr(sys.flags, name)]
+    command = [sys.executable, *flags, "-c", _START, *map(str, sys.path)]
+    worker: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    if _READY not in worker.stdout:  # This reads up to that line, or to the end.
+        _stop(worker)
+        raise OSError("the worker did not start")
+    return worker
+
+
+def _ask(job: Job) -> list[Any]:
     try:
-        return _idle.pop()
+        worker = _idle.pop()
     except IndexError:
-        command = [sys.executable, "-c", _START, *map(os.fspath, sys.path)]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        worker = _start()
+    try:
+        pickle.dump(job, worker.stdin)
+        worker.stdin.flush()
+        results = pickle.load(worker.stdout)
+    except BaseException:
+        _stop(worker)
+        raise
+    if len(_idle) < cores():
+        _idle.append(worker)
+    else:
+        _stop(worker)
+    return results
 
 
 def run_in_process(job: Job) -> list[Any]:
     """Run a job in a worker, or here if the worker cannot start or dies."""
-    worker = None
     try:
-        worker = _take()
-        pickle.dump(job, worker.stdin)
-        worker.stdin.flush()
-        results = pickle.load(worker.stdout)
+        return _ask(job)
     except (OSError, EOFError, pickle.UnpicklingError):
-        if worker is not None:
-            _stop(worker)
         return run_job(job)
-    _idle.append(worker)
-    return results

@@ -37,18 +37,23 @@ def load_engine(name: str) -> "Engine":
                 f"the {name} engine needs the package {error.name}: install sm9 with its "
                 f'"{name}" extra, as in pip install ".[{name}]"'
             ) from None
+        except (ImportError, OSError) as error:
+            raise EngineError(f"a package of the {name} engine is broken: {error}") from error
     return _loaded[name]
 
 
-def use_engine(name: str) -> None:
+def use_engine(name: str) -> str:
     """Run every later operation of this process on "gmp", "native" or "cuda".
 
-    This overrides the environment variable SM9_ENGINE. Raises EngineError if the engine cannot
-    run here; the choice then stays as it was.
+    "auto" returns to the default: gmp for single calls, and a free choice for batches. This
+    overrides the environment variable SM9_ENGINE, and returns the previous setting. It raises
+    EngineError if the engine cannot run here, and the setting then stays as it was.
     """
     global _chosen
-    load_engine(name)
-    _chosen = name
+    if name != "auto":
+        load_engine(name)
+    previous, _chosen = chosen_name() or "auto", name
+    return previous
 
 
 def chosen_name() -> str | None:
@@ -56,7 +61,7 @@ def chosen_name() -> str | None:
     global _chosen
     if _chosen is None:
         _chosen = os.environ.get("SM9_ENGINE", "")
-    return _chosen or None
+    return None if _chosen in ("", "auto") else _chosen
 
 
 def current() -> "Engine":

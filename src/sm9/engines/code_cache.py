@@ -13,9 +13,7 @@ import stat
 import sys
 import tempfile
 from pathlib import Path
-
-Bundle = dict[str, bytes]
-"""Code by symbol, with the kernel's own last."""
+from typing import Any
 
 _PACKAGE = Path(__file__).parent.parent
 _SOURCES = ("fields/*.py", "curves/*.py", "pairing/*.py", "engines/**/*.py", "_sm3_python.py")
@@ -49,12 +47,15 @@ class CodeCache:
     def __init__(self, *target: str) -> None:
         """`target` is whatever the code depends on besides the source: LLVM version, CPU, …"""
         self._target = target
+        with contextlib.suppress(OSError):
+            _source_digest()  # Now, before an upgrade can replace the files that were imported.
 
     def _locate(self, name: str) -> tuple[Path, bytes]:
         key = hashlib.sha256(_source_digest() + repr((self._target, name)).encode()).digest()
         return _folder() / f"{key.hex()[:32]}.code", key
 
-    def read(self, name: str) -> Bundle | None:
+    def read(self, name: str) -> Any:
+        """Return what `write` stored, or None."""
         with contextlib.suppress(OSError, RuntimeError):
             path, key = self._locate(name)
             if _is_private(path.parent.stat()) and path.is_file():
@@ -65,9 +66,9 @@ class CodeCache:
                             return marshal.loads(content)
         return None
 
-    def write(self, name: str, bundle: Bundle) -> None:
+    def write(self, name: str, code: Any) -> None:
         # Version 2 of marshal is the same in every Python.
-        content = marshal.dumps(bundle, 2)
+        content = marshal.dumps(code, 2)
         with contextlib.suppress(OSError, RuntimeError):
             path, key = self._locate(name)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from sm9.curves.parameters import G1, G2
 from sm9.curves.recoding import window_widths
-from sm9.engines import self_test
+from sm9.engines import llvm, self_test
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import SHARED, Layout, Program
@@ -42,7 +41,7 @@ class Table(NamedTuple):
 
 
 class Kernel:
-    """Packs columns for a kernel. No buffer of the wrong size gets past it."""
+    """Packs columns for a kernel, and checks their size. Shared buffers come from the engine."""
 
     def __init__(self, layout: Layout, launch: Launch) -> None:
         self._size, self._launch = layout.output, launch
@@ -72,13 +71,12 @@ class CompiledEngine(Engine):
         self._widths = widths
         self._builder: CompiledEngine = builder or self
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
-        self._compiling = threading.RLock()
 
     def kernel(self, *name: Any) -> Kernel:
         """Return the kernel for a program and its settings, tested before its first use."""
         kernel = self._kernels.get(name)
         if kernel is None:
-            with self._compiling:
+            with llvm.compiling():
                 kernel = self._kernels.get(name)
                 if kernel is None:
                     program = Program(name[0], name[1:])

@@ -83,8 +83,6 @@ class Engine(ABC):
     """The group operations of SM9 and SM2. GT is written additively here, like the curves."""
 
     name: str
-    chunk_items = 1
-    """How many items it takes to keep the hardware busy."""
 
     def for_batch(self, count: int) -> "Engine":
         """Return the form of this engine that is fastest on columns of this length."""

@@ -1,15 +1,41 @@
 """LLVM's code generator, through llvmlite."""
 
+import atexit
+import contextlib
 import functools
+import os
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import binding
 
-VERSION = ".".join(map(str, binding.llvm_version_info))
+from sm9.errors import EngineError
 
-LOCK = threading.RLock()
-"""Held while tracing, compiling or linking, none of which may run in two threads at once."""
+VERSION = ".".join(map(str, binding.llvm_version_info))
+if binding.llvm_version_info < (22,):
+    raise EngineError(f"compiled engines need llvmlite 0.50 or later; this one has LLVM {VERSION}")
+
+_LOCK = threading.RLock()
+# A child would inherit a lock that nobody releases, and exiting tears LLVM down under a thread
+# that is inside it. So both wait for a compile to end.
+atexit.register(_LOCK.acquire)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_LOCK.acquire,
+        after_in_parent=_LOCK.release,
+        after_in_child=_LOCK.release,
+    )
+
+
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    """Trace, compile or link, which only one thread may do at a time."""
+    with _LOCK:
+        try:
+            yield
+        except RuntimeError as error:
+            raise EngineError(f"LLVM {VERSION} failed: {error}") from error
 
 
 @functools.cache

@@ -114,7 +114,8 @@ class EncryptKey(UserKey):
         """Return the authenticated plaintext, or raise DecryptionError.
 
         `mode` names the mode of a raw ciphertext (by default "xor"). For a DER ciphertext it pins
-        the mode, which is stored there but not covered by the MAC.
+        the mode, which is stored there but not covered by the MAC. Under the wrong mode, a C2 of
+        exactly 16 bytes passes the MAC and yields other bytes than were sent.
         """
         data = as_bytes(ciphertext, "ciphertext")
         return only(self._decrypt(engines.current(), [data], as_pinned_mode(mode)))
@@ -123,7 +124,7 @@ class EncryptKey(UserKey):
         self, engine: Engine, ciphertexts: Column, mode: str | None
     ) -> list[bytes | Error]:
         results = encryption.decrypt(engine, self._point, self._known_identity(), ciphertexts, mode)
-        if any(isinstance(r, Error) for r in results) and (problem := self._misissued()):
+        if any(isinstance(r, Error) for r in results) and (problem := self._misissued(engine)):
             return [DecryptionError(problem) if isinstance(r, Error) else r for r in results]
         return results
 

@@ -31,7 +31,7 @@ def read_record(data: KeyData, password: Password, kind: Kind | None) -> KeyReco
 
 
 class Key:
-    __slots__ = ()
+    __slots__ = ("__weakref__",)
 
     _KIND: ClassVar[Kind]
 

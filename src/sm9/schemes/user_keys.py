@@ -119,13 +119,17 @@ class UserKey(PointKey):
     def fingerprint(self) -> str:
         return self._known_public().fingerprint()
 
-    def _misissued(self) -> str | None:
+    def _misissued(self, engine: Engine | None = None) -> str | None:
         """Say what is wrong if a pairing shows that the key is not its identity's."""
         if self._identity is None or self._public is None:
             return None
         if self._issued is None:
             self._issued = identities.was_issued(
-                engines.current(), self._public._point, self._point, self._identity, self._hid
+                engine or engines.current(),
+                self._public._point,
+                self._point,
+                self._identity,
+                self._hid,
             )
         if self._issued:
             return None

@@ -8,5 +8,6 @@
     ir         functions, stack slots and loops, as text
 
 It runs a formula once on symbolic values and records what happens, so a kernel is straight-line
-code whose branches and addresses cannot depend on its data. Nothing here imports llvmlite.
+code that cannot branch on its data. On a CPU no address depends on the data either.
+Nothing here imports llvmlite.
 """

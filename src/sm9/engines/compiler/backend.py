@@ -17,7 +17,7 @@ class Backend:
         self.name = name
         self.gpu = gpu
         """A GPU indexes its tables directly, as GAPS does; a CPU scans them under masks."""
-        self.emitter = Emitter(barriers=not gpu)
+        self.emitter = Emitter(on_cpu=not gpu)
         self._limbs = limbs
         self._fields: dict[int, Field] = {}
         self.lanes = self.field(Q).limbs.lanes

@@ -6,6 +6,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+_LARGEST_STACK_FRAME = 2048
+"""On a CPU, a larger frame lies in scratch memory, since a thread's stack may be only 32 KiB."""
+
 
 @dataclass(frozen=True, eq=False)
 class Routine:
@@ -16,6 +19,8 @@ class Routine:
     declaration: str
     callees: tuple["Routine", ...]
     preamble: frozenset[str]
+    scratch: int
+    """The bytes of heap that it and its callees use. If any, its last parameter points to them."""
 
     def closure(self) -> list["Routine"]:
         """Return this routine and all that it needs, callees first."""
@@ -51,7 +56,8 @@ class Place(NamedTuple):
 class Function:
     """A function being written. It returns nothing; `%p0`, `%p1`, … are its parameters."""
 
-    def __init__(self, label: str, parameters: Sequence[str]) -> None:
+    def __init__(self, label: str, parameters: Sequence[str], on_cpu: bool = True) -> None:
+        self._on_cpu = on_cpu
         self._label = label
         self._types = parameters
         self.parameters = [f"%p{i}" for i in range(len(parameters))]
@@ -122,6 +128,7 @@ class Function:
         """Call a routine with places, or with typed values such as "i64 3"."""
         self._callees[routine.symbol] = routine
         texts = [a if isinstance(a, str) else f"ptr {self.address(a)}" for a in arguments]
+        texts += ["ptr %spare"] * bool(routine.scratch)
         self.emit(f"call void @{routine.symbol}({', '.join(texts)})")
 
     def loop(
@@ -143,12 +150,24 @@ class Function:
         self.emit(f"br i1 {more}, label %{label}, label %{self._block}\n{self._block}:")
         return results
 
-    def finish(self, convention: str = "") -> Routine:
-        head = ["entry:", f"%frame = alloca [{self._frame_size} x i8], align 32"]
+    def finish(self, kernel: bool = False, convention: str = "") -> Routine:
+        """A `kernel` takes no scratch parameter, but defines `%spare` for its callees itself."""
+        size = self._frame_size
+        on_heap = size if self._on_cpu and size > _LARGEST_STACK_FRAME else 0
+        scratch = on_heap + max((callee.scratch for callee in self._callees.values()), default=0)
+        frame = (
+            "getelementptr i8, ptr %scratch, i64 0"
+            if on_heap
+            else f"alloca [{size} x i8], align 32"
+        )
+        head = ["entry:", f"%frame = {frame}"]
+        parameters = list(map(" ".join, zip(self._types, self.parameters)))
+        if scratch and not kernel:
+            parameters.append("ptr noalias %scratch")
+            head.append(f"%spare = getelementptr i8, ptr %scratch, i64 {on_heap}")
         for name, (base, offset) in self._slots.items():
             head.append(f"{name} = getelementptr i8, ptr {base}, i64 {offset}")
-        body = "\n".join([*head, *self._lines, "ret void"])
-        signature = ", ".join(map(" ".join, zip(self._types, self.parameters)))
+        body, signature = "\n".join([*head, *self._lines, "ret void"]), ", ".join(parameters)
         digest = hashlib.sha256((signature + body).encode()).hexdigest()[:20]
         symbol = f"sm9_{self._label}_{digest}"
         return Routine(
@@ -157,6 +176,7 @@ class Function:
             f"declare void @{symbol}({signature}) nounwind",
             tuple(self._callees.values()),
             frozenset(self.preamble),
+            scratch,
         )
 
 
@@ -170,8 +190,8 @@ class Emitter:
     function: Function
     """The innermost function being written."""
 
-    def __init__(self, *, barriers: bool = True) -> None:
-        self._barriers = barriers
+    def __init__(self, *, on_cpu: bool = True) -> None:
+        self._on_cpu = on_cpu
         self._routines: dict[Hashable, tuple[Routine, Any]] = {}
         self.function = Function("none", [])
 
@@ -181,17 +201,17 @@ class Emitter:
         label: str,
         parameters: Sequence[str],
         write: Callable[..., Any],
-        convention: str = "",
+        **finishing: Any,
     ) -> tuple[Routine, Any]:
         """Return the routine for a key and what `write(*parameters)` returned, writing it once."""
         if key not in self._routines:
             outer = self.function
-            inner = self.function = Function(label, parameters)
+            inner = self.function = Function(label, parameters, self._on_cpu)
             try:
                 result = write(*inner.parameters)
             finally:
                 self.function = outer
-            self._routines[key] = inner.finish(convention), result
+            self._routines[key] = inner.finish(**finishing), result
         return self._routines[key]
 
     def call(self, key: Hashable, write: Callable[..., Any], *places: Place) -> None:
@@ -204,6 +224,6 @@ class Emitter:
 
     def opaque(self, word: str) -> str:
         """Hide from LLVM that a 64-bit word is a mask, or it may bring back the branch."""
-        if not self._barriers:
+        if not self._on_cpu:
             return word
         return self.function.value(f'call i64 asm "", "=r,0"(i64 {word}) nounwind memory(none)')

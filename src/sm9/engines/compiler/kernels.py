@@ -9,6 +9,7 @@ from sm9.engines.compiler.ir import Place, Routine
 
 SHARED = 0
 """The stride of an input that all items share."""
+SCRATCH_ALIGNMENT = 64
 
 
 class Layout(NamedTuple):
@@ -76,17 +77,25 @@ def _entry(backend: Backend, program: Program, drive: Callable[..., Any], kind: 
         drive(f, count, lambda i: f.call(step, f"i64 {i}", f"i64 {count}", *map(Place, pointers)))
 
     parameters = ["i64", *["ptr"] * (1 + len(program.layout(backend).inputs))]
-    return backend.emitter.define((program, kind), "kernel", parameters, write, kind)[0]
+    key = program, kind
+    return backend.emitter.define(key, "kernel", parameters, write, kernel=True, convention=kind)[0]
 
 
 def cpu_kernel(backend: Backend, program: Program) -> Routine:
-    """Write (count, out, *inputs), which loops over one or more items."""
+    """Write (count, out, *inputs), which loops over one or more items.
+
+    After the results, `out` must have room for SCRATCH_ALIGNMENT and the routine's scratch.
+    """
 
     def drive(f: Any, count: str, step: Callable[[str], None]) -> None:
         def turn(index: str) -> list[str]:
             step(f.value(f"mul i64 {index}, {backend.lanes}"))
             return []
 
+        end = f.index(f.parameters[1], count, program.layout(backend).output)
+        address = f.value(f"ptrtoint ptr {end} to i64")
+        gap = f.value(f"and i64 {f.value(f'sub i64 0, {address}')}, {SCRATCH_ALIGNMENT - 1}")
+        f.emit(f"%spare = getelementptr i8, ptr {end}, i64 {gap}")
         padded = f.value(f"add i64 {count}, {backend.lanes - 1}")
         f.loop(f.value(f"udiv i64 {padded}, {backend.lanes}"), [], turn)
 

@@ -1,4 +1,4 @@
-"""What each kernel computes. The algorithms are those that the gmp engine runs."""
+"""What each kernel computes. The algorithms are those of `curves` and `pairing`."""
 
 import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence

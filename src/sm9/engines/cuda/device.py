@@ -2,7 +2,9 @@
 
 import contextlib
 import ctypes
+import functools
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 from cuda.bindings import driver
@@ -26,6 +28,16 @@ def _call(name: str, *arguments: Any) -> Any:
     return results[0] if results else None
 
 
+@contextlib.contextmanager
+def _entered(context: Any) -> Iterator[None]:
+    """Work in our context, and leave the thread's own as it was for any other library."""
+    _call("cuCtxPushCurrent", context)
+    try:
+        yield
+    finally:
+        _call("cuCtxPopCurrent")
+
+
 class Memory:
     """An allocation on the device, which is freed with this object."""
 
@@ -35,8 +47,8 @@ class Memory:
 
 
 def _free(context: Any, pointer: Any) -> None:
-    with contextlib.suppress(EngineError):  # A context that has failed frees nothing.
-        _call("cuCtxSetCurrent", context)
+    # A context that has failed frees nothing.
+    with contextlib.suppress(EngineError), _entered(context):
         _call("cuMemFree", pointer)
 
 
@@ -52,27 +64,26 @@ class DeviceRunner:
         return ptx.CACHE.read(program.name()) is not None
 
     def share(self, data: bytes) -> Memory:
-        _call("cuCtxSetCurrent", self._context)
-        memory = Memory(self._context, len(data))
-        _call("cuMemcpyHtoD", memory.pointer, data, len(data))
+        with _entered(self._context):
+            memory = Memory(self._context, len(data))
+            _call("cuMemcpyHtoD", memory.pointer, data, len(data))
         return memory
 
     def load(self, program: Program) -> Launch:
         symbol, text = ptx.emit(self.backend, program)
-        _call("cuCtxSetCurrent", self._context)
-        module = _call("cuModuleLoadData", text + b"\0")
-        function = _call("cuModuleGetFunction", module, symbol.encode())
+        with _entered(self._context):
+            module = _call("cuModuleLoadData", text + b"\0")
+            function = _call("cuModuleGetFunction", module, symbol.encode())
+        return functools.partial(self._launch, function)
 
-        def launch(count: int, size: int, *buffers: bytes | Memory) -> bytes:
-            _call("cuCtxSetCurrent", self._context)
+    def _launch(self, function: Any, count: int, size: int, *buffers: bytes | Memory) -> bytes:
+        inputs = [b if isinstance(b, Memory) else self.share(b) for b in buffers]
+        grid, block = (-(-count // _THREADS_PER_BLOCK), 1, 1), (_THREADS_PER_BLOCK, 1, 1)
+        result = bytearray(size)
+        with _entered(self._context):
             out = Memory(self._context, size)
-            inputs = [b if isinstance(b, Memory) else self.share(b) for b in buffers]
             values = (count, *(int(memory.pointer) for memory in (out, *inputs)))
             parameters = values, (ctypes.c_ulonglong,) * len(values)
-            grid, block = (-(-count // _THREADS_PER_BLOCK), 1, 1), (_THREADS_PER_BLOCK, 1, 1)
             _call("cuLaunchKernel", function, *grid, *block, 0, 0, parameters, 0)
-            result = bytearray(size)
             _call("cuMemcpyDtoH", result, out.pointer, size)  # This waits for the kernel.
-            return bytes(result)
-
-        return launch
+        return bytes(result)

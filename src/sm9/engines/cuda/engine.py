@@ -20,8 +20,6 @@ _DRIVER_COMPILE_FACTOR = 4  # The driver compiles the PTX again; a guess until i
 
 
 class CudaEngine(CompiledEngine):
-    chunk_items = 65536
-
     def __init__(self, runner: Runner) -> None:
         # Tables and lines are long serial chains, which one CPU core builds sooner than one thread.
         super().__init__("cuda", runner, dict.fromkeys((G1, G2, GT, SM2), 8), load_engine("native"))

@@ -18,14 +18,14 @@ def gpu_backend() -> Backend:
 
 def emit(backend: Backend, program: Program) -> tuple[str, bytes]:
     """Return a kernel's symbol and its PTX module."""
-    with llvm.LOCK:
-        bundle = CACHE.read(program.name())
-        if bundle is None:
+    with llvm.compiling():
+        code = CACHE.read(program.name())
+        if code is None:
             *callees, kernel = routines = gpu_kernel(backend, program).closure()
             preamble = sorted(set().union(*(routine.preamble for routine in routines)))
             local = [r.definition.replace("define", "define internal", 1) for r in callees]
             machine = llvm.target_machine("nvptx64-nvidia-cuda", ARCHITECTURE, "+ptx70")
             module = llvm.parse("\n".join([*preamble, *local, kernel.definition]), machine)
-            bundle = {kernel.symbol: machine.emit_assembly(module).encode()}
-            CACHE.write(program.name(), bundle)
-    return bundle.popitem()
+            code = kernel.symbol, machine.emit_assembly(module).encode()
+            CACHE.write(program.name(), code)
+    return code

@@ -7,11 +7,14 @@ from typing import Any
 from llvmlite import binding
 
 from sm9.engines import llvm
-from sm9.engines.code_cache import Bundle, CodeCache
+from sm9.engines.code_cache import CodeCache
 from sm9.engines.compiled import Launch
 from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.kernels import Program, cpu_kernel
+from sm9.engines.compiler.kernels import SCRATCH_ALIGNMENT, Program, cpu_kernel
 from sm9.errors import EngineError
+
+Bundle = dict[str, bytes]
+"""Object code by symbol, with the kernel's own last."""
 
 
 class Host:
@@ -49,6 +52,7 @@ class Host:
         return self._linker.get_function_address(symbol)
 
 
+@llvm.compiling()
 @functools.cache
 def host() -> Host:
     return Host()
@@ -59,8 +63,7 @@ class HostRunner:
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        with llvm.LOCK:
-            self._host = cpu = host()
+        self._host = cpu = host()
         self.cache = CodeCache(
             llvm.VERSION, cpu.triple, cpu.cpu, cpu.features.flatten(), backend.name
         )
@@ -72,19 +75,21 @@ class HostRunner:
         return data
 
     def load(self, program: Program) -> Launch:
-        with llvm.LOCK:
-            bundle = self.cache.read(program.name())
-            if bundle is None:
-                bundle = self._host.compile(cpu_kernel(self.backend, program))
-                self.cache.write(program.name(), bundle)
+        with llvm.compiling():
+            cached = self.cache.read(program.name())
+            if cached is None:
+                kernel = cpu_kernel(self.backend, program)
+                cached = kernel.scratch + SCRATCH_ALIGNMENT, self._host.compile(kernel)
+                self.cache.write(program.name(), cached)
+            scratch, bundle = cached
             address = self._host.link(bundle)
         pointers = [ctypes.c_char_p] * (1 + len(program.layout(self.backend).inputs))
         function = ctypes.CFUNCTYPE(None, ctypes.c_uint64, *pointers)(address)
 
         def launch(count: int, size: int, *buffers: bytes) -> bytes:
-            out = _buffer_type(size)()
+            out = _buffer_type(size + scratch)()
             function(count, out, *buffers)
-            return out.raw
+            return out[:size]
 
         return launch
 
