@@ -14,11 +14,11 @@ from benchmarks.papers.pairings import EASY_VALUE, LINES, TOWER, P, Q
 from sm9.curves.group import Group
 from sm9.curves.multiplication import multiply_secret
 from sm9.curves.parameters import G1, G2
-from sm9.curves.recoding import window_digits
+from sm9.curves.recoding import window_widths
 from sm9.curves.tables import build_rows, sum_windows
 from sm9.engines import load_engine
+from sm9.engines.gmp.tables import point_widths
 from sm9.engines.interface import GT, RECODING, Base, Space
-from sm9.fields.prime import N
 from sm9.pairing import rate
 from sm9.pairing.comb import build_comb, comb_power
 from sm9.pairing.lines import lines_of
@@ -39,8 +39,9 @@ _SIZES_NOTE = (
 )
 
 
-def _width(space: Space) -> int:
-    return load_engine("gmp").tiers(Base(space, element(space)))[-1][1]
+def _widths(space: Space) -> list[int]:
+    width = load_engine("gmp").tiers(Base(space, element(space)))[-1][1]
+    return point_widths(width) if space is G1 else window_widths(width)
 
 
 def _start(space: Space) -> Any:
@@ -54,7 +55,7 @@ def _shipped_multiple(space: Space) -> Algorithm:
 
 def _shipped_fixed(space: Space) -> Algorithm:
     # Which entries are added does not change how many additions there are.
-    windows = len(window_digits(K, int(N), _width(space)))
+    windows = len(_widths(space))
     return lambda group: sum_windows(group, [_start(space)] * windows, windows)
 
 
@@ -78,7 +79,7 @@ def _point_counts() -> Iterator[Row]:
     jobs = {
         "Build a G1 table": (
             lambda g: fixed_base.build_table(g, point),
-            lambda g: list(build_rows(g, point, _width(G1))),
+            lambda g: list(build_rows(g, point, _widths(G1))),
             (4096, 4064),
         ),
         "G1 multiple": (lambda g: binary(g, point, K), _shipped_multiple(G1), (255, 127)),
@@ -141,9 +142,11 @@ def _kilobytes(data: Any) -> float:
 
 def _shipped_entries(space: Space) -> list[Any]:
     if space is GT:  # The count is the same in any group, and the tower would take seconds.
-        rows = build_rows(CODECS[G1].group, _start(G1), _width(GT))
+        rows = build_rows(CODECS[G1].group, _start(G1), _widths(GT))
         return [TOWER.identity for row in rows for _ in row]
-    return [e for row in build_rows(CODECS[space].group, _start(space), _width(space)) for e in row]
+    return [
+        e for row in build_rows(CODECS[space].group, _start(space), _widths(space)) for e in row
+    ]
 
 
 def table_sizes() -> Table:

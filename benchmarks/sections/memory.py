@@ -71,6 +71,8 @@ def _key_rows(name: str, every_kind: bool) -> list[Row]:
         holders["SignMasterPublicKey"] = keys.sign_public
         holders["EncryptMasterPublicKey"] = keys.public
         holders["sm2.PublicKey"] = keys.sm2_public
+        holders["SignMasterKey"] = keys.sign_master
+        holders["sm2.PrivateKey"] = keys.sm2_key
     builds = {holder: copy(key).precompute for holder, key in holders.items()}
     if every_kind and name == "gmp":  # The other engines keep nothing for a signer.
         issued = [keys.sign_master.extract(stranger()) for _ in range(_REGULAR_SIGNERS)]
@@ -115,7 +117,7 @@ def measure(run: Run) -> Iterator[Table]:
         tables = (in_fresh_process(function, name, not run.quick) for name in run.cpu_engines)
         return [row for rows in tables for row in rows]
 
-    unlisted = "Master keys and SM2 private keys hold no table of their own."
+    unlisted = "A master key or an SM2 private key has no table but a wider one for its generator."
     yield Table("Fully precomputed keys", gather(_key_rows), [f"{_NOTE} {unlisted}"])
     rule = "A key builds a table by itself at the use shown; `precompute` builds the widest."
     yield Table("Each table of a key", gather(_table_rows), [rule])

@@ -14,7 +14,11 @@ from sm9.batch.threads import cores
 
 _BATCH = 512
 _LEAST_GAIN, _BATCH_LIMIT = 1.7, 0.6
-_NOTE = "These rows need two idle physical cores. Threads on gmp share the interpreter's lock."
+_SLICES = 11, 0.5  # Rounds, and seconds a slice.
+_NOTE = (
+    "These rows need two idle physical cores. Slices last half a second, as a scheduler can take "
+    "tens of milliseconds to move a thread. Threads on gmp share the interpreter's lock."
+)
 
 
 def _two_threads(run: Run, engine: str) -> dict[str, Cell]:
@@ -24,7 +28,7 @@ def _two_threads(run: Run, engine: str) -> dict[str, Cell]:
         def side_by_side(count: int) -> float:
             return clock(lambda: list(pool.map(alone.seconds, [count, count])))[0] / 2
 
-        timings = run.compare_closely({1: alone, 2: Timer(side_by_side)})
+        timings = alternate({1: alone, 2: Timer(side_by_side)}, *run.size(_SLICES, (3, 0.02)))
     gain = timings.ratio(1, 2)
     return {
         "Comparison": f"{engine}: rate of two threads over one",
@@ -48,7 +52,7 @@ def _batch(run: Run) -> Iterator[dict[str, Cell]]:
     contenders = {count: on_cores(count, per_item) for count in (2, 1) if count <= cores()}
     if peer := run.against_gmsm("decrypt").get("gmsm"):
         contenders["gmsm"] = Timer(lambda count: peer.seconds(count * _BATCH // 4) / (_BATCH // 4))
-    timings = alternate(contenders, run.size(21, 1), 0)
+    timings = alternate(contenders, *run.size(_SLICES, (1, 0)))
     ratio, gain = timings.ratio(1, "gmsm"), timings.ratio(1, 2)
     yield {
         "Comparison": f"native, batch of {_BATCH}: time on one core over gmsm's",

@@ -93,7 +93,7 @@ def test_a_table_takes_one_operation_per_entry():
             return super().double(total)
 
     group = Counting(G1)
-    rows = list(build_rows(group, G1.read(G1.generator), 4))
+    rows = list(build_rows(group, G1.read(G1.generator), [4] * 64))
     assert group.operations == sum(map(len, rows)) + len(rows)  # And one to start each next row.
     assert G1.write(rows[63][7]) == oracle.repeat(G1, G1.generator, 15 << 252)
 

@@ -24,17 +24,17 @@ class Cost(NamedTuple):
 
 
 COSTS = {
-    "extract G1": Cost(0.06, 0.025, ("G1",)),
-    "extract G2": Cost(0.2, 0.045, ("G2",)),
-    "sign": Cost(0.22, 0.075, ("G1", "GT")),
-    "verify": Cost(2.2, 0.36, ("G1", "two pairings")),
-    "encrypt": Cost(0.28, 0.1, ("G1 sum", "GT")),
-    "encapsulate": Cost(0.28, 0.1, ("G1 sum", "GT")),
-    "decrypt": Cost(1.55, 0.23, ("pairing",)),
-    "decapsulate": Cost(1.55, 0.23, ("pairing",)),
+    "extract G1": Cost(0.055, 0.03, ("G1",)),
+    "extract G2": Cost(0.17, 0.043, ("G2",)),
+    "sign": Cost(0.2, 0.065, ("G1", "GT")),
+    "verify": Cost(2, 0.35, ("G1", "two pairings")),
+    "encrypt": Cost(0.28, 0.093, ("G1 sum", "GT")),
+    "encapsulate": Cost(0.25, 0.087, ("G1 sum", "GT")),
+    "decrypt": Cost(1.55, 0.22, ("pairing",)),
+    "decapsulate": Cost(1.55, 0.22, ("pairing",)),
     "initiate": Cost(0.1, 0.04, ("G1 sum",)),
-    "respond": Cost(2.7, 0.43, ("G1 sum", "GT", "pairing")),
-    "conclude": Cost(2.6, 0.39, ("GT", "pairing")),
+    "respond": Cost(2.6, 0.4, ("G1 sum", "GT", "pairing")),
+    "conclude": Cost(2.5, 0.36, ("GT", "pairing")),
 }
 _IMPORT_SECONDS = 0.2
 _PACKAGES = {"native": ("llvmlite",), "cuda": ("llvmlite", "cuda.bindings")}

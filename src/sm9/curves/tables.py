@@ -9,7 +9,6 @@ from itertools import islice
 
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.multiplication import digit_values
-from sm9.curves.recoding import window_widths
 
 
 def build_row(group: Group, element: Entry, width: int) -> tuple[list[Entry], Entry]:
@@ -18,10 +17,10 @@ def build_row(group: Group, element: Entry, width: int) -> tuple[list[Entry], En
     return row, group.normalise([group.add_complete(group.lift(row[-1]), element)])[0]
 
 
-def build_rows(group: Group, element: Entry, width: int) -> Iterator[list[Entry]]:
+def build_rows(group: Group, element: Entry, widths: Iterable[int]) -> Iterator[list[Entry]]:
     """Yield the positive entries of each window of a non-identity element, lowest first."""
-    for row_width in window_widths(width):
-        row, element = build_row(group, element, row_width)
+    for width in widths:
+        row, element = build_row(group, element, width)
         yield row
 
 

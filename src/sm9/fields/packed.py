@@ -27,7 +27,9 @@ RADIX_BITS = 264
 _R = mpz(1) << RADIX_BITS
 MONTGOMERY_ONE = _R % Q
 _R_INVERSE = pow(_R, -1, Q)
-MINUS_Q_INVERSE = _R - pow(Q, -1, _R)
+_MINUS_Q_INVERSE = _R - pow(Q, -1, _R)
+_RADIX_MASK = pack([_R - 1] * 156, SLOT)  # `&` costs only as much as its shorter operand.
+FOLD_BIAS = 88 * Q * Q
 _TOP_GUARD = mpz(1) << 12 * SLOT
 _ODD_SLOTS = pack([0, _R - 1] * 6, SLOT)
 _ODD_EXCESS = pack([0, _R - 1 - 2 * Q] * 6, SLOT)
@@ -61,17 +63,21 @@ def from_bytes(data: bytes) -> Packed:
     return from_flat([mpz.from_bytes(data[start : start + 32], "big") for start in starts])
 
 
+def montgomery(t: Element) -> Packed:
+    """Divide each of up to 156 non-negative slots by R modulo q, in six calls for them all."""
+    return t + ((t & _RADIX_MASK) * _MINUS_Q_INVERSE & _RADIX_MASK) * Q >> RADIX_BITS
+
+
 def reducer(count: int) -> Callable[[Element], Packed]:
     """Return the reduction for polynomials of `count` slots, whose variable's top power is -2."""
-    low_half, radix_mask = (mpz(1) << count * SLOT) - 1, pack([_R - 1] * count, SLOT)
-    bias = pack([88 * Q * Q] * count, SLOT)
+    low_half, bias = (mpz(1) << count * SLOT) - 1, pack([FOLD_BIAS] * count, SLOT)
     # The top bit of a slot is clear, so a shift one bit short yields twice the upper half.
     twice_high_half = count * SLOT - 1
 
     def reduce(wide: Element) -> Packed:
-        """Fold a polynomial product, and divide every slot by R."""
+        """Fold a polynomial product, and apply `montgomery`, written out to save the call."""
         t = (wide & low_half) + bias - (wide >> twice_high_half)
-        return (t + ((t & radix_mask) * MINUS_Q_INVERSE & radix_mask) * Q) >> RADIX_BITS
+        return t + ((t & _RADIX_MASK) * _MINUS_Q_INVERSE & _RADIX_MASK) * Q >> RADIX_BITS
 
     return reduce
 

@@ -18,16 +18,17 @@ CHUNK_BYTES = 1 << 16
 TAG_BYTES = 16
 
 
-def _cipher(key: bytes, number: int, last: bool) -> Cipher[modes.GCM]:
-    return Cipher(algorithms.SM4(key), modes.GCM((number << 8 | last).to_bytes(12, "big")))
+def _cipher(sm4: algorithms.SM4, number: int, last: bool) -> Cipher[modes.GCM]:
+    return Cipher(sm4, modes.GCM((number << 8 | last).to_bytes(12, "big")))
 
 
 def encrypt(key: bytes, source: Readable, target: Writable) -> None:
     """Encrypt all of `source` under a key that is used for nothing else."""
+    sm4 = algorithms.SM4(key)
     for number in itertools.count():
         chunk = read_up_to(source, CHUNK_BYTES)
         last = len(chunk) < CHUNK_BYTES
-        encryptor = _cipher(key, number, last).encryptor()
+        encryptor = _cipher(sm4, number, last).encryptor()
         write_all(target, encryptor.update(chunk) + encryptor.finalize() + encryptor.tag)
         if last:
             return
@@ -35,12 +36,13 @@ def encrypt(key: bytes, source: Readable, target: Writable) -> None:
 
 def decrypt(key: bytes, source: Readable, target: Writable) -> None:
     """Decrypt all of `source`, writing each chunk only once its tag has been checked."""
+    sm4 = algorithms.SM4(key)
     for number in itertools.count():
         sealed = read_up_to(source, CHUNK_BYTES + TAG_BYTES)
         if len(sealed) < TAG_BYTES:
             raise _damaged()
         last = len(sealed) < CHUNK_BYTES + TAG_BYTES
-        decryptor = _cipher(key, number, last).decryptor()
+        decryptor = _cipher(sm4, number, last).decryptor()
         chunk = decryptor.update(memoryview(sealed)[:-TAG_BYTES])
         try:
             decryptor.finalize_with_tag(sealed[-TAG_BYTES:])

@@ -15,7 +15,7 @@ four terms, and the linear part adds less than 3q², well within the bounds of `
 from gmpy2 import mpz, pack
 
 from sm9.fields import packed
-from sm9.fields.packed import MINUS_Q_INVERSE, MONTGOMERY_ONE, RADIX_BITS, SLOT, Packed
+from sm9.fields.packed import MONTGOMERY_ONE, SLOT, Packed, montgomery
 from sm9.fields.prime import Q
 
 RUN_THAT_PAYS = 16
@@ -24,13 +24,12 @@ _TWO = 2 * MONTGOMERY_ONE % Q
 _THIRD = pow(mpz(3), -1, Q)
 _HALF, _TWICE_HIGH = 4 * SLOT, 4 * SLOT - 1
 _LOW = (mpz(1) << _HALF) - 1
-_RADIX_MASK = pack([(mpz(1) << RADIX_BITS) - 1] * 8, SLOT)
 # B̄ and -C̄ negate these slots. Flipping a slot's bits does that, but for a constant, which the
 # bias takes off again.
 _NEGATED = (0, 1, 0, 1, 1, 0, 1, 0)
 _ONES = (mpz(1) << 257) - 1
 _FLIP = pack([_ONES * negated for negated in _NEGATED], SLOT)
-_BIAS = pack([88 * Q * Q + -_ONES * _TWO * negated % Q for negated in _NEGATED], SLOT)
+_BIAS = pack([packed.FOLD_BIAS + -_ONES * _TWO * negated % Q for negated in _NEGATED], SLOT)
 _reduce = packed.reducer(4)
 
 
@@ -38,12 +37,11 @@ def square_times(f: Packed, count: int) -> Packed:
     flat = packed.slots(f)
     both = pack([3 * x % Q for x in flat[1::3] + flat[2::3]], SLOT)
     for _ in range(count):
-        # This is `packed.reduce`, with each half folded by itself and both reduced together.
+        # Each half is folded by itself, as in `packed.reduce`, and both are reduced together.
         b, c = both & _LOW, both >> _HALF
         b, c = c * c << SLOT, b * b
         t = (b & _LOW) - (b >> _TWICE_HIGH) + ((c & _LOW) - (c >> _TWICE_HIGH) << _HALF)
-        t += (both ^ _FLIP) * _TWO + _BIAS
-        both = t + ((t & _RADIX_MASK) * MINUS_Q_INVERSE & _RADIX_MASK) * Q >> RADIX_BITS
+        both = montgomery(t + (both ^ _FLIP) * _TWO + _BIAS)
     thirds = [x * _THIRD % Q for x in packed.slots(both)[:8]]
     flat[1::3], flat[2::3] = thirds[:4], thirds[4:]
     # 1/b = b̄/n, where n = b·b̄ = n0 + n2·v² lies in Fq2.

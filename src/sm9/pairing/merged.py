@@ -114,17 +114,14 @@ class MergedLines:
         monomials = [_ONE, _ZERO, x, y]
         for weight in range(4, self._top + 1):
             monomials.append(monomials[weight - 2] * x % Q)
-        slots = [
-            c % Q
-            for start, numbers in enumerate(self._classes)
-            for c in unpack(sum(map(mul, numbers, monomials[start::6]), _GUARD), SLOT)
-        ]
+        sums = [sum(map(mul, numbers, monomials[i::6])) for i, numbers in enumerate(self._classes)]
+        slots = unpack(packed.montgomery(pack(sums, 2 * _WINDOWS * SLOT)) + _GUARD, SLOT)
         return [pack(list(pick(slots)), SLOT) for pick in _PICKS]
 
 
-_GUARD = _ONE << 2 * _WINDOWS * SLOT  # Keeps `unpack` from dropping zero slots.
+_GUARD = _ONE << 12 * _WINDOWS * SLOT  # Keeps `unpack` from dropping zero slots.
 _PICKS = [
-    itemgetter(*(power % 6 * (2 * _WINDOWS + 1) + 2 * window + power // 6 for power in range(12)))
+    itemgetter(*(power % 6 * 2 * _WINDOWS + 2 * window + power // 6 for power in range(12)))
     for window in range(_WINDOWS)
 ]
 

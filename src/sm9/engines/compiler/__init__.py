@@ -2,6 +2,7 @@
 
     programs   what a kernel computes, in the algorithms of `curves` and `pairing`
     groups     those algorithms' group operations, as subroutine calls and masked look-ups
+    field      formulas as subroutines, and values as bytes or table entries
     values     symbolic field elements, which put off sums and reductions until they are needed
     integers   symbolic integers, for recoding and hashing
     limbs      how a number is stored and multiplied: the only layer that differs by hardware

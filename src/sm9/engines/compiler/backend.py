@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from sm9.engines.compiler.field import Field
 from sm9.engines.compiler.ir import Emitter
 from sm9.engines.compiler.limbs.base import Limbs
-from sm9.engines.compiler.values import Field
 from sm9.fields.prime import Q
 
 

@@ -9,9 +9,11 @@ from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.jacobian import G1Group, JacobianGroup
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.field import Field
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.lookup import look_up
-from sm9.engines.compiler.values import Field, Value, leaf_count, shape_of
+from sm9.engines.compiler.shapes import leaf_count, shape_of
+from sm9.engines.compiler.values import Value
 from sm9.engines.interface import Space
 from sm9.fields.prime import Q, invert_all
 from sm9.fields.towers import WIRE_ORDER, Fq2, Fq12

@@ -14,7 +14,7 @@ from sm9.engines.compiler.groups import Places, Table, shifted, traced
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import SHARED, Layout
-from sm9.engines.compiler.values import shape_of
+from sm9.engines.compiler.shapes import shape_of
 from sm9.engines.interface import GT, RECODING, Formula, Space
 from sm9.fields.towers import Fq2
 from sm9.pairing import rate

@@ -54,7 +54,7 @@ class _Arithmetic(NamedTuple):
 
 
 # A tier's uses are its build time over what it saves on the tier before. The widest keep a key
-# within 32 MB: 20 MB in GT and 5.5 MB for a point.
+# within 32 MB: 20 MB in GT and 6.5 MB for a point.
 _POINT_TIERS = ((20, 6), (1200, 10), (12_000, 12))
 _ARITHMETIC: dict[Space, _Arithmetic] = {
     G1: _Arithmetic(GmpG1(), G1.read, G1.write, _POINT_TIERS),
@@ -62,7 +62,7 @@ _ARITHMETIC: dict[Space, _Arithmetic] = {
     G2: _Arithmetic(twist.TwistGroup(), G2.read, G2.write, ((16, 6), (800, 10))),
     GT: _Arithmetic(TARGET, packed.from_bytes, packed.to_bytes, ((6, COMB), (120, 7), (8000, 11))),
 }
-_WIDEST_POINT_TABLE = 14  # 19 MB
+_WIDEST_POINT_TABLE = 14  # 23 MB
 _NAF_WIDTH = 5
 
 

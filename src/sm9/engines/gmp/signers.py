@@ -15,11 +15,11 @@ _LINES_BYTES = 100_000
 
 
 class SignerCache:
-    """At most 4 MB a master key. Rare signers cannot push out the lines of regular ones."""
+    """At most 3.2 MB a master key. Rare signers cannot push out the lines of regular ones."""
 
     def __init__(self) -> None:
         self._sightings: ByteBoundedLru[int] = ByteBoundedLru(200_000, _COUNTER_BYTES)
-        self._lines: ByteBoundedLru[MergedLines] = ByteBoundedLru(3_800_000, _LINES_BYTES)
+        self._lines: ByteBoundedLru[MergedLines] = ByteBoundedLru(3_000_000, _LINES_BYTES)
 
     def lines(self, h1: bytes, make: Callable[[bytes], MergedLines | None]) -> MergedLines | None:
         """Return the signer's lines, unless it has been seen too seldom to pay for them."""

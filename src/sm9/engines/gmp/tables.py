@@ -1,13 +1,13 @@
 """Fixed-base tables as Python lists."""
 
 import functools
-from itertools import chain
+from itertools import accumulate, chain
 from operator import getitem
 
 from gmpy2 import mpz, pack, unpack
 
 from sm9.curves.group import Entry, Group, Sum
-from sm9.curves.recoding import window_bits
+from sm9.curves.recoding import window_bits, window_widths
 from sm9.curves.tables import build_rows, sum_windows
 from sm9.fields.prime import Element
 from sm9.pairing import torus
@@ -38,7 +38,7 @@ class WindowTable:
         self.width = width
         self._group = group
         self._order = order
-        self._rows = list(map(self._store, build_rows(group, element, width)))
+        self._rows = list(map(self._store, build_rows(group, element, window_widths(width))))
         # `unpack` drops leading zero digits, unless a bit is set above them.
         self._guard = mpz(1) << width * len(self._rows)
 
@@ -52,6 +52,12 @@ class WindowTable:
         digits = unpack(window_bits(k, self._order) | self._guard, self.width)
         # Fetching every entry before the first addition lets their cache misses overlap.
         return self._add_up(list(map(getitem, self._rows, digits)))
+
+
+def point_widths(width: int) -> list[int]:
+    """Cut 256 bits into windows. A few that are one bit wider cost less than a last, short one."""
+    count, spare = divmod(256, width)
+    return [width + (i < spare) for i in range(count)]
 
 
 def _row_bytes(points: list[Entry]) -> bytes:
@@ -69,14 +75,14 @@ class PointTable:
         self.width = width
         self._group = group
         self._order = order
-        self._rows = [
-            (i * width, _row_bytes(group.signed(row)))
-            for i, row in enumerate(build_rows(group, element, width))
-        ]
+        widths = point_widths(width)
+        rows = (_row_bytes(group.signed(row)) for row in build_rows(group, element, widths))
+        masks = [(1 << bits) - 1 << 6 for bits in widths]
+        self._rows = list(zip(accumulate(widths, initial=0), masks, rows))
 
     def _chosen(self, k: Element) -> list[bytes]:
-        offsets, mask = int(window_bits(k, self._order) << 6), (1 << self.width) - 1 << 6
-        return [row[(at := offsets >> shift & mask) : at + 64] for shift, row in self._rows]
+        offsets = int(window_bits(k, self._order) << 6)
+        return [row[(at := offsets >> shift & mask) : at + 64] for shift, mask, row in self._rows]
 
     def _add_up(self, chosen: list[bytes]) -> Sum:
         numbers = unpack(mpz.from_bytes(b"".join(chosen), "little"), 256)
