@@ -15,7 +15,10 @@ class Timer:
     """A contender that keeps its own clock."""
 
     seconds: Callable[[int], float]
-    """Run the operation this many times and return the time taken."""
+    """Run the operation this many times and return the time taken.
+
+    Slices are sized by this time, so divide by the items of a call only later, with `Timings.per`.
+    """
 
 
 Contender = Timer | Callable[[], Any]

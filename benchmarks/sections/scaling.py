@@ -48,11 +48,10 @@ def _batch(run: Run) -> Iterator[dict[str, Cell]]:
         return sm9.batch.decrypt(keys.bob, sealed, engine="native")
 
     run.agree("batch decryption", {"the messages": [MESSAGE] * _BATCH, "native": decrypt()})
-    per_item = Timer(lambda count: as_timer(decrypt).seconds(count) / _BATCH)
-    contenders = {count: on_cores(count, per_item) for count in (2, 1) if count <= cores()}
+    contenders = {count: on_cores(count, as_timer(decrypt)) for count in (2, 1) if count <= cores()}
     if peer := run.against_gmsm("decrypt").get("gmsm"):
-        contenders["gmsm"] = Timer(lambda count: peer.seconds(count * _BATCH // 4) / (_BATCH // 4))
-    timings = alternate(contenders, *run.size(_SLICES, (1, 0)))
+        contenders["gmsm"] = Timer(lambda count: peer.seconds(count * _BATCH))
+    timings = alternate(contenders, *run.size(_SLICES, (1, 0))).per(_BATCH)
     ratio, gain = timings.ratio(1, "gmsm"), timings.ratio(1, 2)
     yield {
         "Comparison": f"native, batch of {_BATCH}: time on one core over gmsm's",

@@ -37,6 +37,10 @@ def test_a_ratio_pairs_slices_of_one_round():
     assert timings.ratio("a", "absent") is timings.ms("absent") is None
 
 
+def test_the_time_of_an_item_is_a_share_of_its_call():
+    assert Timings({"a": [4, 8]}).per(4).rounds == {"a": [1, 2]}
+
+
 def test_every_call_is_fed_a_new_input():
     inputs, seen = iter(range(9)), []
     fed(lambda: next(inputs), seen.append).seconds(3)
