@@ -52,7 +52,7 @@ class Run:
     def compare_closely(self, contenders: Mapping[Hashable, Contender]) -> Timings:
         """Time the contenders for a target, after a first call that may compile or build."""
         alternate(contenders, 0, 0)
-        return alternate(contenders, self.size(41, 3), 0.02)
+        return alternate(contenders, self.size(9, 3), 0.02)
 
     @cached_property
     def engines(self) -> list[str]:

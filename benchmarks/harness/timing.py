@@ -3,7 +3,7 @@
 import math
 import statistics
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,6 +86,11 @@ class Timings:
         if name not in self.rounds or other not in self.rounds:
             return None
         return statistics.median(a / b for a, b in zip(self.rounds[name], self.rounds[other]))
+
+
+def pooled(passes: Sequence[Timings]) -> Timings:
+    """Return the rounds of several passes over the same contenders as one set."""
+    return Timings({name: [t for p in passes for t in p.rounds[name]] for name in passes[0].rounds})
 
 
 def _estimate(timer: Timer, slice_seconds: float) -> float:

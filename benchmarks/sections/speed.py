@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import sm9
 from benchmarks import workload
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Bars, Cell, Table, at_most
-from benchmarks.harness.timing import Timings
+from benchmarks.harness.tables import Bars, Cell, Table, at_most, show
+from benchmarks.harness.timing import Timings, pooled
 from benchmarks.workload import ALICE, BOB, LABELS, MESSAGE
 
 # The most time allowed, as a multiple of gmsm's.
@@ -22,10 +22,14 @@ TARGETS = {
 }  # fmt: skip
 
 _HEADLINE = ("extract-sign", "sign", "verify", "verify-new", "encrypt", "decrypt", "exchange")
+_PASSES = 11
 _NOTE = (
     "One core, precomputed keys, a 32-byte message, and DER in and out, in slices of 20 ms. A new "
     "signer or a new SM2 key is used once, and is made or loaded off the clock. gmsm keeps nothing "
-    "per signer or per SM2 key, so it runs the same code for a new one as for a known one."
+    "per signer or per SM2 key, so it runs the same code for a new one as for a known one. A busy "
+    "spell of the machine slows an interpreter more than assembly, so the run makes several passes "
+    "over all the operations: a ratio is the median of all rounds, and a range is that of the "
+    "passes' own medians."
 )
 
 
@@ -43,12 +47,21 @@ def _check(run: Run, writer: str, reader: str) -> None:
     run.agree(f"encrypting on {writer}, decrypting on {reader}", {"the message": MESSAGE, **opened})
 
 
-def _row(operation: str, timings: Timings, engines: list[str]) -> dict[str, Cell]:
+def _range(passes: list[Timings], engine: str) -> str | None:
+    ratios = [timings.ratio(engine, "gmsm") for timings in passes]
+    if len(ratios) < 2 or None in ratios:
+        return None
+    return f"{show(min(ratios))}–{show(max(ratios))}"
+
+
+def _row(operation: str, passes: list[Timings], engines: list[str]) -> dict[str, Cell]:
+    timings = pooled(passes)
     row: dict[str, Cell] = {"Operation": LABELS[operation], "gmsm ms": timings.ms("gmsm")}
     for engine in engines:
         ratio = timings.ratio(engine, "gmsm")
         row[f"{engine} ms"] = timings.ms(engine)
         row[f"{engine} ÷ gmsm"] = ratio
+        row[f"{engine} range"] = _range(passes, engine)
         row[f"{engine} target"] = at_most(ratio, TARGETS[engine].get(operation))
     return row
 
@@ -73,10 +86,12 @@ def measure(run: Run) -> Iterator[Table]:
     ours = {engine: workload.operations(engine) for engine in engines}
     for writer, reader in zip(engines, reversed(engines)):
         _check(run, writer, reader)
-    timings = {
-        name: run.compare_closely({e: ours[e][name] for e in engines} | run.against_gmsm(name))
-        for name in run.operations or LABELS
-    }
-    rows = [_row(name, timing, engines) for name, timing in timings.items()]
+    passes: dict[str, list[Timings]] = {name: [] for name in run.operations or LABELS}
+    for _ in range(run.size(_PASSES, 1)):
+        for name, taken in passes.items():
+            contenders = {engine: ours[engine][name] for engine in engines}
+            taken.append(run.compare_closely(contenders | run.against_gmsm(name)))
+    rows = [_row(name, taken, engines) for name, taken in passes.items()]
+    timings = {name: pooled(taken) for name, taken in passes.items()}
     notes = [_NOTE, f"The peer is {run.gmsm.version}."] if run.gmsm else [_NOTE]
     yield Table("Warm operations", rows, notes, _headline(timings, engines) if run.gmsm else None)

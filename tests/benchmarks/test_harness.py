@@ -9,7 +9,7 @@ from benchmarks.harness import cores, fresh
 from benchmarks.harness.report import table_markdown
 from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Quoted, Table, at_least, at_most, show
-from benchmarks.harness.timing import Timer, Timings, alternate, fed
+from benchmarks.harness.timing import Timer, Timings, alternate, fed, pooled
 from benchmarks.papers.gains import shortfall
 from benchmarks.sections.crossover import crossover, fit
 
@@ -39,6 +39,11 @@ def test_a_ratio_pairs_slices_of_one_round():
 
 def test_the_time_of_an_item_is_a_share_of_its_call():
     assert Timings({"a": [4, 8]}).per(4).rounds == {"a": [1, 2]}
+
+
+def test_pooling_keeps_the_slices_of_a_round_together():
+    passes = [Timings({"a": [2, 4], "b": [1, 10]}), Timings({"a": [30], "b": [10]})]
+    assert pooled(passes).rounds == {"a": [2, 4, 30], "b": [1, 10, 10]}
 
 
 def test_every_call_is_fed_a_new_input():
