@@ -6,6 +6,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import sm9
 from sm9 import batch, engines
@@ -172,3 +174,22 @@ def test_dask_finishes_a_batch_after_a_worker_is_killed(cluster, monkeypatch):
     # Each worker unpickled a key once, and so kept its tables for the chunks that followed.
     caches = [info for info in cluster.run(kept_keys).values() if info]
     assert max(info.misses for info in caches) <= 2 < max(info.hits for info in caches)
+
+
+@given(st.integers(1, 5000), st.floats(0.5, 5000), st.integers(2, 64))
+def test_chunks_hold_every_item_once_in_order(count, largest, workers):
+    items = list(range(count))
+    for chunks in (
+        dispatch._even_chunks(items, largest),
+        dispatch._tapering_chunks(items, largest, workers),
+    ):
+        assert [item for chunk in chunks for item in chunk] == items
+        assert all(0 < len(chunk) < largest + 8 for chunk in chunks)
+        assert all(len(chunk) % 8 == 0 for chunk in chunks[:-1])
+
+
+@pytest.mark.parametrize(
+    ("count", "sizes"), [(16, [8, 8]), (512, [128, 96, 72, 56, 40, 32, 24, 16, 16, 16, 16])]
+)
+def test_chunks_taper_and_leave_work_for_every_core(count, sizes):
+    assert [len(chunk) for chunk in dispatch._tapering_chunks([0] * count, 160, 2)] == sizes

@@ -17,6 +17,7 @@ from sm9.schemes.columns import on_valid
 
 # The thresholds are in seconds of one gmp core, the unit of `Work.seconds`.
 _CHUNK_SECONDS = 0.25
+_LAST_CHUNK_SECONDS = 0.025
 _THREADS_PAY = 0.01
 _RUNNING_PROCESSES_PAY = 0.05
 _NEW_PROCESSES_PAY = 1.0
@@ -28,11 +29,24 @@ last_engine: ContextVar[str] = ContextVar("last_engine")
 """The engine of this thread's latest batch without an executor, for the service's metrics."""
 
 
-def _chunks(items: list[Any], largest: float, workers: int) -> list[list[Any]]:
-    """Cut into chunks of about one size, as many for each worker."""
-    count = math.ceil(len(items) / largest / workers) * workers
-    size = math.ceil(len(items) / count / _CHUNK_MULTIPLE) * _CHUNK_MULTIPLE
+def _whole_vectors(size: float) -> int:
+    return math.ceil(size / _CHUNK_MULTIPLE) * _CHUNK_MULTIPLE
+
+
+def _even_chunks(items: list[Any], largest: float) -> list[list[Any]]:
+    size = _whole_vectors(len(items) / math.ceil(len(items) / largest))
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _tapering_chunks(items: list[Any], largest: float, workers: int) -> list[list[Any]]:
+    """Cut ever smaller chunks, so that cores of unequal speed still finish together."""
+    smallest = min(largest * _LAST_CHUNK_SECONDS / _CHUNK_SECONDS, len(items) / workers)
+    chunks, start = [], 0
+    while (left := len(items) - start) > 0:
+        size = _whole_vectors(min(largest, max(smallest, left / (2 * workers))))
+        chunks.append(items[start : start + size])
+        start += size
+    return chunks
 
 
 def _gather(executor: Executor, jobs: Iterable[Job]) -> list[Any]:
@@ -70,7 +84,7 @@ class Plan:
 
     def _run(self, work: Work, items: list[Any]) -> list[Any | Error]:
         if self._executor is not None:
-            chunks = _chunks(items, _largest_chunk(work, self._named), 1)
+            chunks = _even_chunks(items, _largest_chunk(work, self._named))
             return _gather(self._executor, (Job(work, self._named, chunk) for chunk in chunks))
         workers = cores() if work.seconds(len(items)) > _THREADS_PAY else 1
         run = functools.partial(_run_here, work, items, workers)
@@ -87,11 +101,13 @@ def _run_here(work: Work, items: list[Any], workers: int, name: str) -> list[Any
     if name == "gmp":
         pays = _RUNNING_PROCESSES_PAY if processes.are_running() else _NEW_PROCESSES_PAY
         if workers > 1 and work.seconds(len(items)) > pays and processes.can_start():
-            jobs = [Job(work, name, chunk) for chunk in _chunks(items, largest, workers)]
+            jobs = [Job(work, name, chunk) for chunk in _tapering_chunks(items, largest, workers)]
             return spread(processes.run_in_process, jobs, workers)
         workers = 1
     elif name == "cuda":
         # Two threads take turns on the device, one encoding while the other's kernel runs.
         workers = 2 if len(items) > largest else 1
     apply = functools.partial(work.apply, engines.load_engine(name).for_batch(len(items)))
-    return spread(apply, _chunks(items, largest, workers), workers)
+    if name == "native" and workers > 1:
+        return spread(apply, _tapering_chunks(items, largest, workers), workers)
+    return spread(apply, _even_chunks(items, largest), workers)
