@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import sm9
 from sm9 import DecryptionError, FormatError, _limits, sm2
-from sm9.formats import envelope_header
+from sm9.formats import envelope_header, pipeline
 from sm9.formats.convert import convert
 from sm9.formats.describe import describe
 from tests.formats.damage import flipped, thorough
@@ -134,10 +134,13 @@ def test_only_chunks_in_their_places_are_released(order, good):
     assert released_before_refusal(changed) == message[: good * CHUNK]
 
 
-def test_a_damaged_chunk_is_not_released():
-    message = text(3 * CHUNK)
-    changed = flipped(seal(message), 8 * (HEADER + CHUNK + 1000))
-    assert released_before_refusal(changed) == message[:CHUNK]
+@pytest.mark.parametrize("good", [1, pipeline.ALONE, pipeline.ALONE + pipeline.AHEAD + 1])
+def test_a_damaged_or_missing_chunk_ends_the_output(good):
+    message = text((good + 2) * CHUNK)
+    envelope, start = seal(message), HEADER + good * (CHUNK + TAG)
+    assert unseal(envelope) == message
+    for changed in (flipped(envelope, 8 * (start + 1000)), envelope[:start]):
+        assert released_before_refusal(changed) == message[: good * CHUNK]
 
 
 def test_parts_of_two_envelopes_do_not_mix():

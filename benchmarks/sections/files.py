@@ -17,32 +17,36 @@ from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Cell, Table, at_least, at_most
 from benchmarks.harness.timing import as_timer
 from benchmarks.workload import ALICE, BOB, Keys
+from sm9.formats import envelope_chunks, pipeline
 
 _MIB = 1 << 20
 _BLOCK_BYTES = 1 << 16
 _SLICE_BYTES = 8 * _MIB
 _BARE_BLOCKS = 64
+# The cipher's thread may finish this much while the clock is stopped, so it is not counted.
+_UNTIMED_BYTES = {"SM3": 0, "SM4-GCM": pipeline.AHEAD * envelope_chunks.CHUNK_BYTES}
 _LEAST_SHARE, _PEAK_LIMIT_MIB = 0.8, 100
 _NOTE = (
     "The library reads and writes real files, in a fresh process on the default engine. After "
     "every 8 MiB its clock stops while the bare primitive takes 4 MiB from memory. The peak is "
-    "that of the whole process so far."
+    "that of the whole process so far. The cipher runs on a second thread, beside the files' "
+    "reads and writes."
 )
 
 
 class _Interleaved:
     """A file that times its reader, and between slices times a bare primitive."""
 
-    def __init__(self, file: BinaryIO, bare: Callable[[bytes], Any]) -> None:
+    def __init__(self, file: BinaryIO, bare: Callable[[bytes], Any], untimed: int) -> None:
         block = secrets.token_bytes(_BLOCK_BYTES)
-        self._file = file
+        self._file, self._untimed = file, untimed
         self._bare = as_timer(lambda: bare(block))
         self._count, self._start = 0, time.perf_counter()
         self.rates: list[tuple[float, float]] = []
 
     def read(self, size: int = -1) -> bytes:
         if self._count >= _SLICE_BYTES:
-            ours = self._count / (time.perf_counter() - self._start)
+            ours = (self._count - self._untimed) / (time.perf_counter() - self._start)
             bare = _BARE_BLOCKS * _BLOCK_BYTES / self._bare.seconds(_BARE_BLOCKS)
             self.rates.append((ours, bare))
             self._count, self._start = 0, time.perf_counter()
@@ -87,7 +91,7 @@ def _process(folder: Path, mebibytes: int) -> tuple[list[dict[str, Cell]], dict[
 
     def timed(name: str, path: Path, primitive: str, bare: Any, call: Callable[[Any], Any]) -> Any:
         with path.open("rb") as file:
-            source = _Interleaved(file, bare)
+            source = _Interleaved(file, bare, _UNTIMED_BYTES[primitive])
             result = call(source)
         rows.append(_row(name, primitive, source))
         return result

@@ -5,13 +5,15 @@ without looking ahead. The nonce is the chunk's number and whether it is the las
 any reordering, truncation or extension.
 """
 
-import itertools
+from collections.abc import Iterator
+from functools import partial
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from sm9._arguments import Readable
 from sm9.errors import DecryptionError
+from sm9.formats import pipeline
 from sm9.formats.streams import Writable, read_up_to, write_all
 
 CHUNK_BYTES = 1 << 16
@@ -22,35 +24,40 @@ def _cipher(sm4: algorithms.SM4, number: int, last: bool) -> Cipher[modes.GCM]:
     return Cipher(sm4, modes.GCM((number << 8 | last).to_bytes(12, "big")))
 
 
+def _chunks(source: Readable, size: int) -> Iterator[bytes]:
+    """Read full chunks, and then one that is not."""
+    while len(chunk := read_up_to(source, size)) == size:
+        yield chunk
+    yield chunk
+
+
 def encrypt(key: bytes, source: Readable, target: Writable) -> None:
     """Encrypt all of `source` under a key that is used for nothing else."""
     sm4 = algorithms.SM4(key)
-    for number in itertools.count():
-        chunk = read_up_to(source, CHUNK_BYTES)
-        last = len(chunk) < CHUNK_BYTES
-        encryptor = _cipher(sm4, number, last).encryptor()
-        write_all(target, encryptor.update(chunk) + encryptor.finalize() + encryptor.tag)
-        if last:
-            return
+
+    def seal(number: int, chunk: bytes) -> bytes:
+        encryptor = _cipher(sm4, number, len(chunk) < CHUNK_BYTES).encryptor()
+        return encryptor.update(chunk) + encryptor.finalize() + encryptor.tag
+
+    pipeline.run(_chunks(source, CHUNK_BYTES), seal, partial(write_all, target))
 
 
 def decrypt(key: bytes, source: Readable, target: Writable) -> None:
     """Decrypt all of `source`, writing each chunk only once its tag has been checked."""
-    sm4 = algorithms.SM4(key)
-    for number in itertools.count():
-        sealed = read_up_to(source, CHUNK_BYTES + TAG_BYTES)
+    sm4, full = algorithms.SM4(key), CHUNK_BYTES + TAG_BYTES
+
+    def unseal(number: int, sealed: bytes) -> bytes:
         if len(sealed) < TAG_BYTES:
             raise _damaged()
-        last = len(sealed) < CHUNK_BYTES + TAG_BYTES
-        decryptor = _cipher(sm4, number, last).decryptor()
+        decryptor = _cipher(sm4, number, len(sealed) < full).decryptor()
         chunk = decryptor.update(memoryview(sealed)[:-TAG_BYTES])
         try:
             decryptor.finalize_with_tag(sealed[-TAG_BYTES:])
         except InvalidTag:
             raise _damaged() from None
-        write_all(target, chunk)
-        if last:
-            return
+        return chunk
+
+    pipeline.run(_chunks(source, full), unseal, partial(write_all, target))
 
 
 def _damaged() -> DecryptionError:
