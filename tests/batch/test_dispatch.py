@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import sm9
@@ -188,8 +188,15 @@ def test_chunks_hold_every_item_once_in_order(count, largest, workers):
         assert all(len(chunk) % 8 == 0 for chunk in chunks[:-1])
 
 
-@pytest.mark.parametrize(
-    ("count", "sizes"), [(16, [8, 8]), (512, [128, 96, 72, 56, 40, 32, 24, 16, 16, 16, 16])]
-)
-def test_chunks_taper_and_leave_work_for_every_core(count, sizes):
-    assert [len(chunk) for chunk in dispatch._tapering_chunks([0] * count, 160, 2)] == sizes
+def test_chunks_taper():
+    sizes = [len(chunk) for chunk in dispatch._tapering_chunks([0] * 512, 161.3, 2)]
+    assert sizes == [128, 128, 64, 64, 32, 32, 16, 16, 16, 16]
+
+
+@given(st.integers(1, 5000), st.floats(50, 5000), st.integers(2, 64))
+@example(384, 1250, 2)
+def test_equal_cores_get_equal_shares_to_within_a_vector(count, largest, workers):
+    loads = [0] * workers
+    for chunk in dispatch._tapering_chunks([0] * count, largest, workers):
+        loads[loads.index(min(loads))] += len(chunk)
+    assert max(loads) < count / workers + 8

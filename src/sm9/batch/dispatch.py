@@ -17,11 +17,11 @@ from sm9.schemes.columns import on_valid
 
 # The thresholds are in seconds of one gmp core, the unit of `Work.seconds`.
 _CHUNK_SECONDS = 0.25
-_LAST_CHUNK_SECONDS = 0.025
 _THREADS_PAY = 0.01
 _RUNNING_PROCESSES_PAY = 0.05
 _NEW_PROCESSES_PAY = 1.0
 _CHUNK_MULTIPLE = 8  # Whole vectors of lanes.
+_LAST_ROUND = 0.125  # Of the largest chunk. Below it, a chunk's fixed cost would begin to show.
 _CHUNKS_IN_FLIGHT = 1024
 _GPU_CHUNK = 65536  # Enough threads to fill a large GPU.
 
@@ -39,13 +39,16 @@ def _even_chunks(items: list[Any], largest: float) -> list[list[Any]]:
 
 
 def _tapering_chunks(items: list[Any], largest: float, workers: int) -> list[list[Any]]:
-    """Cut ever smaller chunks, so that cores of unequal speed still finish together."""
-    smallest = min(largest * _LAST_CHUNK_SECONDS / _CHUNK_SECONDS, len(items) / workers)
+    """Cut rounds of one chunk a worker, each round half of what is left, but for a short last.
+
+    Equal cores get equal shares, and a slow one takes fewer of the small chunks.
+    """
     chunks, start = [], 0
-    while (left := len(items) - start) > 0:
-        size = _whole_vectors(min(largest, max(smallest, left / (2 * workers))))
-        chunks.append(items[start : start + size])
-        start += size
+    while (share := (len(items) - start) / workers) > 0:
+        size = _whole_vectors(share if share <= largest * _LAST_ROUND else min(largest, share / 2))
+        end = min(len(items), start + workers * size)
+        chunks += [items[at : at + size] for at in range(start, end, size)]
+        start = end
     return chunks
 
 

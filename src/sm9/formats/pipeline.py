@@ -1,6 +1,7 @@
 """Running the cipher on a helper thread while the caller's thread reads and writes the files.
 
-The cipher releases the GIL, and writing a file can cost a third as much as encrypting it.
+Writing a file can cost a third as much as encrypting it. Reads and writes release the GIL, and so
+does the cipher from version 50 of `cryptography`.
 """
 
 import itertools
