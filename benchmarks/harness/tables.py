@@ -63,6 +63,13 @@ def show(cell: Cell) -> str:
     return f"{cell:.{2 - exponent}f}"
 
 
+def span(figures: Sequence[float | None]) -> str | None:
+    """Write the range of several figures, if they were measured."""
+    if len(figures) < 2 or None in figures:
+        return None
+    return f"{show(min(figures))}–{show(max(figures))}"
+
+
 def _verdict(sign: str, limit: float, met: bool | None) -> str:
     state = {True: "met", False: "**unmet**", None: "not measured"}[met]
     return f"{sign} {limit:g}: {state}"

@@ -83,9 +83,11 @@ class Timings:
 
     def ratio(self, name: Hashable, other: Hashable) -> float | None:
         """Return the median, over rounds, of one contender's time over another's."""
-        if name not in self.rounds or other not in self.rounds:
-            return None
-        return statistics.median(a / b for a, b in zip(self.rounds[name], self.rounds[other]))
+        ratios = self.ratios(name, other)
+        return statistics.median(ratios) if ratios else None
+
+    def ratios(self, name: Hashable, other: Hashable) -> list[float]:
+        return [a / b for a, b in zip(self.rounds.get(name, ()), self.rounds.get(other, ()))]
 
 
 def pooled(passes: Sequence[Timings]) -> Timings:

@@ -23,7 +23,8 @@ _SETTING = (
     "The library's compiler builds both sides, which differ only in the reduction. Products and "
     "point operations are timed in dependent chains, less an empty chain; the multiple and the "
     "signature use no table. OpenSSL's reduction is Montgomery's, so the paper's gain on OpenSSL "
-    "is the one to compare."
+    "is the one to compare. It is derived here, from OpenSSL's cycles in Table 7 and those of the "
+    "reduction alone in Table 3."
 )
 _LANES = (
     "Here each of four lanes holds a separate operation, so nothing is repacked between products; "
@@ -104,19 +105,17 @@ def _reductions(timings: dict[str, Timings]) -> Table:
             {
                 "Operation": operation,
                 "Paper's gain on GmSSL": paper.GMSSL[operation] / paper.REDUCTION[operation],
-                "Paper's gain on OpenSSL": paper.OPENSSL[operation] / paper.COMBINED[operation],
+                "Paper's gain on OpenSSL": paper.OPENSSL[operation] / paper.REDUCTION[operation],
                 "Montgomery µs": timing.us("montgomery"),
                 "Algorithms 3 and 4 µs": timing.us("qiao"),
                 "Gain": timing.ratio("montgomery", "qiao"),
             }
         )
     sides = {"montgomery": "with Montgomery's reduction", "qiao": "with the paper's"}
-    reason = (
+    table.notes.append(
         f"{_products(timings[PRODUCT], sides)} The first works on four 64-bit limbs and the second "
         "on sixteen 32-bit words, and every other row is made of such products."
     )
-    row = table.rows[0]
-    table.notes += shortfall(PRODUCT, row["Paper's gain on OpenSSL"], row["Gain"], lambda: reason)
     return table
 
 

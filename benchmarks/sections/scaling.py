@@ -7,7 +7,7 @@ import sm9
 from benchmarks import workload
 from benchmarks.harness.cores import CAN_PIN, NO_PINNING, on_cores
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Cell, Table, at_least, at_most
+from benchmarks.harness.tables import Cell, Table, at_least, at_most, span
 from benchmarks.harness.timing import Timer, alternate, as_timer, clock
 from benchmarks.workload import BOB, MESSAGE
 from sm9.batch.threads import cores
@@ -35,6 +35,7 @@ def _two_threads(run: Run, engine: str) -> dict[str, Cell]:
         "ms an item": timings.ms(2),
         "Baseline ms": timings.ms(1),
         "Ratio": gain,
+        "Range of rounds": span(timings.ratios(1, 2)),
         "Target": at_least(gain, _LEAST_GAIN if engine == "native" else None),
     }
 
@@ -58,6 +59,7 @@ def _batch(run: Run) -> Iterator[dict[str, Cell]]:
         "ms an item": timings.ms(1),
         "Baseline ms": timings.ms("gmsm"),
         "Ratio": ratio,
+        "Range of rounds": span(timings.ratios(1, "gmsm")),
         "Target": at_most(ratio, _BATCH_LIMIT),
     }
     yield {
@@ -65,6 +67,7 @@ def _batch(run: Run) -> Iterator[dict[str, Cell]]:
         "ms an item": timings.ms(2),
         "Baseline ms": timings.ms(1),
         "Ratio": gain,
+        "Range of rounds": span(timings.ratios(1, 2)),
         "Target": at_least(gain, _LEAST_GAIN),
     }
 

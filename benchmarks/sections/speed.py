@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sm9
 from benchmarks import workload
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Bars, Cell, Table, at_most, show
+from benchmarks.harness.tables import Bars, Cell, Table, at_most, span
 from benchmarks.harness.timing import Timings, pooled
 from benchmarks.workload import ALICE, BOB, LABELS, MESSAGE
 
@@ -47,13 +47,6 @@ def _check(run: Run, writer: str, reader: str) -> None:
     run.agree(f"encrypting on {writer}, decrypting on {reader}", {"the message": MESSAGE, **opened})
 
 
-def _range(passes: list[Timings], engine: str) -> str | None:
-    ratios = [timings.ratio(engine, "gmsm") for timings in passes]
-    if len(ratios) < 2 or None in ratios:
-        return None
-    return f"{show(min(ratios))}–{show(max(ratios))}"
-
-
 def _row(operation: str, passes: list[Timings], engines: list[str]) -> dict[str, Cell]:
     timings = pooled(passes)
     row: dict[str, Cell] = {"Operation": LABELS[operation], "gmsm ms": timings.ms("gmsm")}
@@ -61,7 +54,7 @@ def _row(operation: str, passes: list[Timings], engines: list[str]) -> dict[str,
         ratio = timings.ratio(engine, "gmsm")
         row[f"{engine} ms"] = timings.ms(engine)
         row[f"{engine} ÷ gmsm"] = ratio
-        row[f"{engine} range"] = _range(passes, engine)
+        row[f"{engine} range"] = span([taken.ratio(engine, "gmsm") for taken in passes])
         row[f"{engine} target"] = at_most(ratio, TARGETS[engine].get(operation))
     return row
 

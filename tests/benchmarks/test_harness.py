@@ -8,7 +8,7 @@ from benchmarks import sections
 from benchmarks.harness import cores, fresh
 from benchmarks.harness.report import table_markdown
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Quoted, Table, at_least, at_most, show
+from benchmarks.harness.tables import Quoted, Table, at_least, at_most, show, span
 from benchmarks.harness.timing import Timer, Timings, alternate, fed, pooled
 from benchmarks.papers.gains import shortfall
 from benchmarks.sections.crossover import crossover, fit
@@ -62,6 +62,11 @@ def test_every_call_is_fed_a_new_input():
 )  # fmt: skip
 def test_figures(cell, text):
     assert show(cell) == text
+
+
+def test_a_range_needs_two_measured_figures():
+    assert span([1.5, 0.25, 1.0]) == "0.250–1.50"
+    assert span([1.5]) is span([None, None]) is None
 
 
 def test_verdicts():
