@@ -141,7 +141,7 @@ def _load(
     hid: int | None,
     public: str | None,
 ) -> Any:
-    known = {"identity": identity, "hid": hid, "master_public": keys.content(public)}
+    known = keys.user_key_options(identity, hid, public)
     cls = _KINDS.get(kind or "")
     loader: Any = sm9.load_key if cls is None else cls.load
     if cls is not None and not issubclass(cls, UserKey):

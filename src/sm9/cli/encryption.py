@@ -89,6 +89,6 @@ def decrypt(
     A file named by -o appears only once all of it is authentic.
     """
     target = Output(output)
-    known = {"identity": identity, "hid": hid, "master_public": keys.content(public)}
+    known = keys.user_key_options(identity, hid, public)
     recipient = keys.load(sm9.EncryptKey.load, key, Passwords(password_file), **known)
     ciphertexts.decrypt(recipient, file, target, mode=mode)

@@ -47,7 +47,7 @@ def inspect(
     one. --id, --hid and --public imply --check.
     """
     passwords = Passwords(password_file)
-    known = {"identity": identity, "hid": hid, "master_public": keys.content(public)}
+    known = keys.user_key_options(identity, hid, public)
     check = check or any(value is not None for value in known.values())
     with errors.about(file), inputs.source(file) as source:
         if check or (show_secrets and keys.is_key_list(source)):

@@ -49,6 +49,7 @@ def load(
         return passwords.unlock(path, lambda password: loader(data, password, **known))
 
 
-def content(path: str | None) -> bytes | None:
-    """Return what an optional key file holds."""
-    return None if path is None else load(bytes, path)
+def user_key_options(identity: bytes | None, hid: int | None, public: str | None) -> dict[str, Any]:
+    """Turn --id, --hid and --public into the keywords with which a user key is loaded."""
+    master_public = None if public is None else load(bytes, public)
+    return {"identity": identity, "hid": hid, "master_public": master_public}

@@ -33,7 +33,7 @@ def sign(
 ) -> None:
     """Sign FILE, or standard input, of any size."""
     target = Output(output, binary=encoding == "binary")
-    known = {"identity": identity, "hid": hid, "master_public": keys.content(public)}
+    known = keys.user_key_options(identity, hid, public)
     signer = keys.load(sm9.SignKey.load, key, Passwords(password_file), **known)
     # Signing never uses the identity, so a wrong one would otherwise show only on verifying.
     if identity is not None or (public is not None and signer.identity is not None):

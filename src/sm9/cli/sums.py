@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import click
 
-import sm9.sm3
+from sm9._hashing import absorb, resume
 from sm9.cli import errors, inputs, options
 from sm9.cli.command import command
 from sm9.cli.errors import FAILED, REJECTED, Failure, show_path
@@ -18,7 +18,6 @@ _PLAIN = re.compile(r"\s*(?P<escaped>\\?)(?P<sum>[0-9a-fA-F]{64})[ \t][ *]?(?P<n
 _TAGGED = re.compile(r"\s*(?P<escaped>\\?)SM3 ?\((?P<name>.+)\) ?= (?P<sum>[0-9a-fA-F]{64})\s*")
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
-_BLOCK_BYTES = 1 << 18
 
 
 @command(
@@ -52,15 +51,12 @@ def sm3(
 
 def _digest(path: str) -> str | None:
     """Return a file's sum, or None after saying why it cannot be read."""
-    state = sm9.sm3.new()
     try:
         with inputs.source(path, "Hashing") as source:
-            while block := source.read(_BLOCK_BYTES):
-                state.update(block)
+            return resume(absorb(b"", source)).hexdigest()
     except OSError as error:
         note(f"Error: {errors.explain(error)}")
         return None
-    return state.hexdigest()
 
 
 def _print(before: str, name: str, after: str = "") -> None:

@@ -3,14 +3,14 @@
 import io
 from typing import Any
 
-from sm9 import _limits, sm3
+from sm9 import _limits
 from sm9._arguments import Bytes, Readable, as_message
 from sm9.errors import FormatError
 from sm9.formats import bare_keys, envelope_header, keys, recognise
 from sm9.formats.armour import Block
 from sm9.formats.kinds import CURVES, PUBLIC_KINDS, SHORT_NAMES, SM2_KINDS
 from sm9.formats.recognise import LONGEST
-from sm9.formats.records import KeyRecord
+from sm9.formats.records import KeyRecord, fingerprint_of
 from sm9.formats.streams import read_up_to
 
 Description = dict[str, Any]
@@ -145,7 +145,7 @@ def _key(record: KeyRecord, show_secrets: bool) -> Description:
         **_notes(record),
     }
     if public := record.public if private else record.value:
-        description["fingerprint"] = sm3.new(b"\x04" + public).hexdigest()
+        description["fingerprint"] = fingerprint_of(public)
         description["public_key"] = "04" + public.hex()
     if private and show_secrets:
         description["private_key"] = ("04" if record.kind in CURVES else "") + record.value.hex()

@@ -3,6 +3,8 @@
 import enum
 from dataclasses import dataclass, field
 
+from sm9 import sm3
+
 
 class Kind(enum.Enum):
     """The role of a key. The value is its name in messages."""
@@ -28,3 +30,8 @@ class KeyRecord:
     """The (master) public key stored beside a private one, if any."""
     identity: bytes | None = None
     hid: int | None = None
+
+
+def fingerprint_of(public: bytes) -> str:
+    """Return the SM3 digest, in hex, of a public point x + y in its uncompressed encoding."""
+    return sm3.new(b"\x04" + public).hexdigest()

@@ -6,13 +6,13 @@ A key has no public attribute to set, and its tables change no result, so thread
 import hmac
 from typing import Any, ClassVar, TypeVar
 
-from sm9 import engines, sm3
+from sm9 import engines
 from sm9._arguments import Bytes
 from sm9.curves.encoding import encode_point
 from sm9.curves.parameters import Curve
 from sm9.engines.interface import GENERATOR, Base, Engine
 from sm9.errors import FormatError
-from sm9.formats.records import KeyRecord, Kind
+from sm9.formats.records import KeyRecord, Kind, fingerprint_of
 from sm9.schemes import nonces
 
 KeyData = Bytes | str
@@ -115,7 +115,7 @@ class PublicPointKey(PointKey):
         return KeyRecord(self._KIND, self._point.value)
 
     def fingerprint(self) -> str:
-        return sm3.new(self.to_bytes()).hexdigest()
+        return fingerprint_of(self._point.value)
 
 
 class ScalarKey(Key):
