@@ -27,9 +27,7 @@ def in_group(group: Group) -> Halves:
         return sliding_window(group, point, k) if k else group.lift(group.identity)
 
     def shift(total: Sum) -> Sum:
-        for _ in range(HALF_BITS):
-            total = group.double(total)
-        return total
+        return group.double_times(total, HALF_BITS)
 
     def add(total: Sum, other: Sum) -> Sum:
         return group.add_complete(total, group.normalise([other])[0])

@@ -36,8 +36,4 @@ def build_table_naively(group: Group, point: Entry) -> ByteTable:
 
 def multiply(group: Group, table: ByteTable, k: int) -> Sum:
     """Add up the entries of the non-zero bytes of a k between 1 and the group's order."""
-    first, *others = (row[b - 1] for row, b in zip(table, k.to_bytes(_ROWS, "little")) if b)
-    total = group.lift(first)
-    for entry in others:
-        total = group.add(total, entry)
-    return total
+    return group.add_up(row[b - 1] for row, b in zip(table, k.to_bytes(_ROWS, "little")) if b)

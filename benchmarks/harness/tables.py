@@ -10,10 +10,6 @@ class Quoted(float):
     """A figure from a paper, or a target, which is shown with the digits it was given."""
 
 
-def quoted(figure: float | None) -> Quoted | None:
-    return None if figure is None else Quoted(figure)
-
-
 @dataclass(frozen=True)
 class Bars:
     """A bar chart with a group of bars for each label, and a rule at 1."""

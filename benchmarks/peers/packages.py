@@ -9,8 +9,6 @@ from benchmarks.peers.absence import Absent
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
 from sm9 import InvalidSignature, sm2
 
-_SM2_IDENTITY = b"1234567812345678"
-
 
 class Operation(NamedTuple):
     call: Callable[[], Any]
@@ -84,7 +82,7 @@ def gmalg(keys: Keys) -> dict[str, Operation]:
     bob = peer.SM9(**sealing, sk_e=keys.bob.to_bytes(), uid=BOB)
     signed = keys.signer.sign(MESSAGE, format="h-04s")
     sealed = keys.public.encrypt(BOB, MESSAGE, format="04-c1c3c2")
-    other = peer.SM2(keys.sm2_key.to_bytes(), _SM2_IDENTITY, keys.sm2_public.to_bytes())
+    other = peer.SM2(keys.sm2_key.to_bytes(), sm2.DEFAULT_IDENTITY, keys.sm2_public.to_bytes())
     sm2_signed = keys.sm2_key.sign(MESSAGE, format="raw")
     sm2_sealed = keys.sm2_public.encrypt(MESSAGE, format="04-c1c3c2")
 

@@ -8,7 +8,7 @@ from benchmarks import workload
 from benchmarks.harness.cores import CAN_PIN, NO_PINNING, on_cores
 from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Cell, Table, at_least, at_most, span
-from benchmarks.harness.timing import Timer, alternate, as_timer, clock
+from benchmarks.harness.timing import Timer, Timings, alternate, as_timer, clock
 from benchmarks.workload import BOB, MESSAGE
 from sm9.batch.threads import cores
 
@@ -21,6 +21,19 @@ _NOTE = (
 )
 
 
+def _gain(name: str, timings: Timings, least: float | None) -> dict[str, Cell]:
+    """Compare the contenders 1 and 2, which are named by their threads or cores."""
+    gain = timings.ratio(1, 2)
+    return {
+        "Comparison": name,
+        "ms an item": timings.ms(2),
+        "Baseline ms": timings.ms(1),
+        "Ratio": gain,
+        "Range of rounds": span(timings.ratios(1, 2)),
+        "Target": at_least(gain, least),
+    }
+
+
 def _two_threads(run: Run, engine: str) -> dict[str, Cell]:
     alone = workload.operations(engine)["decrypt"]
     with ThreadPoolExecutor(2) as pool:
@@ -29,15 +42,8 @@ def _two_threads(run: Run, engine: str) -> dict[str, Cell]:
             return clock(lambda: list(pool.map(alone.seconds, [count, count])))[0] / 2
 
         timings = alternate({1: alone, 2: Timer(side_by_side)}, *run.size(_SLICES, (3, 0.02)))
-    gain = timings.ratio(1, 2)
-    return {
-        "Comparison": f"{engine}: rate of two threads over one",
-        "ms an item": timings.ms(2),
-        "Baseline ms": timings.ms(1),
-        "Ratio": gain,
-        "Range of rounds": span(timings.ratios(1, 2)),
-        "Target": at_least(gain, _LEAST_GAIN if engine == "native" else None),
-    }
+    least = _LEAST_GAIN if engine == "native" else None
+    return _gain(f"{engine}: rate of two threads over one", timings, least)
 
 
 def _batch(run: Run) -> Iterator[dict[str, Cell]]:
@@ -53,7 +59,7 @@ def _batch(run: Run) -> Iterator[dict[str, Cell]]:
     if peer := run.against_gmsm("decrypt").get("gmsm"):
         contenders["gmsm"] = Timer(lambda count: peer.seconds(count * _BATCH))
     timings = alternate(contenders, *run.size(_SLICES, (1, 0))).per(_BATCH)
-    ratio, gain = timings.ratio(1, "gmsm"), timings.ratio(1, 2)
+    ratio = timings.ratio(1, "gmsm")
     yield {
         "Comparison": f"native, batch of {_BATCH}: time on one core over gmsm's",
         "ms an item": timings.ms(1),
@@ -62,14 +68,7 @@ def _batch(run: Run) -> Iterator[dict[str, Cell]]:
         "Range of rounds": span(timings.ratios(1, "gmsm")),
         "Target": at_most(ratio, _BATCH_LIMIT),
     }
-    yield {
-        "Comparison": f"native, batch of {_BATCH}: rate of two cores over one",
-        "ms an item": timings.ms(2),
-        "Baseline ms": timings.ms(1),
-        "Ratio": gain,
-        "Range of rounds": span(timings.ratios(1, 2)),
-        "Target": at_least(gain, _LEAST_GAIN),
-    }
+    yield _gain(f"native, batch of {_BATCH}: rate of two cores over one", timings, _LEAST_GAIN)
 
 
 def measure(run: Run) -> Iterator[Table]:

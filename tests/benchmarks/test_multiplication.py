@@ -14,34 +14,18 @@ from benchmarks.papers.inputs import K, element
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
 from sm9.engines.interface import GT
+from tests import oracle
 from tests.support import residues, scalar
 
 METHODS = [binary, recoded_naf, triple_naf, sliding_window]
-ORDER, P = int(SM2.order), int(SM2.p)
+ORDER = int(SM2.order)
 CODEC = CODECS[SM2]
 POINT = CODEC.read(element(SM2))
 SCALARS = residues(ORDER).filter(bool)
 
 
-def plain_sum(a, b):
-    if a is None or b is None:
-        return a or b
-    (x1, y1), (x2, y2) = a, b
-    if x1 == x2 and y1 != y2:
-        return None
-    rise, run = (3 * x1 * x1 - 3, 2 * y1) if a == b else (y2 - y1, x2 - x1)
-    slope = rise * pow(run, -1, P) % P
-    x3 = (slope * slope - x1 - x2) % P
-    return x3, (slope * (x1 - x3) - y1) % P
-
-
 def plain_multiple(k):
-    total, power = None, POINT
-    for position in range(k.bit_length()):
-        if k >> position & 1:
-            total = plain_sum(total, power)
-        power = plain_sum(power, power)
-    return SM2.write(total) if total else bytes(64)
+    return oracle.repeat(SM2, element(SM2), k)
 
 
 @pytest.mark.parametrize("method", METHODS)
