@@ -22,8 +22,10 @@ from benchmarks.harness.tables import Table, at_least, at_most
 from benchmarks.harness.timing import clock
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
 from sm9.engines import ENGINE_NAMES
-from sm9.service import limits, tokens, warmup
+from sm9.service import limits
+from sm9.service.access import tokens
 from sm9.service.values import write_bytes
+from sm9.service.work import warmup
 
 HOST = "127.0.0.1"
 PATIENCE = 120

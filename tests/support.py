@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 from hypothesis import strategies as st
 
-import sm9.schemes.nonces
+import sm9.protocols.nonces
 
 ROOT = Path(__file__).parent.parent
 VECTORS = ROOT / "vectors"
@@ -47,7 +47,7 @@ def nonces(*values):
     def draw(order, count):
         return [waiting.pop(0) for _ in range(count)]
 
-    with mock.patch.object(sm9.schemes.nonces, "random_scalars", draw):
+    with mock.patch.object(sm9.protocols.nonces, "random_scalars", draw):
         yield
     assert not waiting
 

@@ -13,16 +13,18 @@ LAYERS = [
     {"__main__"},
     {"cli"},
     {"service"},
-    {"batch", "groups", "_loading"},
-    {"sm2", "envelope"},
-    {"schemes"},
+    {"batch", "groups", "sm2", "sm3"},
+    {"envelope"},
+    {"keys"},
+    {"protocols"},
     {"formats"},
     {"engines"},
     {"pairing"},
     {"curves"},
     {"fields"},
-    {"_hashing", "_arguments", "sm3", "_sm3_python"},
-    {"errors", "_limits"},
+    {"primitives"},
+    {"arguments"},
+    {"errors", "limits"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

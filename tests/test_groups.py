@@ -5,9 +5,9 @@ from hypothesis import given, settings
 
 import sm9
 from sm9.engines import interface
-from sm9.fields import packed
+from sm9.engines.gmp import packed
+from sm9.engines.gmp.packed_target import PackedTarget
 from sm9.groups import G1, G2, GT, ORDER, h1, h2, pairing, pairing_product, random_scalar
-from sm9.pairing.packed_target import PackedTarget
 from sm9.pairing.rate import easy_part
 from tests import oracle
 from tests.support import Example, number, residues

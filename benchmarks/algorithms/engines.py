@@ -12,9 +12,9 @@ from benchmarks.algorithms.codecs import CODECS, Codec
 from benchmarks.algorithms.hard_part import xie_chain
 from benchmarks.algorithms.multiplication import binary, triple_naf
 from sm9.curves.parameters import G1, G2
+from sm9.engines.gmp.comb import build_comb, comb_power
 from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.interface import GENERATOR, GT, Base, Column, Space
-from sm9.pairing.comb import build_comb, comb_power
 from sm9.pairing.rate import easy_part
 
 _TOWER = tower.Tower()

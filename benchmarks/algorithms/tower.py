@@ -5,7 +5,7 @@ from gmpy2 import mpz
 from sm9.curves import twist
 from sm9.curves.jacobian import Jacobian, JacobianGroup
 from sm9.curves.parameters import G2, Affine
-from sm9.fields import packed
+from sm9.engines.gmp import packed
 from sm9.fields.prime import Q
 from sm9.fields.towers import Fq2, Fq4, Fq12
 from sm9.pairing.target import Target

@@ -11,7 +11,7 @@ from sm9.curves.recoding import naf
 from sm9.engines import load_engine
 from sm9.engines.interface import GT, Base, Space
 from sm9.fields.prime import N
-from sm9.schemes import nonces
+from sm9.protocols import nonces
 
 
 def random_scalars(count: int, seed: int = 0) -> list[int]:

@@ -15,7 +15,7 @@ from benchmarks.workload import MESSAGE, shared_keys
 from sm9.curves.parameters import SM2
 from sm9.engines import load_engine
 from sm9.engines.interface import Column
-from sm9.sm2 import signature
+from sm9.protocols.sm2 import signature
 
 _ITEMS = 16  # Whole vectors of lanes.
 _CHAINS = {PRODUCT: "multiply", ADDITION: "add", DOUBLING: "double"}

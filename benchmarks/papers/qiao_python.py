@@ -22,7 +22,7 @@ from benchmarks.workload import MESSAGE
 from sm9.curves.parameters import SM2
 from sm9.engines import load_engine
 from sm9.engines.interface import Engine
-from sm9.sm2 import signature
+from sm9.protocols.sm2 import signature
 
 Calls = dict[str, Callable[[], Any]]
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from benchmarks.papers.inputs import K_BYTES, element
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
+from sm9.engines.gmp import merged, packed
+from sm9.engines.gmp.packed_target import PackedTarget
 from sm9.engines.interface import GT, Base, Engine, Space
-from sm9.fields import packed
-from sm9.pairing import merged, rate
+from sm9.pairing import rate
 from sm9.pairing.lines import lines_of
-from sm9.pairing.packed_target import PackedTarget
 
 
 class Shipped(NamedTuple):

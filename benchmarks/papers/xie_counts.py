@@ -17,10 +17,10 @@ from sm9.curves.parameters import G1, G2
 from sm9.curves.recoding import window_widths
 from sm9.curves.tables import build_rows, sum_windows
 from sm9.engines import load_engine
+from sm9.engines.gmp.comb import build_comb, comb_power
 from sm9.engines.gmp.tables import point_widths
 from sm9.engines.interface import GT, RECODING, Base, Space
 from sm9.pairing import rate
-from sm9.pairing.comb import build_comb, comb_power
 from sm9.pairing.lines import lines_of
 
 Row = dict[str, Cell]

@@ -16,7 +16,7 @@ from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
 from sm9.engines.interface import GENERATOR, Engine
-from sm9.schemes.exchange import Terms
+from sm9.protocols.sm9.exchange import Terms
 
 # Milliseconds before and after.
 _PAPER = {

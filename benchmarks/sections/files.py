@@ -17,14 +17,14 @@ from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Cell, Table, at_least, at_most
 from benchmarks.harness.timing import as_timer
 from benchmarks.workload import ALICE, BOB, Keys
-from sm9.formats import envelope_chunks, pipeline
+from sm9.envelope import chunks, pipeline
 
 _MIB = 1 << 20
 _BLOCK_BYTES = 1 << 16
 _SLICE_BYTES = 8 * _MIB
 _BARE_BLOCKS = 64
 # The cipher's thread may finish this much while the clock is stopped, so it is not counted.
-_UNTIMED_BYTES = {"SM3": 0, "SM4-GCM": pipeline.AHEAD * envelope_chunks.CHUNK_BYTES}
+_UNTIMED_BYTES = {"SM3": 0, "SM4-GCM": pipeline.AHEAD * chunks.CHUNK_BYTES}
 _LEAST_SHARE, _PEAK_LIMIT_MIB = 0.8, 100
 _NOTE = (
     "The library reads and writes real files, in a fresh process on the default engine. After "

@@ -12,8 +12,8 @@ from benchmarks.harness.tables import Cell, Table
 from sm9.curves.parameters import G1, SM2
 from sm9.engines import load_engine
 from sm9.engines.interface import GENERATOR, GT, Base, Engine
-from sm9.schemes.identities import _t2
-from sm9.schemes.nonces import random_scalars
+from sm9.protocols.nonces import random_scalars
+from sm9.protocols.sm9.identities import _t2
 
 THRESHOLD = 4.5
 _KEPT = 0.9

@@ -50,22 +50,22 @@ if _typing.TYPE_CHECKING:
     import sm9.groups as groups
     import sm9.sm2 as sm2
     import sm9.sm3 as sm3
-    from sm9._loading import load_key
     from sm9.engines import use_engine
-    from sm9.envelope import decrypt_stream, encrypt_stream
-    from sm9.schemes.encrypt_keys import EncryptKey, EncryptMasterKey, EncryptMasterPublicKey
-    from sm9.schemes.sessions import Initiator, Responder
-    from sm9.schemes.sign_keys import SignKey, SignMasterKey, SignMasterPublicKey
+    from sm9.envelope.streams import decrypt_stream, encrypt_stream
+    from sm9.keys.encryption import EncryptKey, EncryptMasterKey, EncryptMasterPublicKey
+    from sm9.keys.loading import load_key
+    from sm9.keys.signing import SignKey, SignMasterKey, SignMasterPublicKey
+    from sm9.protocols.sessions import Initiator, Responder
 else:
     # Names load on first use, so that a command pays only for the modules it runs.
     _HOMES = {
-        "load_key": "_loading",
+        "load_key": "keys.loading",
         "use_engine": "engines",
-        **dict.fromkeys(["decrypt_stream", "encrypt_stream"], "envelope"),
-        **dict.fromkeys(["Initiator", "Responder"], "schemes.sessions"),
-        **dict.fromkeys(["SignKey", "SignMasterKey", "SignMasterPublicKey"], "schemes.sign_keys"),
+        **dict.fromkeys(["decrypt_stream", "encrypt_stream"], "envelope.streams"),
+        **dict.fromkeys(["Initiator", "Responder"], "protocols.sessions"),
+        **dict.fromkeys(["SignKey", "SignMasterKey", "SignMasterPublicKey"], "keys.signing"),
         **dict.fromkeys(
-            ["EncryptKey", "EncryptMasterKey", "EncryptMasterPublicKey"], "schemes.encrypt_keys"
+            ["EncryptKey", "EncryptMasterKey", "EncryptMasterPublicKey"], "keys.encryption"
         ),
     }
 

@@ -13,12 +13,13 @@ import operator
 from collections.abc import Iterable
 from typing import Any, ClassVar, SupportsIndex, TypeVar
 
-from sm9 import _arguments, _hashing, engines
+from sm9 import arguments, engines
 from sm9.curves import encoding, parameters
 from sm9.engines import interface
 from sm9.errors import FormatError
 from sm9.fields import prime
-from sm9.schemes import nonces
+from sm9.primitives import hashing
+from sm9.protocols import nonces
 
 __all__ = [
     "G1", "G2", "GT", "ORDER", "h1", "h2", "kdf", "pairing", "pairing_product", "random_scalar",
@@ -65,7 +66,7 @@ class _Element:
         each; the compiled engines stop at 8 bits. A point of G2 also prepares its pairing lines.
         """
         if width is not None:
-            _arguments.as_integer(width, "width", 2, 12)
+            arguments.as_integer(width, "width", 2, 12)
             # A generator's table serves the whole process, so a chosen width gets its own.
             self._base = interface.Base(self._SPACE, self._base.value)
         if not self.is_identity():
@@ -126,12 +127,12 @@ class _Point(_Element):
         return cls._share(interface.GENERATOR[cls._SPACE])
 
     @classmethod
-    def from_bytes(cls: type[_P], data: _arguments.Bytes, *, allow_identity: bool = False) -> _P:
+    def from_bytes(cls: type[_P], data: arguments.Bytes, *, allow_identity: bool = False) -> _P:
         """Decode a point, raising FormatError unless it is in the group.
 
         The identity, the single byte 00, breaks most schemes and is refused unless allowed.
         """
-        encoded = _arguments.as_bytes(data, "data")
+        encoded = arguments.as_bytes(data, "data")
         if allow_identity and encoded == b"\0":
             return cls.identity()
         return cls._of(encoding.decode_point(cls._SPACE, encoded))
@@ -178,14 +179,14 @@ class GT(_Element):
         return cls._share(engines.current().master_pairing(interface.GENERATOR[parameters.G1]))
 
     @classmethod
-    def from_bytes(cls, data: _arguments.Bytes) -> "GT":
+    def from_bytes(cls, data: arguments.Bytes) -> "GT":
         """Decode 384 bytes, raising FormatError unless they are an element of the group."""
-        value = _arguments.as_bytes(data, "data")
+        value = arguments.as_bytes(data, "data")
         if len(value) != 384:
             raise FormatError(f"an element of GT is 384 bytes, not {len(value)}")
         if max(value[i : i + 32] for i in range(0, 384, 32)) >= prime.Q.to_bytes(32, "big"):
             raise FormatError("a coefficient is not below the field's prime")
-        if _hashing.is_zero(value) or not engines.current().in_gt(value):
+        if hashing.is_zero(value) or not engines.current().in_gt(value):
             raise FormatError("this element of Fq12 is outside the subgroup GT")
         return cls._of(value)
 
@@ -223,28 +224,28 @@ def pairing_product(pairs: Iterable[tuple[G1, G2]]) -> GT:
     return GT._of(engines.current().pair(*terms)[0]) if terms else GT.identity()
 
 
-def h1(identity: _arguments.Identity, hid: int | None = None) -> int:
+def h1(identity: arguments.Identity, hid: int | None = None) -> int:
     """Return the standard's H1 of identity + hid, or without a `hid` of the data alone."""
     if hid is None:
-        return _hash(b"\1" + _arguments.as_text_or_bytes(identity), b"")
-    return _hash(b"\1" + _arguments.as_identity(identity), bytes([_arguments.as_hid(hid)]))
+        return _hash(b"\1" + arguments.as_text_or_bytes(identity), b"")
+    return _hash(b"\1" + arguments.as_identity(identity), bytes([arguments.as_hid(hid)]))
 
 
-def h2(message: _arguments.Bytes | _arguments.Readable, w: GT | None = None) -> int:
+def h2(message: arguments.Bytes | arguments.Readable, w: GT | None = None) -> int:
     """Return the standard's H2 of message + w, or without a `w` of the message alone."""
     if not isinstance(w, GT | None):
         raise TypeError(f"w must be a GT, not {type(w).__name__}")
-    prefix = _hashing.absorb(b"\2", _arguments.as_message(message))
+    prefix = hashing.absorb(b"\2", arguments.as_message(message))
     return _hash(prefix, b"" if w is None else w.to_bytes())
 
 
-def _hash(prefix: _hashing.Prefix, suffix: bytes) -> int:
-    return int.from_bytes(_hashing.hash_to_scalar(prefix, suffix, ORDER), "big")
+def _hash(prefix: hashing.Prefix, suffix: bytes) -> int:
+    return int.from_bytes(hashing.hash_to_scalar(prefix, suffix, ORDER), "big")
 
 
-def kdf(data: _arguments.Bytes, length: int) -> bytes:
+def kdf(data: arguments.Bytes, length: int) -> bytes:
     """Return `length` bytes from the standard's key derivation function."""
-    return _hashing.kdf(_arguments.as_bytes(data, "data"), _arguments.as_length(length))
+    return hashing.kdf(arguments.as_bytes(data, "data"), arguments.as_length(length))
 
 
 def random_scalar() -> int:

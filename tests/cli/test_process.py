@@ -12,7 +12,15 @@ import pytest
 from tests.cli.support import MESSAGE, finish, posix, start
 
 ENCRYPT = "encrypt --public enc.pub --id bob"
-NEVER = {"sm9.batch", "sm9.groups", "sm9.cli.demo", "sm9.cli.serve", "llvmlite", "fastapi", "json"}
+NEVER = {
+    "sm9.batch",
+    "sm9.groups",
+    "sm9.cli.commands.demo",
+    "sm9.cli.commands.serve",
+    "llvmlite",
+    "fastapi",
+    "json",
+}
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or /proc")
 
 
@@ -31,13 +39,13 @@ def observed(line, report, before=""):
     [
         ("--help", "gmpy2 pyasn1 cryptography"),
         ("sm3 m", "gmpy2 pyasn1 cryptography"),
-        ("sign --key alice.pem m -o out", "cryptography sm9.sm2 sm9.schemes.encrypt_keys"),
+        ("sign --key alice.pem m -o out", "cryptography sm9.sm2 sm9.keys.encryption"),
         ("verify --public sign.pub --id alice --signature s m", "cryptography sm9.sm2"),
-        (f"{ENCRYPT} m -o out", "sm9.sm2 sm9.schemes.sign_keys"),
-        (f"{ENCRYPT} --format der m -o out", "cryptography sm9.envelope"),
-        ("decrypt --key bob.pem c -o out", "sm9.sm2 sm9.schemes.sign_keys"),
+        (f"{ENCRYPT} m -o out", "sm9.sm2 sm9.keys.signing"),
+        (f"{ENCRYPT} --format der m -o out", "cryptography sm9.envelope.streams"),
+        ("decrypt --key bob.pem c -o out", "sm9.sm2 sm9.keys.signing"),
         ("extract --master sign.pem --id a --no-password -o out", "cryptography"),
-        ("sm2 sign --key carol.pem m -o out", "cryptography sm9.schemes.sign_keys"),
+        ("sm2 sign --key carol.pem m -o out", "cryptography sm9.keys.signing"),
     ],
 )
 def test_a_one_shot_command_builds_no_table_and_imports_little(run, line, unused):

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 import sm9
 from sm9 import sm2, sm3
-from sm9.formats.keys import DIALECTS
+from sm9.formats.keyfiles.keys import DIALECTS
 from tests.support import VECTORS, Example
 
 FOLDER = VECTORS / "formats"

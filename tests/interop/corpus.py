@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sm9.formats.records import Kind
+from sm9.formats.keyfiles.records import Kind
 from tests.support import VECTORS
 
 FOLDER = VECTORS / "interop"

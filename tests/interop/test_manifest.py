@@ -4,7 +4,7 @@ import pytest
 
 import sm9
 from sm9 import sm2
-from sm9._loading import KEY_CLASSES
+from sm9.keys.loading import KEY_CLASSES
 from tests.interop.corpus import CASES, KINDS, content, each
 from tests.support import nonces
 

@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
+from sm9.engines.gmp import compressed, merged, packed, torus
+from sm9.engines.gmp.comb import build_comb, comb_power
+from sm9.engines.gmp.packed_target import PackedTarget
 from sm9.engines.interface import GT
-from sm9.fields import packed
 from sm9.fields.towers import Fq12
-from sm9.pairing import compressed, merged, rate, torus
-from sm9.pairing.comb import build_comb, comb_power
+from sm9.pairing import rate
 from sm9.pairing.lines import LINE_COUNT, lines_of
-from sm9.pairing.packed_target import PackedTarget
 from sm9.pairing.target import Target
 from tests import oracle
 from tests.oracle import N, Poly, Q

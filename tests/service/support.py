@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 
 import sm9
-from sm9.service import tokens
+from sm9.service.access import tokens
 
 PATIENCE = 120
 ALICE, BOB = "alice@example.com", "bob@example.com"

@@ -17,8 +17,10 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from sm9.cli import main
-from sm9.cli.tokens import read_entries
-from sm9.service import listener, server, tokens
+from sm9.cli.commands.tokens import read_entries
+from sm9.service import server
+from sm9.service.access import tokens
+from sm9.service.http import listener
 from tests.service.support import (
     ALICE,
     EVERY_MASTER,

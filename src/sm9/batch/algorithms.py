@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from typing import Any, TypeVar, overload
 
-from sm9._arguments import (
+from sm9.arguments import (
     Bytes,
     Identity,
     Readable,
@@ -19,18 +19,18 @@ from sm9._arguments import (
 )
 from sm9.batch.dispatch import Plan
 from sm9.errors import Error, FormatError
-from sm9.formats.sm9_messages import CAPSULE_FORMATS, SIGNATURE_FORMATS
-from sm9.schemes.columns import each, on_valid
-from sm9.schemes.encrypt_keys import (
+from sm9.formats.messages.sm9_messages import CAPSULE_FORMATS, SIGNATURE_FORMATS
+from sm9.keys.encryption import (
     EncryptKey,
     EncryptMasterKey,
     EncryptMasterPublicKey,
     as_pinned_mode,
     encrypt_options,
 )
-from sm9.schemes.exchange import Terms
-from sm9.schemes.sessions import Initiator, Responder, as_confirmation
-from sm9.schemes.sign_keys import SignKey, SignMasterKey, SignMasterPublicKey
+from sm9.keys.signing import SignKey, SignMasterKey, SignMasterPublicKey
+from sm9.protocols.columns import each, on_valid
+from sm9.protocols.sessions import Initiator, Responder, as_confirmation
+from sm9.protocols.sm9.exchange import Terms
 
 T = TypeVar("T")
 

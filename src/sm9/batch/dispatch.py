@@ -13,7 +13,7 @@ from sm9.batch import choice, processes
 from sm9.batch.jobs import Job, KeptKey, Work, run_job
 from sm9.batch.threads import cores, spread
 from sm9.errors import Error
-from sm9.schemes.columns import on_valid
+from sm9.protocols.columns import on_valid
 
 # The thresholds are in seconds of one gmp core, the unit of `Work.seconds`.
 _CHUNK_SECONDS = 0.25

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from sm9 import engines
-from sm9.cli import errors, inputs, standard_streams
+from sm9.cli import errors
+from sm9.cli.files import inputs, standard_streams
 
 _ENGINE = "sm9.engine"
 
@@ -62,7 +63,7 @@ class Command(_Base):
 
 
 class Group(_Base, click.Group):
-    """Commands given by name as ("module:attribute" under `sm9.cli`, summary)."""
+    """Commands given by name as ("module:attribute" under `sm9.cli.commands`, summary)."""
 
     def __init__(
         self, name: str, *, subcommands: Mapping[str, tuple[str, str]], **settings: Any
@@ -77,7 +78,7 @@ class Group(_Base, click.Group):
         if cmd_name not in self._subcommands:
             return None
         module, attribute = self._subcommands[cmd_name][0].split(":")
-        return getattr(importlib.import_module(f"sm9.cli.{module}"), attribute)
+        return getattr(importlib.import_module(f"sm9.cli.commands.{module}"), attribute)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

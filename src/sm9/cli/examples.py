@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import sm9
 from sm9 import engines
 from sm9.cli import example_values as values
-from sm9.schemes import exchange
-from sm9.schemes.sessions import Agreement, Opening
+from sm9.protocols.sessions import Agreement, Opening
+from sm9.protocols.sm9 import exchange
 
 
 def _extraction() -> bool:

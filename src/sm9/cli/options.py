@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from sm9._arguments import as_identity
-from sm9.cli.inputs import FILE
+from sm9.arguments import as_identity
+from sm9.cli.files.inputs import FILE
 from sm9.errors import FormatError
 
 F = TypeVar("F", bound=Callable[..., Any])

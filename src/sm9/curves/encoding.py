@@ -1,9 +1,14 @@
 """Points as they travel. Every point from outside is validated here."""
 
+from collections.abc import Callable
+
 from sm9.curves.parameters import G2, Curve
 from sm9.curves.twist import in_g2
 from sm9.errors import FormatError
 from sm9.fields.prime import Element, square_root
+
+Membership = Callable[[bytes], bool]
+"""Says whether a bare point of the twist lies in G2. An engine may have a faster test."""
 
 
 def _coordinate(curve: Curve, data: bytes) -> Element:
@@ -13,7 +18,11 @@ def _coordinate(curve: Curve, data: bytes) -> Element:
     return value
 
 
-def check_point(curve: Curve, bare: bytes) -> bytes:
+def _in_g2(bare: bytes) -> bool:
+    return in_g2(G2.read(bare))
+
+
+def check_point(curve: Curve, bare: bytes, in_g2: Membership = _in_g2) -> bytes:
     """Return x + y unchanged if it is a point of the group other than infinity."""
     if len(bare) != curve.size:
         raise FormatError(
@@ -23,7 +32,7 @@ def check_point(curve: Curve, bare: bytes) -> bytes:
     x, y = _coordinate(curve, bare[:half]), _coordinate(curve, bare[half:])
     if y * y % curve.p != curve.y_squared(x):
         raise FormatError(f"the point is not on the curve of {curve.name}")
-    if curve is G2 and not in_g2((x, y)):
+    if curve is G2 and not in_g2(bare):
         raise FormatError("the point is on the twist but outside its subgroup G2")
     return bare
 
@@ -38,7 +47,7 @@ def _decompress(curve: Curve, data: bytes) -> bytes:
     return curve.write((x, -y % curve.p)) if (bare[-1] ^ data[0]) & 1 else bare
 
 
-def decode_point(curve: Curve, data: bytes) -> bytes:
+def decode_point(curve: Curve, data: bytes, in_g2: Membership = _in_g2) -> bytes:
     """Validate an uncompressed (04), compressed (02, 03) or hybrid (06, 07) point; return x + y."""
     if data == b"\0":
         raise FormatError("the point at infinity is not allowed here")
@@ -54,7 +63,7 @@ def decode_point(curve: Curve, data: bytes) -> bytes:
     # The last byte ends y, or in G2 the constant term of y, whose parity the prefix gives.
     if data[0] != 4 and (bare[-1] ^ data[0]) & 1:
         raise FormatError("the point's prefix contradicts the parity of its y")
-    return check_point(curve, bare)
+    return check_point(curve, bare, in_g2)
 
 
 def encode_point(curve: Curve, bare: bytes, compressed: bool = False) -> bytes:

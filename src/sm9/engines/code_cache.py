@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGE = Path(__file__).parent.parent
-_SOURCES = ("fields/*.py", "curves/*.py", "pairing/*.py", "engines/**/*.py", "_sm3_python.py")
+_SOURCES = ("fields/*.py", "curves/*.py", "pairing/*.py", "engines/**/*.py", "primitives/*.py")
 
 
 def _folder() -> Path:

@@ -12,10 +12,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sm9 import _hashing
+from sm9.curves import twist
 from sm9.curves.parameters import G1, G2, SM2, Curve
 from sm9.curves.recoding import GLS, GLV, Columns
 from sm9.fields.prime import Element, N
+from sm9.primitives import hashing
 
 Column = Sequence[bytes]
 Formula = Callable[..., Any]
@@ -135,6 +136,10 @@ class Engine(ABC):
     def in_gt(self, value: bytes) -> bool:
         """Say whether a non-zero element of Fq12, with coefficients below q, has order N or 1."""
 
+    def in_g2(self, point: bytes) -> bool:
+        """Say whether a point of the twist, other than infinity, has order N."""
+        return twist.in_g2(G2.read(point))
+
     def master_pairing(self, public: Base) -> Base:
         """Return the standard's g for a master public key: e(Ppub, P2) or e(P1, Ppub)."""
         if "g" not in public.derived:
@@ -151,12 +156,12 @@ class Engine(ABC):
         shifted = self.add(G1, s, self.multiply_fixed(GENERATOR[G1], h))
         return self.pair((self.multiply_public(G1, s, h1), GENERATOR[G2]), (shifted, public))
 
-    def hash_to_scalar(self, prefixes: Sequence[_hashing.Prefix], suffixes: Column) -> Column:
+    def hash_to_scalar(self, prefixes: Sequence[hashing.Prefix], suffixes: Column) -> Column:
         """Return H1 or H2, as the first byte says, of each prefix + suffix."""
-        return [_hashing.hash_to_scalar(a, b, _ORDER) for a, b in zip(prefixes, suffixes)]
+        return [hashing.hash_to_scalar(a, b, _ORDER) for a, b in zip(prefixes, suffixes)]
 
     def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
-        return list(map(_hashing.kdf, inputs, lengths))
+        return list(map(hashing.kdf, inputs, lengths))
 
     @abstractmethod
     def lines(self, base: Base) -> Any:

@@ -9,13 +9,13 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from sm9 import _hashing
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.kernels import Program
 from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.interface import GT, Base, Space
 from sm9.errors import EngineError
+from sm9.primitives import hashing
 
 # The signature example's master key, and the first coefficient of its g = e(P1, [ks]P2).
 _KS = bytes.fromhex("000130e78459d78545cb54c587e02cf480ce0b66340f319f348a1d5b1f2dc5f4")
@@ -84,12 +84,12 @@ def _membership(engine: Any, kernel: Any) -> bool:
 
 def _kdf_blocks(engine: Any, kernel: Any) -> bool:
     blocks = engine.hash_blocks(kernel, _HASH_INPUTS, 2)
-    return blocks == b"".join(_hashing.kdf(z, 64) for z in _HASH_INPUTS)
+    return blocks == b"".join(hashing.kdf(z, 64) for z in _HASH_INPUTS)
 
 
 def _hash_range(engine: Any, kernel: Any) -> bool:
     expected = _reference.hash_to_scalar(_HASH_INPUTS, [b"", b""])
-    return kernel([_hashing.kdf(z, 64) for z in _HASH_INPUTS]) == expected
+    return kernel([hashing.kdf(z, 64) for z in _HASH_INPUTS]) == expected
 
 
 _TESTS: dict[str, Callable[..., bool] | None] = {

@@ -1,9 +1,10 @@
 """Changing the layout of a signature, ciphertext or capsule, which needs no key."""
 
-from sm9._arguments import Bytes, as_bytes, as_choice
+from sm9.arguments import Bytes, as_bytes, as_choice
 from sm9.errors import FormatError
-from sm9.formats import recognise, sm2_messages, sm9_messages
+from sm9.formats import recognise
 from sm9.formats.envelope_header import is_envelope
+from sm9.formats.messages import sm2_messages, sm9_messages
 from sm9.formats.recognise import Reading
 
 FORMATS = {

@@ -3,14 +3,15 @@
 import io
 from typing import Any
 
-from sm9 import _limits
-from sm9._arguments import Bytes, Readable, as_message
+from sm9 import limits
+from sm9.arguments import Bytes, Readable, as_message
 from sm9.errors import FormatError
-from sm9.formats import bare_keys, envelope_header, keys, recognise
-from sm9.formats.armour import Block
-from sm9.formats.kinds import CURVES, PUBLIC_KINDS, SHORT_NAMES, SM2_KINDS
+from sm9.formats import envelope_header, recognise
+from sm9.formats.keyfiles import bare_keys, keys
+from sm9.formats.keyfiles.armour import Block
+from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_KINDS, SHORT_NAMES, SM2_KINDS
+from sm9.formats.keyfiles.records import KeyRecord, fingerprint_of
 from sm9.formats.recognise import LONGEST
-from sm9.formats.records import KeyRecord, fingerprint_of
 from sm9.formats.streams import read_up_to
 
 Description = dict[str, Any]
@@ -37,7 +38,7 @@ def describe(
     data = start + read_up_to(file, LONGEST)
     if len(data) > LONGEST:
         raise FormatError(f"this is no envelope, and over {LONGEST} bytes is too long for the rest")
-    if b"-----BEGIN " in data[: _limits.KEY_FILE_BYTES]:
+    if b"-----BEGIN " in data[: limits.KEY_FILE_BYTES]:
         block = keys.find_block(data, None)
     else:
         block = recognise.unwrap(data)
@@ -98,7 +99,7 @@ def _message(reading: recognise.Reading) -> Description:
 
 
 def _key_file(data: bytes, password: str | Bytes | None, show_secrets: bool) -> Description:
-    from sm9.formats import containers
+    from sm9.formats.keyfiles import containers
 
     try:
         block = keys.find_block(data, None)
@@ -119,7 +120,7 @@ def _key_file(data: bytes, password: str | Bytes | None, show_secrets: bool) -> 
 
 
 def _encryption(data: bytes) -> Description:
-    from sm9.formats import pbes2
+    from sm9.formats.keyfiles import pbes2
 
     protection, _ = pbes2.parse(data)
     return {

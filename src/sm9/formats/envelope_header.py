@@ -8,8 +8,8 @@ recipient: length of the name (2) | name | wrapped file key (SM9: 96, SM2: 128)
 import struct
 from typing import NamedTuple
 
-from sm9 import _limits
-from sm9._arguments import Readable
+from sm9 import limits
+from sm9.arguments import Readable
 from sm9.errors import FormatError
 from sm9.formats.streams import read_up_to
 
@@ -44,12 +44,12 @@ def is_envelope(start: bytes) -> bool:
 
 def check_size(scheme: str, names: list[bytes]) -> None:
     """Refuse recipients that would not fit in a header, before any key is wrapped for them."""
-    if not 1 <= len(names) <= _limits.RECIPIENTS:
-        raise FormatError(f"an envelope needs between 1 and {_limits.RECIPIENTS} recipients")
+    if not 1 <= len(names) <= limits.RECIPIENTS:
+        raise FormatError(f"an envelope needs between 1 and {limits.RECIPIENTS} recipients")
     size = _CENTRE_BYTES + sum(2 + len(name) + _WRAPPED_BYTES[scheme] for name in names)
-    if size > _limits.ENVELOPE_HEADER_BYTES:
+    if size > limits.ENVELOPE_HEADER_BYTES:
         raise FormatError(
-            f"the recipients need a header of over {_limits.ENVELOPE_HEADER_BYTES} bytes; "
+            f"the recipients need a header of over {limits.ENVELOPE_HEADER_BYTES} bytes; "
             "split them between several envelopes"
         )
 
@@ -76,9 +76,9 @@ def read(source: Readable, start: bytes = b"") -> tuple[Header, bytes]:
             f"the envelope has version {version} and scheme {code}, which this release cannot "
             "read; upgrade sm9, or get a fresh copy if the file is damaged"
         )
-    if length > _limits.ENVELOPE_HEADER_BYTES:
+    if length > limits.ENVELOPE_HEADER_BYTES:
         raise FormatError(
-            f"the envelope's header is over {_limits.ENVELOPE_HEADER_BYTES} bytes; it is damaged"
+            f"the envelope's header is over {limits.ENVELOPE_HEADER_BYTES} bytes; it is damaged"
         )
     body, mac = read_up_to(source, length), read_up_to(source, _MAC_BYTES)
     if len(mac) < _MAC_BYTES:
@@ -94,11 +94,11 @@ def _decode_recipients(data: bytes, scheme: str) -> dict[bytes, bytes]:
     recipients: dict[bytes, bytes] = {}
     offset = 0
     while offset < len(data):
-        if len(recipients) == _limits.RECIPIENTS:
-            raise FormatError(f"the envelope has over {_limits.RECIPIENTS} recipients")
+        if len(recipients) == limits.RECIPIENTS:
+            raise FormatError(f"the envelope has over {limits.RECIPIENTS} recipients")
         name_end = offset + 2 + int.from_bytes(data[offset : offset + 2], "big")
         name, offset = data[offset + 2 : name_end], name_end + _WRAPPED_BYTES[scheme]
-        if name in recipients or not 1 <= len(name) <= _limits.IDENTITY_BYTES:
+        if name in recipients or not 1 <= len(name) <= limits.IDENTITY_BYTES:
             raise FormatError(_DAMAGED)
         recipients[name] = data[name_end:offset]
     if offset != len(data) or not recipients:

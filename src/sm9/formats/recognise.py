@@ -4,11 +4,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from sm9 import _limits
+from sm9 import limits
 from sm9.errors import FormatError
-from sm9.formats import armour, sm2_messages, sm9_messages
+from sm9.formats.keyfiles import armour
+from sm9.formats.messages import sm2_messages, sm9_messages
 
-LONGEST = _limits.KDF_BYTES + 256
+LONGEST = limits.KDF_BYTES + 256
 """The longest message in the standard's layouts, with C1, C3, an IV and DER around it."""
 
 
@@ -55,7 +56,7 @@ _DECODERS: dict[tuple[str, str], Callable[[bytes], dict[str, Any]]] = {
 
 def unwrap(data: bytes) -> armour.Block:
     """Undo the hex or base64 of a small input. Anything else comes back as it is."""
-    if len(data) <= _limits.KEY_FILE_BYTES:
+    if len(data) <= limits.KEY_FILE_BYTES:
         with suppress(FormatError):
             return armour.decode(data)[0]
     return armour.Block("binary", data)

@@ -3,7 +3,7 @@
 import io
 from typing import Protocol
 
-from sm9._arguments import Bytes, Readable
+from sm9.arguments import Bytes, Readable
 
 
 class Writable(Protocol):

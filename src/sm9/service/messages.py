@@ -5,15 +5,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
 
-from sm9 import _limits
-from sm9.formats.sm9_messages import CAPSULE_FORMATS, CIPHERTEXT_FORMATS, MODES, SIGNATURE_FORMATS
-from sm9.schemes.encryption import MACS
+from sm9.formats.messages.sm9_messages import (
+    CAPSULE_FORMATS,
+    CIPHERTEXT_FORMATS,
+    MODES,
+    SIGNATURE_FORMATS,
+)
+from sm9.limits import IDENTITY_BYTES
+from sm9.protocols.sm9.encryption import MACS
 from sm9.service import limits
 from sm9.service.values import read_bytes, read_identity
 
 _BASE64 = {"type": "string", "contentEncoding": "base64"}
 _IDENTITY = {
-    "description": f"Exact text, or bytes: 1 to {_limits.IDENTITY_BYTES} bytes in either form.",
+    "description": f"Exact text, or bytes: 1 to {IDENTITY_BYTES} bytes in either form.",
     "oneOf": [
         {"type": "string", "minLength": 1},
         {

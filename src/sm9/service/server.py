@@ -10,16 +10,17 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 
-from sm9.service import limits, warmup
-from sm9.service.app import create_app
-from sm9.service.audit import AuditLog
-from sm9.service.centre import Centre
-from sm9.service.linger import lingering
-from sm9.service.listener import Tls
+from sm9.service import limits
+from sm9.service.access.audit import AuditLog
+from sm9.service.access.tokens import Entry
+from sm9.service.http.app import create_app
+from sm9.service.http.linger import lingering
+from sm9.service.http.listener import Tls
 from sm9.service.metrics import Metrics
-from sm9.service.queues import Dispatcher
-from sm9.service.runner import Runner
-from sm9.service.tokens import Entry
+from sm9.service.work import warmup
+from sm9.service.work.centre import Centre
+from sm9.service.work.queues import Dispatcher
+from sm9.service.work.runner import Runner
 
 # After every socket call the event loop waits this long for a thread that computes in Python.
 # At the default 5 ms it could not take requests in fast enough to merge or refuse them.

@@ -2,7 +2,7 @@
 
 import base64
 
-from sm9._arguments import as_identity
+from sm9.arguments import as_identity
 from sm9.errors import FormatError
 
 

@@ -1,13 +1,13 @@
 """SM3, the KDF, H1 and H2 as kernels, so that a GPU need not wait for the host to hash."""
 
-from sm9._hashing import HASH_BYTES
-from sm9._sm3_python import IV, compress
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.groups import Places
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Emitter, Place
 from sm9.engines.compiler.kernels import SHARED, Layout
 from sm9.fields.prime import N
+from sm9.primitives.hashing import HASH_BYTES
+from sm9.primitives.sm3_python import IV, compress
 
 
 def _absorb(emitter: Emitter, state: Place, block: Place) -> None:

@@ -7,12 +7,12 @@ from array import array
 from collections.abc import Sequence
 from typing import Any
 
-from sm9._hashing import Prefix
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
 from sm9.engines.compiled import CompiledEngine, Kernel, Runner
 from sm9.engines.compiler.hash_programs import hash_range, kdf_blocks
 from sm9.engines.interface import GENERATOR, GT, Column
+from sm9.primitives.hashing import Prefix
 
 _HASHING_PAYS = 256
 _LONGEST_KEY = 1024  # Each block hashes its input anew, so long key streams stay on the host.

@@ -14,6 +14,8 @@ from sm9.curves import twist
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.multiplication import multiply_public, multiply_secret
 from sm9.curves.parameters import G1, G2, SM2
+from sm9.engines.gmp import packed
+from sm9.engines.gmp.merged import MergedLines
 from sm9.engines.gmp.pairings import TARGET, StoredLines, merged_pairing, pairing
 from sm9.engines.gmp.points import GmpG1, GmpPoints
 from sm9.engines.gmp.signers import SignerCache
@@ -36,10 +38,8 @@ from sm9.engines.interface import (
     Formula,
     Space,
 )
-from sm9.fields import packed
 from sm9.fields.prime import Element, invert_or_zero
 from sm9.pairing import rate
-from sm9.pairing.merged import MergedLines
 
 
 class _Arithmetic(NamedTuple):

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from sm9.curves.parameters import G1, G2
+from sm9.engines.gmp import merged
+from sm9.engines.gmp.merged import MergedLines
+from sm9.engines.gmp.packed import Packed
+from sm9.engines.gmp.packed_target import PackedTarget
 from sm9.engines.interface import IDENTITY
-from sm9.fields.packed import Packed
-from sm9.pairing import merged, rate
+from sm9.pairing import rate
 from sm9.pairing.lines import Line, lines_of
-from sm9.pairing.merged import MergedLines
-from sm9.pairing.packed_target import PackedTarget
 
 TARGET = PackedTarget()
 _USES_TO_MERGE = 30

@@ -7,7 +7,7 @@ identity, since two fixed-base multiples already cost less than one of a cached 
 from collections.abc import Callable
 
 from sm9.engines.gmp.lru import ByteBoundedLru
-from sm9.pairing.merged import MergedLines
+from sm9.engines.gmp.merged import MergedLines
 
 SIGHTINGS_TO_PAY = 24
 _COUNTER_BYTES = 300  # The key, the dictionary's slot and link, and object headers.

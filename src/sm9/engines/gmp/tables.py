@@ -9,9 +9,9 @@ from gmpy2 import mpz, pack, unpack
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.recoding import window_bits, window_widths
 from sm9.curves.tables import build_rows, sum_windows
+from sm9.engines.gmp import torus
+from sm9.engines.gmp.comb import build_comb, comb_power
 from sm9.fields.prime import Element
-from sm9.pairing import torus
-from sm9.pairing.comb import build_comb, comb_power
 
 COMB = 1
 """The width that stands for a Comb table, the smallest kind."""

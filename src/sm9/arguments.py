@@ -1,0 +1,101 @@
+"""Checks on the arguments that many public calls share."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+from sm9 import limits
+from sm9.errors import FormatError
+
+Bytes = bytes | bytearray | memoryview
+Identity = str | Bytes
+
+
+class Readable(Protocol):
+    """An open binary file."""
+
+    def read(self, size: int, /) -> bytes: ...
+
+
+def as_bytes(value: object, name: str) -> bytes:
+    """Return the content of any bytes-like object."""
+    if type(value) is bytes:
+        return value
+    try:
+        return memoryview(value).tobytes()  # type: ignore[arg-type]
+    except TypeError:
+        raise TypeError(f"{name} must be bytes-like, not {type(value).__name__}") from None
+    except ValueError:
+        raise FormatError(f"{name} is a buffer that has been released or closed") from None
+
+
+def as_message(value: object) -> bytes | Readable:
+    """Return a message to sign or verify: its bytes, or the open file that holds them."""
+    if type(value) is bytes:
+        return value
+    # An mmap has `read` too, but it is bytes-like, and reading would move its position.
+    try:
+        return as_bytes(value, "message")
+    except TypeError:
+        if hasattr(value, "read"):
+            return value
+        raise
+
+
+def as_text_or_bytes(value: object) -> bytes:
+    """Return an identity's bytes: UTF-8 for text, and never trimmed or case-folded."""
+    if isinstance(value, str):
+        try:
+            return value.encode()
+        except UnicodeEncodeError:
+            raise FormatError("the identity is not valid Unicode text; pass it as bytes") from None
+    if not isinstance(value, Bytes):
+        raise TypeError(f"an identity must be str or bytes, not {type(value).__name__}")
+    return as_bytes(value, "the identity")
+
+
+def as_identity(value: object, *, may_be_empty: bool = False) -> bytes:
+    """Return the bytes of an identity that is within the limits."""
+    data = value if type(value) is bytes else as_text_or_bytes(value)
+    if len(data) > limits.IDENTITY_BYTES:
+        raise FormatError(
+            f"the identity is {len(data)} bytes long; the limit is {limits.IDENTITY_BYTES}"
+        )
+    if not data and not may_be_empty:
+        raise FormatError("the identity is empty")
+    return data
+
+
+def show_identity(identity: bytes) -> str:
+    """Quote an identity for a message, with control characters escaped."""
+    try:
+        return repr(identity.decode())
+    except UnicodeDecodeError:
+        return repr(identity)
+
+
+def as_integer(value: object, name: str, low: int, high: int) -> int:
+    """Return an integer argument that must lie in [low, high]."""
+    if not isinstance(value, int) or isinstance(value, bool):
+        raise TypeError(f"{name} must be an int, not {type(value).__name__}")
+    if not low <= value <= high:
+        raise FormatError(f"{name} must be between {low} and {high}")
+    return value
+
+
+def as_hid(value: object) -> int:
+    """Return the one-byte identifier of a private key's purpose."""
+    return as_integer(value, "hid", 0, 255)
+
+
+def as_length(value: object) -> int:
+    """Return the length in bytes of a key to derive."""
+    return as_integer(value, "length", 1, limits.KDF_BYTES)
+
+
+def as_choice(value: object, name: str, choices: Collection[str]) -> str:
+    """Return an option that must be one of a few words."""
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+    if value not in choices:
+        raise FormatError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
+    return value

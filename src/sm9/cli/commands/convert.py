@@ -1,0 +1,162 @@
+"""`sm9 convert`: the same key, signature or ciphertext in another layout."""
+
+from typing import Any
+
+import click
+
+import sm9
+from sm9.cli import errors, options
+from sm9.cli.command import command
+from sm9.cli.files import encodings, inputs, keys, saving
+from sm9.cli.files.outputs import Output
+from sm9.cli.files.passwords import Passwords
+from sm9.cli.terminal import note
+from sm9.errors import FormatError
+from sm9.formats import convert as messages
+from sm9.formats import envelope_header
+from sm9.formats.describe import describe
+from sm9.formats.keyfiles.kinds import SHORT_NAMES
+from sm9.formats.messages.sm9_messages import MODES
+from sm9.formats.recognise import LONGEST
+from sm9.keys.base import PublicPointKey
+from sm9.keys.issued import UserKey
+from sm9.keys.loading import KEY_CLASSES
+
+_KINDS = {SHORT_NAMES[kind]: cls for kind, cls in KEY_CLASSES.items()}
+_KEY_FORMATS = ("pem", "der", "raw")
+
+
+@command(
+    """
+    sm9 convert master.pem --public-only -o copy.pub
+    sm9 convert staff.jsonl --id erin@example.com -o erin.pem
+    sm9 convert report.pdf.sig --format raw --encoding hex
+    """
+)
+@options.file
+@options.output
+@click.option(
+    "--format",
+    metavar="NAME",
+    help="For a key: pem (the default), der or raw. Else: der (the default), raw, or a layout "
+    "that `sign` or `encrypt` takes.",
+)
+@options.encoding
+@saving.dialect
+@click.option("--public-only", is_flag=True, help="Write the key's (master) public key.")
+@options.choice("--kind", _KINDS, "What a raw key is.", metavar="KIND")
+@options.password_file
+@options.new_password
+@options.key_owner
+@options.key_centre
+@options.choice("--scheme", messages.SCHEMES, "The scheme of raw input that fits both.")
+@options.choice("--order", messages.ORDERS, "The order that a raw SM2 ciphertext has now.")
+@options.choice("--mode", MODES, "The cipher of a raw SM9 ciphertext; by default xor.")
+def convert(
+    file: str,
+    output: str,
+    format: str | None,
+    encoding: str,
+    scheme: str | None,
+    order: str | None,
+    mode: str | None,
+    **for_keys: Any,
+) -> None:
+    """Write the key, signature or ciphertext in FILE, or standard input, in another layout.
+
+    It also changes a key's password, exports a public key, and takes one key out of a key list.
+
+    \b
+    KIND is sign-master, sign-public, sign-user, encrypt-master,
+    encrypt-public, encrypt-user, sm2-private or sm2-public.
+    """
+    with errors.about(file):
+        data = _read(file, for_keys["identity"])
+        if for_keys["kind"] or _is_key(data, format):
+            options.refuse("is not for a key", scheme=scheme, order=order, mode=mode)
+            _convert_key(data, file, output, format or "pem", encoding, **for_keys)
+            return
+        options.refuse("is for keys only", id=for_keys.pop("identity"), **for_keys)
+        result = messages.convert(data, format or "der", scheme=scheme, order=order, mode=mode)
+    Output(output, binary=encoding == "binary").write(encodings.encode(result, encoding))
+
+
+def _read(path: str, identity: bytes | None) -> bytes:
+    with inputs.source(path) as source:
+        if keys.is_key_list(source):
+            return keys.read(source, path, identity)
+        if envelope_header.is_envelope(start := source.peek(len(envelope_header.MAGIC))):
+            return start  # Enough to be told that an envelope has no other layout.
+        refusal = FormatError("this is too long for a key, signature or ciphertext; check the file")
+        return source.read_within(LONGEST, refusal)
+
+
+def _is_key(data: bytes, format: str | None) -> bool:
+    """A raw point may be a key or a capsule. It counts as a key unless --format is a capsule's."""
+    if envelope_header.is_envelope(data):
+        return False
+    is_key = {found["type"] == "key" for found in describe(data)}
+    return is_key == {True} or (True in is_key and format in (None, *_KEY_FORMATS))
+
+
+def _convert_key(
+    data: bytes,
+    path: str,
+    output: str,
+    format: str,
+    encoding: str,
+    *,
+    dialect: str | None,
+    public_only: bool,
+    password_file: str | None,
+    new_password_file: str | None,
+    no_password: bool,
+    **about_key: Any,
+) -> None:
+    if format not in _KEY_FORMATS:
+        raise click.UsageError(f"the --format of a key is one of {', '.join(_KEY_FORMATS)}.")
+    if format == "pem" and encoding != "binary":
+        raise click.UsageError("PEM is text already; --encoding needs --format der or raw.")
+    passwords = Passwords(password_file, new_password_file, no_password)
+    key = _load(data, path, passwords, **about_key)
+    if public_only and not isinstance(key, PublicPointKey):
+        key = key.master_public_key() if hasattr(key, "master_public_key") else key.public_key()
+    private = not isinstance(key, PublicPointKey)
+    if private and format == "raw" and not no_password:
+        raise click.UsageError("a raw private key cannot be encrypted; add --no-password.")
+    target = Output(
+        output, key=True, private=private, binary=format != "pem" and encoding == "binary"
+    )
+    password = passwords.new() if private else None
+    target.write(encodings.encode(_serialise(key, format, password, dialect), encoding))
+    if isinstance(key, UserKey) and key.identity is not None and format != "pem":
+        note("Only PEM remembers the identity, so commands will need --id with this key.")
+
+
+def _load(
+    data: bytes,
+    path: str,
+    passwords: Passwords,
+    kind: str | None,
+    identity: bytes | None,
+    hid: int | None,
+    public: str | None,
+) -> Any:
+    known = keys.user_key_options(identity, hid, public)
+    cls = _KINDS.get(kind or "")
+    loader: Any = sm9.load_key if cls is None else cls.load
+    if cls is not None and not issubclass(cls, UserKey):
+        known = {}
+    key = passwords.unlock(path, lambda password: loader(data, password, **known))
+    if not isinstance(key, UserKey):
+        options.refuse("is for SM9 user keys only", id=identity, hid=hid, public=public)
+    elif key.identity is not None and key._public is not None:
+        key.check_identity()  # The identity is about to be written down beside the key.
+    return key
+
+
+def _serialise(key: Any, format: str, password: str | None, dialect: str | None) -> bytes:
+    if format == "raw":
+        options.refuse("is not for a raw key", dialect=dialect)
+        return key.to_bytes()
+    return (key.to_pem if format == "pem" else key.to_der)(password, dialect=dialect)

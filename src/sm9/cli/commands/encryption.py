@@ -1,0 +1,95 @@
+"""`sm9 encrypt` and `sm9 decrypt`."""
+
+import itertools
+from functools import partial
+from typing import Any
+
+import click
+
+import sm9
+from sm9 import limits
+from sm9.cli import options
+from sm9.cli.command import command
+from sm9.cli.files import ciphertexts, identity_list, inputs, keys
+from sm9.cli.files.outputs import Output
+from sm9.cli.files.passwords import Passwords
+from sm9.formats.messages.sm9_messages import CIPHERTEXT_FORMATS, MODES
+from sm9.protocols.sm9.encryption import MACS
+
+
+@command("sm9 encrypt --public centre.pub --id bob@example.com report.pdf -o report.pdf.sm9")
+@options.file
+@options.input_file("--public", "The key centre's master public key.", required=True)
+@options.identity("A recipient, exactly; repeat it for more.", "identities", multiple=True)
+@options.input_file("--ids", "More recipients: a UTF-8 list, one identity a line.")
+@options.hid("The hid of the recipients' keys.", default=3)
+@options.output
+@ciphertexts.format_option(CIPHERTEXT_FORMATS)
+@options.choice("--mode", MODES, "The cipher in the standard's layouts; by default xor.")
+@options.choice("--mac", MACS, "The C3 in the standard's layouts; GmSSL reads only its own.")
+@options.encoding
+def encrypt(
+    file: str,
+    public: str,
+    identities: tuple[bytes, ...],
+    ids: str | None,
+    hid: int,
+    output: str,
+    format: str,
+    mode: str | None,
+    mac: str | None,
+    encoding: str,
+) -> None:
+    """Encrypt FILE, or standard input, to one or more identities.
+
+    For other SM9 software use --format der, and for GmSSL also --mac gmssl.
+    """
+    recipients = [*identities, *_listed(ids)]
+    if not recipients:
+        raise click.UsageError("name a recipient with --id, or a list of them with --ids.")
+    target = ciphertexts.output_for(output, format, encoding, len(recipients))
+    centre = keys.load(sm9.EncryptMasterPublicKey.load, public)
+    if format == ciphertexts.ENVELOPE:
+        options.refuse("is not for an envelope; add another --format, like der", mode=mode, mac=mac)
+        stream = partial(sm9.encrypt_stream, centre, recipients, hid=hid)
+        ciphertexts.encrypt_envelope(stream, file, target)
+    else:
+        layout: dict[str, Any] = {"format": format, "mode": mode or "xor", "mac": mac or "standard"}
+        whole = partial(centre.encrypt, recipients[0], hid=hid, **layout)
+        ciphertexts.encrypt_whole(whole, file, target, encoding)
+
+
+def _listed(path: str | None) -> list[bytes]:
+    """Read a list of recipients, but no further than it takes to see that it is too long."""
+    if path is None:
+        return []
+    with inputs.source(path) as source:
+        return list(itertools.islice(identity_list.read(source, path), limits.RECIPIENTS + 1))
+
+
+@command("sm9 decrypt --key bob.pem report.pdf.sm9 -o report.pdf")
+@options.file
+@options.input_file("--key", "The recipient's key.", required=True)
+@options.output
+@options.choice("--mode", MODES, "The cipher of a raw ciphertext (xor); pins that of a DER one.")
+@options.password_file
+@options.key_owner
+@options.key_centre
+def decrypt(
+    file: str,
+    key: str,
+    output: str,
+    mode: str | None,
+    password_file: str | None,
+    identity: bytes | None,
+    hid: int | None,
+    public: str | None,
+) -> None:
+    """Decrypt FILE, or standard input, in any layout. The exit status is 1 if it is rejected.
+
+    A file named by -o appears only once all of it is authentic.
+    """
+    target = Output(output)
+    known = keys.user_key_options(identity, hid, public)
+    recipient = keys.load(sm9.EncryptKey.load, key, Passwords(password_file), **known)
+    ciphertexts.decrypt(recipient, file, target, mode=mode)

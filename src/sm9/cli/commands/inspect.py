@@ -1,0 +1,123 @@
+"""`sm9 inspect`: what a file is."""
+
+import json
+from typing import Any
+
+import click
+
+import sm9
+from sm9 import limits
+from sm9.arguments import show_identity
+from sm9.cli import errors, options
+from sm9.cli.command import command
+from sm9.cli.files import inputs, key_list, keys
+from sm9.cli.files.passwords import Passwords
+from sm9.cli.terminal import say
+from sm9.errors import FormatError, PasswordError
+from sm9.formats.describe import Description, describe, describe_identity
+
+_NOT_LISTED = ("type", "summary", "scheme", "kind", "private", "identity_hex")
+
+
+@command(
+    """
+    sm9 inspect report.pdf.sm9
+    sm9 inspect --json --check alice.pem
+    """
+)
+@options.file
+@options.as_json
+@click.option("--show-secrets", is_flag=True, help="Also print a private key's value.")
+@click.option("--check", is_flag=True, help="Check that a user key was issued to its identity.")
+@options.password_file
+@options.key_owner
+@options.key_centre
+def inspect(
+    file: str,
+    as_json: bool,
+    show_secrets: bool,
+    check: bool,
+    password_file: str | None,
+    identity: bytes | None,
+    hid: int | None,
+    public: str | None,
+) -> None:
+    """Say what FILE, or standard input, is: a key, key list, signature, ciphertext or envelope.
+
+    An encrypted key is opened if its password is given; only --show-secrets and --check prompt for
+    one. --id, --hid and --public imply --check.
+    """
+    passwords = Passwords(password_file)
+    known = keys.user_key_options(identity, hid, public)
+    check = check or any(value is not None for value in known.values())
+    with errors.about(file), inputs.source(file) as source:
+        if check or (show_secrets and keys.is_key_list(source)):
+            data = keys.read(source, file, identity)
+            owner = _check(data, file, passwords, known) if check else {}
+            found = [{**d, **owner} for d in _describe_opened(data, file, passwords, show_secrets)]
+        elif keys.is_key_list(source):
+            found = [_describe_list(source, file)]
+        else:
+            start = source.peek(limits.KEY_FILE_BYTES)
+            found = describe(source, passwords.given, show_secrets=show_secrets)
+            if show_secrets and _is_locked(found):
+                found = _describe_opened(start, file, passwords, show_secrets)
+    if as_json:
+        click.echo(json.dumps(found, indent=2))
+    else:
+        _print(found)
+
+
+def _is_locked(found: list[Description]) -> bool:
+    return "encryption" in found[0] and "kind" not in found[0]
+
+
+def _describe_opened(
+    data: bytes, path: str, passwords: Passwords, show_secrets: bool
+) -> list[Description]:
+    def attempt(password: str | None) -> list[Description]:
+        found = describe(data, password, show_secrets=show_secrets)
+        if _is_locked(found):
+            raise PasswordError
+        return found
+
+    return passwords.unlock(path, attempt)
+
+
+def _check(data: bytes, path: str, passwords: Passwords, known: dict[str, Any]) -> Description:
+    key = passwords.unlock(path, lambda password: sm9.load_key(data, password, **known))
+    if not isinstance(key, sm9.SignKey | sm9.EncryptKey):
+        raise FormatError("only an SM9 user key has an identity to check; leave out that option")
+    key.check_identity()
+    return {**describe_identity(key.identity or b""), "hid": key.hid, "checked": True}
+
+
+def _describe_list(source: inputs.Source, path: str) -> Description:
+    count = sum(1 for _ in key_list.entries(source, path))
+    summary = {"type": "key-list", "summary": "SM9 key list", "scheme": "SM9", "private": True}
+    return {**summary, "version": key_list.VERSION, "keys": count}
+
+
+def _print(found: list[Description]) -> None:
+    if len(found) > 1:
+        say("A raw value does not say what it is. This could be any of:")
+    for description in found:
+        say(description["summary"])
+        for name in (name for name in description if name not in _NOT_LISTED):
+            label = name.replace("_", " ") + ":"
+            for text in _lines(description, name):
+                say(f"  {label:<13}{text}")
+                label = ""
+
+
+def _lines(description: Description, name: str) -> list[str]:
+    value = description[name]
+    if name == "identity":
+        return [show_identity(bytes.fromhex(description["identity_hex"]))]
+    if name == "recipients":
+        return [line for item in value for line in _lines(item, next(iter(item)))]
+    if name == "encryption":
+        return [f"{value['cipher']}, {value['kdf']}, {value['iterations']} iterations"]
+    if name == "checked":
+        return ["the master key issued this key to this identity and hid"]
+    return ["not stored" if value is None else str(value)]

@@ -1,0 +1,1 @@
+"""What commands read and write: inputs, outputs, keys and passwords."""

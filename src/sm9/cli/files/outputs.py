@@ -1,0 +1,179 @@
+"""Writing results: whole or not at all, never over a key or an input, never binary to a screen."""
+
+import codecs
+import contextlib
+import os
+import re
+import signal
+import stat
+import sys
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, BinaryIO
+
+from sm9.cli.errors import Failure
+from sm9.cli.files import precious
+
+if TYPE_CHECKING:
+    from sm9.formats.streams import Writable
+
+_CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n|\Z)"
+_OWNER_ONLY = 0o600
+_ANOTHER_NAME = "give the output another name"
+
+
+class Output:
+    """A file to write, or standard output for "-". Making one refuses a bad place before any work.
+
+    A `key` replaces nothing. A `private` file is also for its owner alone. `binary` says that the
+    content is known not to be text.
+    """
+
+    def __init__(
+        self, path: str, *, key: bool = False, private: bool = False, binary: bool = False
+    ) -> None:
+        self._path = path
+        self._exclusive = key or private
+        self._private = private
+        self._mode = _OWNER_ONLY if private else 0o666
+        self._existing = os.stat(path) if path != "-" and os.path.exists(path) else None
+        self._is_stdout = path == "-" or precious.is_stream(self._existing, sys.stdout)
+        if self._is_stdout:
+            _check_stdout(binary)
+        elif not os.path.basename(path) or os.path.isdir(path):
+            raise Failure(f"'{path}' does not name a file; give the output a file's name")
+        elif self._existing is None:
+            if not os.path.isdir(os.path.dirname(path) or "."):
+                raise Failure(f"the folder of '{path}' does not exist; create it or check the path")
+        elif stat.S_ISREG(self._existing.st_mode):
+            self._check_replaceable(self._existing)
+            self._mode = self._existing.st_mode & 0o777
+
+    def _check_replaceable(self, existing: os.stat_result) -> None:
+        if self._exclusive or precious.holds_private_key(self._path):
+            raise self._exists()
+        if precious.is_input(existing):
+            raise Failure(f"'{self._path}' is also an input of this command; {_ANOTHER_NAME}")
+        if not os.access(self._path, os.W_OK):
+            raise Failure(f"'{self._path}' is read-only; {_ANOTHER_NAME}")
+
+    def _exists(self) -> Failure:
+        return Failure(
+            f"'{self._path}' already exists, and keys neither overwrite nor are overwritten; "
+            f"{_ANOTHER_NAME}, or move that file away first"
+        )
+
+    def write(self, data: bytes) -> None:
+        with self.open() as file:
+            file.write(data)
+
+    @contextlib.contextmanager
+    def staged(self, data: bytes) -> Iterator[None]:
+        """Write text now, to a file that appears only if the block ends without error."""
+        with self._open() as file:
+            file.write(data)
+            file.flush()
+            yield
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator["Writable"]:
+        """Yield the file to write. A regular one appears only if the block ends without error."""
+        with self._open() as file:
+            yield _Screen(file) if file.isatty() else file
+            file.flush()
+
+    def _open(self) -> contextlib.AbstractContextManager[BinaryIO]:
+        if self._is_stdout:
+            if self._private:
+                _restrict_stdout()
+            return contextlib.nullcontext(sys.stdout.buffer)
+        if self._existing is not None and not stat.S_ISREG(self._existing.st_mode):
+            return open(self._path, "wb")  # A device or a named pipe.
+        return self._atomic()
+
+    @contextlib.contextmanager
+    def _atomic(self) -> Iterator[BinaryIO]:
+        # A symbolic link is written through, except by a key, for which it counts as existing.
+        final = self._path if self._exclusive else os.path.realpath(self._path)
+        draft = os.path.join(os.path.dirname(final), f".sm9-{os.urandom(8).hex()}.tmp")
+        with _termination_as_interrupt():
+            try:
+                with open(draft, "xb", opener=lambda p, f: os.open(p, f, self._mode)) as file:
+                    yield file
+                    file.flush()
+                    os.fsync(file.fileno())
+                self._publish(draft, final)
+            except OSError as error:
+                if error.filename == draft:
+                    error.filename = self._path
+                raise
+            finally:
+                with contextlib.suppress(OSError):
+                    os.unlink(draft)
+
+    def _publish(self, draft: str, final: str) -> None:
+        if self._exclusive:
+            # Unlike a rename, a link fails if the name is taken. Some file systems have no links.
+            with contextlib.suppress(OSError):
+                return os.link(draft, final)
+            if os.path.lexists(final):
+                raise self._exists()
+        os.replace(draft, final)
+
+
+class _Screen:
+    """A terminal, which is given nothing but text."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._decoder = codecs.getincrementaldecoder("utf-8")()
+
+    def write(self, data: bytes, /) -> int:
+        try:
+            if re.search(_CONTROL, self._decoder.decode(data)):
+                raise _not_text()
+        except UnicodeDecodeError:
+            raise _not_text() from None
+        return self._file.write(data)
+
+
+def _not_text() -> Failure:
+    return Failure("the output is binary, so not for a terminal; name a file with -o, or pipe it")
+
+
+def _check_stdout(binary: bool) -> None:
+    if sys.stdout is None:
+        raise Failure("standard output is closed; name a file with -o")
+    if binary and sys.stdout.isatty():
+        raise _not_text()
+    with contextlib.suppress(OSError):
+        status = os.fstat(sys.stdout.fileno())
+        if stat.S_ISREG(status.st_mode) and precious.is_input(status):
+            raise Failure(f"the output is redirected to an input of this command; {_ANOTHER_NAME}")
+
+
+def _restrict_stdout() -> None:
+    """Close to others the file that a shell has just made for `>`."""
+    with contextlib.suppress(AttributeError, OSError):  # Windows has no such modes.
+        status = os.fstat(sys.stdout.fileno())
+        if stat.S_ISREG(status.st_mode) and not status.st_size:
+            os.fchmod(sys.stdout.fileno(), _OWNER_ONLY)
+
+
+@contextlib.contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """Let `kill` and a closed terminal unwind like Ctrl-C, so that the draft is removed."""
+    numbers = [
+        number
+        for number in (signal.SIGTERM, getattr(signal, "SIGHUP", None))
+        if number is not None
+        and signal.getsignal(number) is signal.SIG_DFL
+        and threading.current_thread() is threading.main_thread()
+    ]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

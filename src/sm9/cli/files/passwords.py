@@ -1,0 +1,100 @@
+"""Passwords, from a file, the environment or a prompt. An argument would show in `ps`."""
+
+import functools
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from typing import TypeVar
+
+import click
+
+from sm9.cli.errors import Failure, show_path
+from sm9.cli.files import inputs
+from sm9.cli.terminal import is_terminal, note, printable
+from sm9.errors import PasswordError
+
+T = TypeVar("T")
+
+
+class Passwords:
+    """The password that opens the keys a command reads, and the one for a key that it writes."""
+
+    def __init__(
+        self, file: str | None, new_file: str | None = None, no_password: bool = False
+    ) -> None:
+        if new_file is not None and no_password:
+            raise click.UsageError("give a password file for the new key or --no-password.")
+        self._file = file
+        self._new_file = new_file
+        self._no_password = no_password
+        self.used: dict[str, str] = {}
+        """The password of each encrypted key that was read, by its path."""
+
+    @functools.cached_property
+    def given(self) -> str | None:
+        """The password from --password-file or SM9_PASSWORD. A pipe can be read only once."""
+        return _look_up(self._file, "SM9_PASSWORD")
+
+    def unlock(self, path: str, load: Callable[[str | None], T]) -> T:
+        """Call `load` with no password, and again with one if the key at `path` needs it."""
+        try:
+            return load(None)
+        except PasswordError:
+            self.used[path] = (
+                self.used.get(path)
+                or self.given
+                or _prompt(
+                    f"Password of {show_path(path)}",
+                    f"{show_path(path)} is encrypted; "
+                    "give its password with --password-file or SM9_PASSWORD",
+                )
+            )
+        return load(self.used[path])
+
+    def new(
+        self, flag: str = "--new-password-file", variable: str = "SM9_NEW_PASSWORD"
+    ) -> str | None:
+        """Return the password for a private key to be written, or None under --no-password."""
+        if self._no_password:
+            return None
+        return (
+            _look_up(self._new_file, variable)
+            or self.given
+            or _prompt(
+                "Password for the new key",
+                f"the new private key needs a password; give one with {flag} or {variable}, "
+                "or write the key unprotected with --no-password",
+                confirm=True,
+            )
+        )
+
+
+def _look_up(path: str | None, variable: str) -> str | None:
+    if path is None:
+        return os.environ.get(variable) or None
+    with inputs.source(path) as file:
+        _, password = next(inputs.lines(file, path), (1, ""))
+    if not password:
+        raise inputs.line_failure(path, 1, "the line is empty; put the password on the first line")
+    if password != password.strip():
+        note(f"Warning: the white space around the password in {show_path(path)} is part of it.")
+    return password
+
+
+def _prompt(question: str, otherwise: str, confirm: bool = False) -> str:
+    import getpass
+
+    if not (is_terminal(sys.stdin) or is_terminal(sys.stderr)):
+        raise Failure(otherwise)
+    with warnings.catch_warnings():
+        # With no terminal to open, getpass warns and then reads standard input, which is data.
+        warnings.simplefilter("error", getpass.GetPassWarning)
+        try:
+            return click.prompt(
+                printable(question), hide_input=True, confirmation_prompt=confirm, err=True
+            )
+        except getpass.GetPassWarning:
+            raise Failure(otherwise) from None
+        except UnicodeDecodeError:
+            raise Failure("the password typed is not valid text; use --password-file") from None

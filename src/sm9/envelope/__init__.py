@@ -1,0 +1,1 @@
+"""The envelope: files of any size, for SM9 identities or SM2 keys."""

@@ -1,0 +1,204 @@
+"""Files of any size for one or more recipients, in bounded memory. See docs/formats.md.
+
+A random file key is wrapped for each recipient. It keys the header's MAC, so every recipient is
+bound to the same file key, and with that MAC it yields the key of the payload.
+"""
+
+from __future__ import annotations
+
+import hmac
+import itertools
+import secrets
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from sm9 import limits
+from sm9.arguments import Identity, Readable, as_hid, as_identity, show_identity
+from sm9.envelope import chunks
+from sm9.errors import DecryptionError, FormatError
+from sm9.formats import envelope_header
+from sm9.formats.envelope_header import Header
+from sm9.formats.keyfiles.records import Kind
+from sm9.formats.streams import Writable, check_file, write_all
+from sm9.keys.base import Key
+from sm9.primitives import sm3
+from sm9.primitives.hashing import xor
+
+if TYPE_CHECKING:
+    from sm9.keys.encryption import EncryptKey, EncryptMasterPublicKey
+    from sm9.keys.sm2 import PrivateKey, PublicKey
+
+_FILE_KEY_BYTES = 32
+_NAMES_SHOWN = 5
+_FAILED = (
+    "the envelope cannot be opened with this key; check that the key is the recipient's, that an "
+    "SM9 key has the sender's key centre and hid, and that the file is undamaged"
+)
+
+
+def encrypt_stream(
+    public: EncryptMasterPublicKey,
+    identities: Identity | Iterable[Identity],
+    source: Readable,
+    target: Writable,
+    *,
+    hid: int = 3,
+) -> None:
+    """Encrypt the binary file `source` into `target`, for one identity or for each of several.
+
+    The identities can be read from the envelope without a key.
+    """
+    if _kind(public) is not Kind.ENCRYPT_PUBLIC:
+        raise TypeError(f"public must be an EncryptMasterPublicKey, not {type(public).__name__}")
+    _check_files(source, target)
+    hid = as_hid(hid)
+    names = [as_identity(identity) for identity in _as_list(identities)]
+    envelope_header.check_size("SM9", names)
+    file_key = secrets.token_bytes(_FILE_KEY_BYTES)
+    recipients = {}
+    for name in dict.fromkeys(names):
+        mask, capsule = public.encapsulate(name, _FILE_KEY_BYTES, hid=hid, format="raw-xy")
+        recipients[name] = capsule + xor(file_key, mask)
+    header = Header("SM9", recipients, hid, bytes.fromhex(public.fingerprint()))
+    _seal(header, file_key, source, target)
+
+
+def encrypt_stream_sm2(
+    recipients: PublicKey | Iterable[PublicKey], source: Readable, target: Writable
+) -> None:
+    """Do the work of `sm9.sm2.encrypt_stream`."""
+    _check_files(source, target)
+    keys = _as_list(recipients)
+    for key in keys:
+        if _kind(key) is not Kind.SM2_PUBLIC:
+            raise TypeError(f"a recipient must be an SM2 PublicKey, not {type(key).__name__}")
+    names = [bytes.fromhex(key.fingerprint()) for key in keys]
+    envelope_header.check_size("SM2", names)
+    file_key = secrets.token_bytes(_FILE_KEY_BYTES)
+    wrapped = {name: key.encrypt(file_key, format="c1c3c2") for name, key in zip(names, keys)}
+    _seal(Header("SM2", wrapped), file_key, source, target)
+
+
+def decrypt_stream(key: EncryptKey | PrivateKey, source: Readable, target: Writable) -> None:
+    """Decrypt the envelope in the binary file `source` into `target`, or raise DecryptionError.
+
+    Nothing is written before it is authenticated, but damage late in a file is found only after
+    the chunks before it were written: after an error, discard `target`.
+    """
+    unwrap = _UNWRAP.get(_kind(key))
+    if unwrap is None:
+        raise TypeError(f"key must be an EncryptKey or an SM2 PrivateKey, not {type(key).__name__}")
+    _check_files(source, target)
+    try:
+        header, mac = envelope_header.read(source)
+    except FormatError as error:
+        raise DecryptionError(str(error)) from None
+    chunks.decrypt(_payload_key(unwrap(key, header, mac), mac), source, target)
+
+
+def _seal(header: Header, file_key: bytes, source: Readable, target: Writable) -> None:
+    mac = _header_mac(file_key, header)
+    write_all(target, envelope_header.encode(header) + mac)
+    chunks.encrypt(_payload_key(file_key, mac), source, target)
+
+
+def _header_mac(file_key: bytes, header: Header) -> bytes:
+    return hmac.new(file_key, b"\x01" + envelope_header.encode(header), sm3).digest()
+
+
+def _payload_key(file_key: bytes, mac: bytes) -> bytes:
+    return hmac.new(file_key, b"\x02" + mac, sm3).digest()[:16]
+
+
+def _unwrap_sm9(key: EncryptKey, header: Header, mac: bytes) -> bytes:
+    if header.scheme != "SM9":
+        raise DecryptionError(
+            "the envelope is for SM2 keys, and this is an SM9 key; use a recipient's key"
+        )
+    if key.identity is None:
+        raise FormatError(
+            f"the envelope is for {_show_recipients(header)}, and the key's file does not hold "
+            "its identity; give that when loading the key"
+        )
+    if key.identity not in header.recipients:
+        raise DecryptionError(
+            key._misissued()
+            or f"the envelope is for {_show_recipients(header)}, "
+            f"not for {show_identity(key.identity)}; use a recipient's key"
+        )
+    wrapped = header.recipients[key.identity]
+    try:
+        file_key = xor(wrapped[64:], key.decapsulate(wrapped[:64], _FILE_KEY_BYTES))
+    except DecryptionError:
+        raise DecryptionError(_FAILED) from None
+    if not hmac.compare_digest(mac, _header_mac(file_key, header)):
+        raise DecryptionError(_explain(key, header))
+    return file_key
+
+
+def _explain(key: EncryptKey, header: Header) -> str:
+    """Say what the header's public fields show about a file key that came out wrong."""
+    if problem := key._misissued():
+        return problem
+    centre = header.fingerprint.hex()
+    if key._public is not None and key.fingerprint() != centre:
+        return (
+            f"the envelope is for the key centre with fingerprint {centre}, not for this key's, "
+            f"{key.fingerprint()}; get a key from that centre"
+        )
+    if key.hid != header.hid:
+        return (
+            f"the envelope is for a key issued with hid {header.hid}, and this one has {key.hid}; "
+            "get a key with that hid"
+        )
+    return _FAILED
+
+
+def _unwrap_sm2(key: PrivateKey, header: Header, mac: bytes) -> bytes:
+    if header.scheme != "SM2":
+        raise DecryptionError(
+            "the envelope is for SM9 identities, and this is an SM2 key; use a recipient's key"
+        )
+    name = bytes.fromhex(key.fingerprint())
+    if name not in header.recipients:
+        raise DecryptionError(
+            f"the envelope is for the keys with fingerprint {_show_recipients(header)}, "
+            f"not for {name.hex()}; use a recipient's key"
+        )
+    try:
+        file_key = key.decrypt(header.recipients[name])
+    except DecryptionError:
+        raise DecryptionError(_FAILED) from None
+    if not hmac.compare_digest(mac, _header_mac(file_key, header)):
+        raise DecryptionError(_FAILED)
+    return file_key
+
+
+_UNWRAP: dict[Kind | None, Callable[[Any, Header, bytes], bytes]] = {
+    Kind.ENCRYPT_USER: _unwrap_sm9,
+    Kind.SM2_PRIVATE: _unwrap_sm2,
+}
+
+
+def _kind(key: object) -> Kind | None:
+    """Tell a key's kind without importing the scheme that is not in use."""
+    return key._KIND if isinstance(key, Key) else None
+
+
+def _show_recipients(header: Header) -> str:
+    show = show_identity if header.scheme == "SM9" else bytes.hex
+    shown = ", ".join(map(show, itertools.islice(header.recipients, _NAMES_SHOWN)))
+    more = len(header.recipients) - _NAMES_SHOWN
+    return f"{shown} and {more} more" if more > 0 else shown
+
+
+def _as_list(recipients: object) -> list[Any]:
+    """Return one recipient or several as a list, stopping just past the limit."""
+    if isinstance(recipients, Identity) or not isinstance(recipients, Iterable):
+        return [recipients]
+    return list(itertools.islice(recipients, limits.RECIPIENTS + 1))
+
+
+def _check_files(source: object, target: object) -> None:
+    check_file(source, "source", "read")
+    check_file(target, "target", "write")

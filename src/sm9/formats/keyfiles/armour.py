@@ -1,0 +1,95 @@
+"""Keys as text: PEM blocks and the identity noted below them, hex, and bare base64."""
+
+import base64
+import re
+from typing import NamedTuple
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+from sm9.arguments import as_hid, as_identity
+from sm9.errors import FormatError
+
+_BOUNDARY = re.compile(r"-----(BEGIN|END) ([A-Z0-9 ]{1,64})-----")
+_NOTE = re.compile(r"SM9-(Identity|Hid):", re.IGNORECASE)
+_HEX = re.compile(r"(?:0[xX])?([0-9a-fA-F]+)")
+
+
+class Block(NamedTuple):
+    """The bytes of a key, and what the text around them said."""
+
+    encoding: str
+    body: bytes
+    label: str | None = None
+    identity: bytes | None = None
+    hid: int | None = None
+
+
+def encode_pem(label: str, body: bytes, identity: bytes | None, hid: int | None) -> bytes:
+    """Write a PEM block. The identity goes below it, where other readers do not look."""
+    text = base64.b64encode(body).decode()
+    lines = [text[start : start + 64] for start in range(0, len(text), 64)]
+    lines = [f"-----BEGIN {label}-----", *lines, f"-----END {label}-----"]
+    if identity is not None:
+        # Escaping spaces and line ends keeps an identity from posing as a boundary or a note.
+        lines.append(f"SM9-Identity: {quote_from_bytes(identity, safe='@+=/,')}")
+    if hid is not None:
+        lines.append(f"SM9-Hid: {hid}")
+    return "\n".join([*lines, ""]).encode()
+
+
+def decode(data: bytes) -> list[Block]:
+    """Return a file's PEM blocks, or else its one hex, base64 or binary value."""
+    text = data.decode("utf-8-sig", "replace")
+    if _BOUNDARY.search(text):
+        return _decode_pem(text)
+    compact = "".join(text.split())
+    if not compact:
+        raise FormatError("the input is empty")
+    if not (compact.isascii() and compact.isprintable()):
+        return [Block("binary", data)]
+    if match := _HEX.fullmatch(compact.replace(":", "")):
+        # Printing a scalar as a number drops a leading zero digit.
+        return [Block("hex", bytes.fromhex("0" * (len(match[1]) % 2) + match[1]))]
+    return [Block("base64", _decode_base64(compact, "the text is not PEM, hex or base64"))]
+
+
+def _decode_base64(text: str, complaint: str) -> bytes:
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        raise FormatError(f"{complaint}; check that it was copied whole and unchanged") from None
+
+
+def _decode_pem(text: str) -> list[Block]:
+    parts = _BOUNDARY.split(text)[1:]
+    blocks = []
+    for start in range(0, len(parts), 6):
+        begin, label, content, *ending = parts[start : start + 6]
+        if begin != "BEGIN" or ending[:2] != ["END", label]:
+            missing = "END" if begin == "BEGIN" else "BEGIN"
+            raise FormatError(f"the PEM block {label} has no {missing} line; copy the whole file")
+        if "Proc-Type:" in content:
+            raise FormatError(
+                "the key is encrypted in OpenSSL's legacy PEM style; "
+                "rewrite it with `openssl pkcs8 -topk8`"
+            )
+        body = _decode_base64(content, f"the PEM block {label} is not valid base64")
+        blocks.append(Block("pem", body, label, *_decode_notes(ending[2])))
+    return blocks
+
+
+def _decode_notes(text: str) -> tuple[bytes | None, int | None]:
+    parts = _NOTE.split(text)[1:]
+    notes: dict[str, str] = {}
+    for name, rest in zip(parts[::2], parts[1::2]):
+        value = (rest.splitlines() or [""])[0].strip()
+        if notes.setdefault(name.lower(), value) != value:
+            raise FormatError(f"the key has two different SM9-{name} lines; remove one")
+    identity, hid = notes.get("identity"), notes.get("hid")
+    if identity is not None and (not identity or "\N{REPLACEMENT CHARACTER}" in identity):
+        raise FormatError("the key's SM9-Identity line is empty or not UTF-8; correct or remove it")
+    if hid is not None and not re.fullmatch("[0-9]{1,3}", hid):
+        raise FormatError("the key's SM9-Hid line must hold a number from 0 to 255")
+    return (
+        None if identity is None else as_identity(unquote_to_bytes(identity)),
+        None if hid is None else as_hid(int(hid)),
+    )

@@ -1,0 +1,40 @@
+"""What each kind of key is made of, and how to say that a file holds the wrong one."""
+
+from sm9.curves.parameters import G1, G2, SM2
+from sm9.errors import FormatError
+from sm9.formats.keyfiles.records import Kind
+
+# The curve of each kind whose value is a point. The other kinds are scalars.
+CURVES = {
+    Kind.SIGN_PUBLIC: G2,
+    Kind.SIGN_USER: G1,
+    Kind.ENCRYPT_PUBLIC: G1,
+    Kind.ENCRYPT_USER: G2,
+    Kind.SM2_PUBLIC: SM2,
+}
+# The public key that goes with each private kind.
+PUBLIC_OF = {
+    Kind.SIGN_MASTER: Kind.SIGN_PUBLIC,
+    Kind.SIGN_USER: Kind.SIGN_PUBLIC,
+    Kind.ENCRYPT_MASTER: Kind.ENCRYPT_PUBLIC,
+    Kind.ENCRYPT_USER: Kind.ENCRYPT_PUBLIC,
+    Kind.SM2_PRIVATE: Kind.SM2_PUBLIC,
+}
+PUBLIC_KINDS = frozenset(PUBLIC_OF.values())
+USER_KINDS = (Kind.SIGN_USER, Kind.ENCRYPT_USER)
+SM2_KINDS = (Kind.SM2_PRIVATE, Kind.SM2_PUBLIC)
+# What `sm9 inspect --json` calls each kind, and `sm9 convert --kind` takes.
+SHORT_NAMES = {kind: kind.name.lower().replace("_", "-") for kind in Kind}
+
+
+def wrong_kind(found: Kind, wanted: Kind) -> FormatError:
+    """Return the error for a key of another kind than the one needed."""
+    if PUBLIC_OF.get(found) is wanted:
+        step = "export the public key from it and use that"
+    elif PUBLIC_OF.get(wanted) is found:
+        step = "use the private key's file, not the public one"
+    elif wanted in USER_KINDS and PUBLIC_OF.get(found) is PUBLIC_OF[wanted]:
+        step = "extract a key for the identity from it and use that"
+    else:
+        step = "check which file was given"
+    return FormatError(f"this is an {found.value}, but an {wanted.value} is needed; {step}")

@@ -1,0 +1,1 @@
+"""The layouts of signatures, ciphertexts and capsules."""

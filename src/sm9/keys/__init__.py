@@ -1,0 +1,1 @@
+"""The key classes. Each method checks its options and runs one operation of `protocols`."""

@@ -1,0 +1,160 @@
+"""What all eight kinds of key share: saving, loading, comparing and pickling.
+
+A key has no public attribute to set, and its tables change no result, so threads can share it.
+"""
+
+import hmac
+from typing import Any, ClassVar, TypeVar
+
+from sm9 import engines
+from sm9.arguments import Bytes
+from sm9.curves.encoding import encode_point
+from sm9.curves.parameters import Curve
+from sm9.engines.interface import GENERATOR, Base, Engine
+from sm9.errors import FormatError
+from sm9.formats.keyfiles.records import KeyRecord, Kind, fingerprint_of
+from sm9.protocols import nonces
+
+KeyData = Bytes | str
+Password = str | bytes | None
+
+K = TypeVar("K", bound="Key")
+S = TypeVar("S", bound="ScalarKey")
+
+
+def read_record(data: KeyData, password: Password, kind: Kind | None) -> KeyRecord:
+    from sm9.formats.keyfiles.keys import read_key
+
+    if not isinstance(data, KeyData):
+        raise TypeError(f"key data must be the content of a key file, not {type(data).__name__}")
+    return read_key(data if isinstance(data, str) else bytes(data), password, kind)
+
+
+class Key:
+    __slots__ = ("__weakref__",)
+
+    _KIND: ClassVar[Kind]
+
+    def __init__(self, *arguments: object) -> None:
+        raise TypeError(f"get a {type(self).__name__} from generate, extract, public_key or load")
+
+    @classmethod
+    def _from_record(cls: type[K], record: KeyRecord) -> K:
+        raise NotImplementedError
+
+    def _record(self) -> KeyRecord:
+        raise NotImplementedError
+
+    def _precompute(self, engine: Engine) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def load(cls: type[K], data: KeyData, password: Password = None) -> K:
+        """Read a key from PEM, DER, raw bytes, hex or base64, as any known writer lays it out."""
+        return cls._from_record(read_record(data, password, cls._KIND))
+
+    def to_pem(self, password: Password = None, *, dialect: str | None = None) -> bytes:
+        """Return a PEM file, encrypted if there is a password; by default as GmSSL 3.2 reads it."""
+        from sm9.formats.keyfiles.keys import write_pem
+
+        return write_pem(self._record(), password, dialect)
+
+    def to_der(self, password: Password = None, *, dialect: str | None = None) -> bytes:
+        """Return a DER file, encrypted if there is a password. It holds no identity."""
+        from sm9.formats.keyfiles.keys import write_der
+
+        return write_der(self._record(), password, dialect)
+
+    def fingerprint(self) -> str:
+        """Return the SM3 digest, in hex, of the uncompressed (master) public key."""
+        raise NotImplementedError
+
+    def precompute(self: K) -> K:
+        """Build this key's tables now, for the engine in use, and return the key."""
+        self._precompute(engines.current())
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Key) or other._KIND is not self._KIND:
+            return NotImplemented
+        return hmac.compare_digest(self._record().value, other._record().value)
+
+    def __hash__(self) -> int:
+        return hash((self._KIND, self._record().value))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_record, (self._record(),)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.fingerprint()[:16]}>"
+
+
+class PointKey(Key):
+    """A key whose value is a point."""
+
+    __slots__ = ("_point",)
+
+    _CURVE: ClassVar[Curve]
+    _point: Base
+
+    def to_bytes(self, compressed: bool = False) -> bytes:
+        """Return the raw point: 04 + x + y, or 02 or 03 + x."""
+        return encode_point(self._CURVE, self._point.value, compressed)
+
+
+class PublicPointKey(PointKey):
+    __slots__ = ()
+
+    @classmethod
+    def _from_record(cls, record: KeyRecord) -> Any:
+        key = cls.__new__(cls)
+        key._point = Base(cls._CURVE, record.value)
+        return key
+
+    def _record(self) -> KeyRecord:
+        return KeyRecord(self._KIND, self._point.value)
+
+    def fingerprint(self) -> str:
+        return fingerprint_of(self._point.value)
+
+
+class ScalarKey(Key):
+    """A private scalar, with its multiple of a generator as the public key."""
+
+    __slots__ = ("_public", "_scalar")
+
+    _PUBLIC: ClassVar[type[PublicPointKey]]
+    _LIMIT: ClassVar[int]
+    """The scalar lies in [1, _LIMIT - 1]."""
+    _public: Any
+    _scalar: bytes
+
+    @classmethod
+    def generate(cls: type[S]) -> S:
+        """Return a new random key."""
+        return cls._from_record(KeyRecord(cls._KIND, nonces.random_scalars(cls._LIMIT, 1)[0]))
+
+    @classmethod
+    def _from_record(cls: type[S], record: KeyRecord) -> S:
+        if not nonces.ZERO < record.value < cls._LIMIT.to_bytes(32, "big"):
+            raise FormatError(f"the secret of this {cls._KIND.value} is out of range")
+        (point,) = engines.current().multiply_fixed(GENERATOR[cls._PUBLIC._CURVE], [record.value])
+        if record.public not in (None, point):
+            raise FormatError(
+                f"the public key stored in this {cls._KIND.value} does not match its secret; "
+                "the file is damaged"
+            )
+        key = cls.__new__(cls)
+        key._scalar = record.value
+        key._public = cls._PUBLIC._from_record(KeyRecord(cls._PUBLIC._KIND, point))
+        return key
+
+    def _record(self) -> KeyRecord:
+        return KeyRecord(self._KIND, self._scalar, self._public._point.value)
+
+    def to_bytes(self) -> bytes:
+        """Return the raw 32-byte secret."""
+        return self._scalar
+
+    def fingerprint(self) -> str:
+        return self._public.fingerprint()

@@ -1,0 +1,1 @@
+"""SM3, the functions that the standards build on it, and SM4."""

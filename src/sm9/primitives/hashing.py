@@ -1,0 +1,74 @@
+"""The functions that SM2 and SM9 build on SM3: the KDF, and the hashes H1 and H2."""
+
+from sm9.arguments import Readable
+from sm9.errors import Error
+from sm9.primitives import sm3
+
+Prefix = bytes | sm3.Hash
+"""The start of a hash's input: the bytes themselves or, if they are many, the state after them."""
+
+HASH_BYTES = 40
+"""H1 and H2 reduce this much KDF output, so that their bias is below 2⁻⁶⁴."""
+
+_SHORT = 1024
+_READ_SIZE = 1 << 18
+
+
+def absorb(head: bytes, message: bytes | Readable) -> Prefix:
+    """Return head + message as a prefix, streaming a file from its current position."""
+    if isinstance(message, bytes):
+        if len(message) <= _SHORT:
+            return head + message
+        state = sm3.new(head)
+        state.update(message)
+        return state
+    state = sm3.new(head)
+    while (block := message.read(_READ_SIZE)) != b"":
+        if block is None:
+            raise Error("the message file is non-blocking and has no data ready")
+        if isinstance(block, str):
+            raise TypeError("the message file must be opened in binary mode")
+        state.update(block)
+    return state
+
+
+def resume(prefix: Prefix, suffix: bytes = b"") -> sm3.Hash:
+    """Return a fresh state after prefix + suffix."""
+    if isinstance(prefix, bytes):
+        return sm3.new(prefix + suffix)
+    state = prefix.copy()
+    state.update(suffix)
+    return state
+
+
+def kdf(z: bytes, length: int) -> bytes:
+    """Return SM3(z + 1) + SM3(z + 2) + …, cut to `length` bytes; counters take 32 bits."""
+    start = sm3.new(z)
+    stream = bytearray()
+    for counter in range(1, (length + 63) // 32):
+        state = start.copy()
+        state.update(counter.to_bytes(4, "big"))
+        stream += state.digest()
+    del stream[length:]
+    return bytes(stream)
+
+
+def hash_to_scalar(prefix: Prefix, suffix: bytes, order: int) -> bytes:
+    """Return (KDF(prefix + suffix, 40) mod (order - 1)) + 1: H1 and H2, bar their first byte."""
+    first = resume(prefix, suffix)
+    second = first.copy()
+    first.update(b"\0\0\0\1")
+    second.update(b"\0\0\0\2")
+    number = int.from_bytes((first.digest() + second.digest())[:HASH_BYTES], "big")
+    return (number % (order - 1) + 1).to_bytes(32, "big")
+
+
+def xor(message: bytes, stream: bytes) -> bytes:
+    """Combine a message with a key stream of the same length."""
+    mixed = int.from_bytes(message, "little") ^ int.from_bytes(stream, "little")
+    return mixed.to_bytes(len(message), "little")
+
+
+def is_zero(data: bytes) -> bool:
+    """Say whether every byte is zero, without stopping at the first that is not."""
+    return data.count(0) == len(data)

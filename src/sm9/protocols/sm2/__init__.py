@@ -1,0 +1,1 @@
+"""SM2, in the steps of GB/T 32918."""

@@ -1,0 +1,1 @@
+"""SM9, in the steps of GB/T 38635.2."""

@@ -1,0 +1,125 @@
+"""The routes."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any
+
+import prometheus_client
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+
+import sm9
+from sm9.service.access.tokens import METRICS_SCOPE, Entry
+from sm9.service.http import admission, description, parsing, responses
+from sm9.service.messages import Health, MasterPublicKey
+from sm9.service.metrics import Metrics
+from sm9.service.refusal import Refusal
+from sm9.service.values import write_bytes
+from sm9.service.work.centre import Centre
+from sm9.service.work.operations import OPERATIONS
+from sm9.service.work.queues import Dispatcher, Queue
+
+Handler = Callable[[Request], Awaitable[Response]]
+
+# FastAPI would otherwise report requests to any collector that the environment names.
+_NO_TELEMETRY: Any = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False)
+
+
+def create_app(dispatcher: Dispatcher, entries: Sequence[Entry]) -> FastAPI:
+    """Offer the operations of each scheme that has a master key."""
+    app = FastAPI(
+        title="sm9",
+        version=sm9.__version__,
+        summary="SM9 identity-based signatures, encryption and key exchange.",
+        openapi_url=None,
+        redirect_slashes=False,
+        exception_handlers={HTTPException: _no_route},
+        telemetry=_NO_TELEMETRY,
+    )
+    centres, metrics = dispatcher.runner.centres, dispatcher.runner.metrics
+    operations = [operation for operation in OPERATIONS if operation.scheme in centres]
+    for operation in operations:
+        queue = Queue(dispatcher, operation)
+        for many, prefix in (False, "/v1/"), (True, "/v1/batch/"):
+            add = app.post(prefix + operation.name, **description.of_operation(operation, many))
+            add(_operation(queue, many, entries, metrics))
+    app.get(
+        "/v1/keys",
+        operation_id="keys",
+        summary="The master public key of each scheme served: sign, encrypt, exchange",
+        response_model=dict[str, MasterPublicKey],
+    )(_constant(_public_keys(centres)))
+    app.get("/health", operation_id="health", summary="Readiness", response_model=Health)(
+        _constant(Health(status="ok"))
+    )
+    app.get(
+        "/metrics",
+        operation_id="metrics",
+        summary="Prometheus metrics",
+        **description.of_metrics(),
+    )(_metrics(entries, metrics))
+    app.add_route("/openapi.json", _constant(description.complete(app, operations)))
+    return app
+
+
+def _operation(queue: Queue, many: bool, entries: Sequence[Entry], metrics: Metrics) -> Handler:
+    operation = queue.operation
+
+    async def answer(request: Request) -> Response:
+        start = time.monotonic()
+        token = admission.authenticate(request, entries, operation.scope)
+        client = request.client.host if request.client else ""
+        async with admission.admitted_body(request, queue) as body:
+            outcomes = await queue.submit(
+                body, lambda data: parsing.read_tasks(operation, data, many, token, client)
+            )
+        metrics.latency.labels(operation.name).observe(time.monotonic() - start)
+        return responses.many(outcomes) if many else responses.one(outcomes[0])
+
+    async def handle(request: Request) -> Response:
+        try:
+            response = await answer(request)
+        except Refusal as refusal:
+            response = responses.one(refusal.with_traceback(None))
+        metrics.requests.labels(operation.name, response.status_code).inc()
+        return response
+
+    return handle
+
+
+def _constant(value: object) -> Handler:
+    async def handle(request: Request) -> Response:
+        return responses.as_json(value)
+
+    return handle
+
+
+def _public_keys(centres: Mapping[str, Centre]) -> dict[str, MasterPublicKey]:
+    return {
+        scheme: MasterPublicKey(
+            pem=centre.public.to_pem().decode(),
+            raw=write_bytes(centre.public.to_bytes()),
+            fingerprint=centre.public.fingerprint(),
+            hid=centre.hid,
+        )
+        for scheme, centre in centres.items()
+    }
+
+
+def _metrics(entries: Sequence[Entry], metrics: Metrics) -> Handler:
+    async def handle(request: Request) -> Response:
+        try:
+            admission.authenticate(request, entries, METRICS_SCOPE)
+        except Refusal as refusal:
+            return responses.one(refusal)
+        text = prometheus_client.generate_latest(metrics.registry)
+        return Response(text, media_type="text/plain; version=0.0.4")
+
+    return handle
+
+
+async def _no_route(request: Request, error: HTTPException) -> Response:
+    message = (
+        "no such route or method; /openapi.json lists those that this server's master keys allow"
+    )
+    return responses.one(Refusal(error.status_code, message, dict(error.headers or {})))

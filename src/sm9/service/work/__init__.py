@@ -1,0 +1,1 @@
+"""The queues, and the batches that empty them."""

@@ -1,0 +1,116 @@
+"""One bounded FIFO queue for each algorithm, and the dispatcher that empties them.
+
+Only the event loop touches a queue. An item that is alone in its queue runs at once on a thread.
+Anything more waits for a turn, because a batch takes every core, and then all that is waiting is
+merged. Turns are granted in the order asked for, and a queue asks for one at a time.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from sm9.errors import Error
+from sm9.protocols.columns import on_valid
+from sm9.service import limits
+from sm9.service.refusal import Refusal
+from sm9.service.work.operations import Operation, Outcome, Task
+from sm9.service.work.runner import Runner
+
+Items = list[Task | Error]
+
+# Handing a body to a thread costs more than parsing one this short.
+_SHORT_BODY_BYTES = 4096
+
+
+class Dispatcher:
+    """What the queues share. A few lasting threads keep the allocator's arenas few as well."""
+
+    def __init__(self, runner: Runner, capacity: int) -> None:
+        self.runner = runner
+        self.capacity = capacity
+        self.turn = asyncio.Lock()
+        self.parser = ThreadPoolExecutor(1, "sm9-parse")
+        self.lone = ThreadPoolExecutor(4, "sm9-lone")
+        self.merged = ThreadPoolExecutor(1, "sm9-merged")
+
+
+class _Waiting(NamedTuple):
+    items: Items
+    answer: asyncio.Future[list[Outcome]]
+
+
+class Queue:
+    def __init__(self, dispatcher: Dispatcher, operation: Operation) -> None:
+        self.operation = operation
+        self._dispatcher = dispatcher
+        self._waiting: list[_Waiting] = []
+        self._depth = 0
+        self._bytes = 0
+        self._door = asyncio.Lock()
+        self._worker: asyncio.Task[None] | None = None
+        self._last_seconds = 0.0
+        gauge = dispatcher.runner.metrics.queue_depth.labels(operation.name)
+        gauge.set_function(lambda: self._depth)
+
+    def check_room(self, size: int = 0) -> None:
+        """Raise a 429 if the queue is full. Until it is, a request of any length fits."""
+        if self._depth >= self._dispatcher.capacity or self._bytes + size > limits.QUEUE_BYTES:
+            wait = {"Retry-After": str(max(1, math.ceil(self._last_seconds)))}
+            raise Refusal(429, f"the {self.operation.name} queue is full; try again later", wait)
+
+    def reserve(self, size: int) -> None:
+        """Count bytes of a body against the queue, until they are released."""
+        self.check_room(size)
+        self._bytes += size
+
+    def release(self, size: int) -> None:
+        self._bytes -= size
+
+    async def submit(self, body: bytearray, parse: Callable[[bytearray], Items]) -> list[Outcome]:
+        """Return an outcome for each item of a body."""
+        loop = asyncio.get_running_loop()
+        # Entering one at a time keeps the order, and nothing is parsed only to be turned away.
+        async with self._door:
+            self.check_room()
+            if len(body) <= _SHORT_BODY_BYTES:
+                items = parse(body)
+            else:
+                items = await loop.run_in_executor(self._dispatcher.parser, parse, body)
+            errors: list[Outcome] = [item for item in items if isinstance(item, Error)]
+            if len(errors) == len(items):
+                return errors
+            answer = loop.create_future()
+            self._waiting.append(_Waiting(items, answer))
+            self._depth += len(items)
+            self._worker = self._worker or loop.create_task(self._work())
+        return await answer
+
+    async def _work(self) -> None:
+        try:
+            while self._waiting:
+                if self._depth == 1:
+                    await self._run(self._dispatcher.lone)
+                else:
+                    async with self._dispatcher.turn:
+                        await self._run(self._dispatcher.merged)
+        finally:
+            self._worker = None
+
+    async def _run(self, threads: ThreadPoolExecutor) -> None:
+        taken, self._waiting, self._depth = self._waiting, [], 0
+        start = time.monotonic()
+        answers = await asyncio.wrap_future(threads.submit(self._compute, taken))
+        self._last_seconds = time.monotonic() - start
+        for waiting, outcomes in zip(taken, answers):
+            if not waiting.answer.cancelled():
+                waiting.answer.set_result(outcomes)
+
+    def _compute(self, taken: list[_Waiting]) -> list[list[Outcome]]:
+        def run(tasks: list[Task]) -> list[Outcome]:
+            return self._dispatcher.runner.run(self.operation, tasks)
+
+        outcomes = iter(on_valid(run, [item for waiting in taken for item in waiting.items]))
+        return [[next(outcomes) for _ in waiting.items] for waiting in taken]

@@ -1,0 +1,77 @@
+"""Half-finished key exchanges, sealed so that the client keeps them and any instance goes on.
+
+A state is salt + AES-256-GCM(expiry, lengths, our point, peer, secrets). Its key comes
+from the master key and the salt, and serves once, so the nonce can be fixed.
+"""
+
+import hmac
+import secrets
+import struct
+import time
+from typing import Any
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from sm9.errors import KeyExchangeError
+from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder
+from sm9.protocols.sm9.exchange import Terms
+from sm9.service import limits
+from sm9.service.access.tokens import Entry
+from sm9.service.work.centre import Centre
+
+_SALT_BYTES = 32
+_NONCE = bytes(12)
+_HEADER = struct.Struct(">QII")
+_DIGEST = 32
+_POINT = 64
+
+
+def _cipher(centre: Centre, salt: bytes) -> AESGCM:
+    return AESGCM(hmac.digest(centre.master.to_bytes(), b"sm9 exchange state 1" + salt, "sha256"))
+
+
+def _context(role: bytes, token: Entry, key: Any) -> bytes:
+    """Return what a state is bound to. Only the last part varies in length."""
+    return role + token.digest + bytes([key.hid]) + key.identity
+
+
+def seal(centre: Centre, token: Entry, side: Initiator | Responder) -> bytes:
+    """Use up one side of an exchange, and return the state from which it can be resumed."""
+    secret, terms = side._take(), side._terms
+    if isinstance(secret, Opening):
+        role, values = b"I", secret.secret
+    else:
+        role, values = b"R", secret.from_responder + secret.from_initiator + secret.key
+    header = _HEADER.pack(int(time.time()) + limits.STATE_SECONDS, terms.length, len(terms.peer))
+    content = header + side.message[-_POINT:] + terms.peer + values
+    salt = secrets.token_bytes(_SALT_BYTES)
+    return salt + _cipher(centre, salt).encrypt(_NONCE, content, _context(role, token, side._key))
+
+
+def _unseal(centre: Centre, context: bytes, state: bytes) -> tuple[Terms, bytes, bytes]:
+    try:
+        content = _cipher(centre, state[:_SALT_BYTES]).decrypt(_NONCE, state[_SALT_BYTES:], context)
+    except InvalidTag:
+        raise KeyExchangeError(
+            "the state is damaged, or is from another token, identity or master key; "
+            "finish takes the state from initiate, and confirm the one from respond"
+        ) from None
+    expiry, length, peer_bytes = _HEADER.unpack_from(content)
+    if time.time() > expiry:
+        raise KeyExchangeError(
+            f"the state is over {limits.STATE_SECONDS} seconds old; start a new exchange"
+        )
+    point, rest = content[_HEADER.size :][:_POINT], content[_HEADER.size + _POINT :]
+    return Terms(rest[:peer_bytes], length), point, rest[peer_bytes:]
+
+
+def resume_initiator(centre: Centre, token: Entry, key: Any, state: bytes) -> Initiator:
+    terms, point, secret = _unseal(centre, _context(b"I", token, key), state)
+    return Initiator(key, terms, point, Opening(secret, point))
+
+
+def resume_responder(centre: Centre, token: Entry, key: Any, state: bytes) -> Responder:
+    terms, point, values = _unseal(centre, _context(b"R", token, key), state)
+    ours, theirs, shared = values[:_DIGEST], values[_DIGEST : 2 * _DIGEST], values[2 * _DIGEST :]
+    return Responder(key, terms, point, Agreement(shared, ours, theirs))

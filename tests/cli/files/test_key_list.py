@@ -1,0 +1,142 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import sm9
+from sm9.cli.commands import extract
+from sm9.formats.keyfiles import armour, pbes2
+from tests.cli.support import MESSAGE
+from tests.support import VECTORS, Example
+
+NAMES = ["alice", 'a "b" \\c', "张　三"]
+EXTRACT = "extract --master sign.pem --ids ids --no-password -o keys"
+
+
+def entries(name="keys"):
+    return [json.loads(line) for line in Path(name).read_bytes().splitlines()]
+
+
+def save(names):
+    Path("ids").write_bytes("\n".join(names).encode())
+
+
+@pytest.mark.parametrize("dialect", ["gmssl", "gmssl-3.1", "gmsm", "bouncycastle"])
+@pytest.mark.parametrize("master", ["sign.pem", "enc.pem"])
+def test_each_line_holds_the_file_of_a_single_extraction(run, master, dialect):
+    save(NAMES)
+    run(f"extract --master {master} --ids ids --hid 2 --dialect {dialect} --no-password -o keys")
+    centre = sm9.load_key(Path(master).read_bytes())
+    pems = {name: centre.extract(name, hid=2).to_pem(dialect=dialect).decode() for name in NAMES}
+    assert entries() == [{"version": 1, "identity": n, "hid": 2, "pem": pems[n]} for n in NAMES]
+
+
+@pytest.mark.parametrize("dialect", ["gmssl", "gmsm"])
+def test_encrypted_keys_share_a_salt_but_no_iv(run, dialect):
+    save(NAMES[:2])
+    run(f"extract --master enc.pem --ids ids --dialect {dialect} -o keys", SM9_PASSWORD="pässe")
+    centre = sm9.load_key(Path("enc.pem").read_bytes())
+    pems = [entry["pem"].encode() for entry in entries()]
+    assert [sm9.load_key(pem, "pässe") for pem in pems] == [centre.extract(n) for n in NAMES[:2]]
+    first, second = (pbes2.parse(armour.decode(pem)[0].body)[0] for pem in pems)
+    assert first.salt == second.salt
+    assert first.iv != second.iv
+
+
+def test_a_list_streams_in_chunks(run, monkeypatch):
+    sizes, real = [], sm9.batch.extract
+
+    def spy(master, identities, **settings):
+        sizes.append(len(identities))
+        return real(master, identities, **settings)
+
+    monkeypatch.setattr(sm9.batch, "extract", spy)
+    monkeypatch.setattr(extract, "_FIRST_CHUNK", 2)
+    monkeypatch.setattr(extract, "_CHUNK", 4)
+    names = [str(number % 8) for number in range(11)]
+    line = "extract --master sign.pem --ids - --no-password -o keys"
+    run(line, says="Issued 11 keys", input="\n".join(names))
+    assert sizes == [2, 4, 4, 1]
+    assert [entry["identity"] for entry in entries()] == names
+
+
+def test_a_failed_item_leaves_no_file(run, monkeypatch):
+    monkeypatch.setattr(sm9.batch, "extract", lambda *_, **__: [sm9.Error("t1 = 0")])
+    save(NAMES)
+    run(EXTRACT, 2, "t1 = 0")
+
+
+@pytest.mark.parametrize(
+    "text", ["\ufeff{}\r\n{}\r\n{}\r\n", "\n{}\n \t\n{}\n\n{}", "{}\r{}\r{}\r"]
+)
+def test_a_list_as_people_save_it(run, text):
+    Path("ids").write_bytes(text.format(*NAMES).encode())
+    run(EXTRACT)
+    assert [entry["identity"] for entry in entries()] == NAMES
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        ("a\n张三\n".encode("gbk"), "line 2: this is not UTF-8"),
+        ("a\n".encode("utf-16"), "line 1: this is not UTF-8"),
+        ("a\n".encode("utf-16-le"), "line 1: this is not UTF-8"),
+        (b"a\n\nb \n", "line 3: 'b ' has white space"),
+        (b"a\x1b[2J", "'a\\x1b[2J'"),
+        ("\u202aa@b\u202c".encode(), "an invisible character"),
+        ("a\xadb".encode(), "an invisible character"),
+        (b"a" * 8192, "line 1: the identity is 8192 bytes long"),
+        (b"a" * 200_000, "line 1: the line is over"),
+        (b"\r\n", "holds no identity"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_list(run, content, says):
+    Path("ids").write_bytes(content)
+    run(EXTRACT, 2, says)
+    run("encrypt --public enc.pub --ids - m -o c", 2, says, input=content)
+
+
+def test_commands_take_a_list_or_one_line_of_it(run):
+    save(["eve", "bob"])
+    run("extract --master enc.pem --ids ids -o keys", SM9_PASSWORD="all")
+    run("encrypt --public enc.pub --id bob m -o c")
+    Path("line").write_bytes(b"\xef\xbb\xbf" + Path("keys").read_bytes().splitlines()[1] + b"\r\n")
+    run("convert keys --id bob -o own", SM9_PASSWORD="all", SM9_NEW_PASSWORD="mine")
+    for key, password in [("keys --id bob", "all"), ("line", "all"), ("own", "mine")]:
+        assert run(f"decrypt --key {key} c", SM9_PASSWORD=password).stdout_bytes == MESSAGE
+    run("decrypt --key keys c", 2, "pick one with --id")
+    run("decrypt --key keys --id Bob c", 2, "no key for 'Bob'")
+    for line in ["encrypt --public keys --id bob m", "extract --master keys --id bob -o k"]:
+        run(line, 2, "holds only SM9 users' keys")
+    assert json.loads(run("inspect --json keys").stdout)[0]["keys"] == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "says"),
+    [
+        ('{"version":2,"pem":""}', "upgrade sm9"),
+        ('{"version":1,"identity":"a","pem":"---', "line 1: this is not a whole entry"),
+        ('{"version":1,"identity":5,"pem":""}', "not a whole entry"),
+        ('{"pem":' + "[" * 100_000, "not a whole entry"),
+        ('[{"version":1,"identity":"a","pem":""}]', "not a whole entry"),
+    ],
+    ids=range(5),
+)
+def test_a_damaged_list(run, line, says):
+    run("sign --key - m", 2, says, input=line)
+
+
+@pytest.mark.parametrize(
+    ("sample", "identity", "value"),
+    [
+        ("sign-v1.jsonl", "Alice", Example("sm9", "signature").ds),
+        ("encrypt-v1-encrypted.jsonl", "Bob", Example("sm9", "kem").de),
+    ],
+    ids=["plain", "encrypted"],
+)
+def test_version_1_stays_readable(run, sample, identity, value):
+    """The samples were issued under the standard's master keys, with the password "sample"."""
+    path = str(VECTORS / "formats" / "key-list" / sample)
+    line = ["convert", path, "--id", identity, "--format", "raw", "--no-password"]
+    assert run(line, SM9_PASSWORD="sample").stdout_bytes == value

@@ -1,0 +1,78 @@
+"""The machine code under valgrind, with every input undefined.
+
+Memcheck then reports each branch and each address that depends on an input, secret or not.
+"""
+
+import shutil
+import subprocess
+
+import pytest
+
+pytest.importorskip("llvmlite")
+
+from sm9.curves.parameters import G1, SM2
+from sm9.engines import llvm, native
+from sm9.engines.compiler import programs
+from sm9.engines.compiler.kernels import Program, cpu_kernel
+from sm9.engines.cuda.ptx import gpu_backend
+from sm9.engines.interface import GT
+from sm9.engines.native.jit import host
+from sm9.protocols.sm2.signature import _s
+from sm9.protocols.sm9.identities import _t2
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("valgrind") and shutil.which("cc")), reason="needs valgrind and a linker"
+)
+
+PROGRAMS = [
+    Program(programs.evaluate, (_t2, G1.order, True)),
+    Program(programs.evaluate, (_s, SM2.order, False)),
+    Program(programs.lines),
+    Program(programs.pair, (1, True)),
+    Program(programs.multiply_fixed, (G1, 7, 7)),
+    Program(programs.table_row, (G1, 7)),
+    *(Program(programs.add, (space,)) for space in (G1, SM2)),
+    *(Program(programs.multiply, (space,)) for space in native.WIDTHS),
+    *(Program(programs.multiply_fixed, item) for item in native.WIDTHS.items()),
+]
+
+
+def memcheck(backend, kernels, folder):
+    """Link the kernels to a `main` that runs each on fresh memory, and return valgrind's report."""
+    cpu = host()
+    # This is the code that the engine runs, less AVX-512, which valgrind cannot.
+    features = cpu.features.flatten().replace("+avx512", "-avx512").replace("+gfni", "-gfni")
+    machine = llvm.target_machine(cpu.triple, cpu.cpu, features, True)
+    routines, calls = {}, []
+    for program in kernels:
+        kernel = cpu_kernel(backend, program)
+        routines.update((routine.symbol, routine) for routine in kernel.closure())
+        inputs = ", ptr %in" * len(program.layout(backend).inputs)
+        calls.append(f"call void @{kernel.symbol}(i64 3, ptr %out{inputs})")
+    main = [
+        *(routine.declaration for routine in routines.values()),
+        "declare ptr @malloc(i64)",
+        "define i32 @main() {",
+        *(f"%{name} = call ptr @malloc(i64 4000000)" for name in ("in", "out")),
+        *calls,
+        "ret i32 0 }",
+    ]
+    for i, text in enumerate(["\n".join(main), *(r.module() for r in routines.values())]):
+        (folder / f"{i}.o").write_bytes(machine.emit_object(llvm.parse(text, machine)))
+    subprocess.run(["cc", "-no-pie", *folder.glob("*.o"), "-o", folder / "run"], check=True)
+    return subprocess.run(["valgrind", "-q", folder / "run"], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [native.scalar_backend, native.portable_backend, lambda: native.lanes_backend(4)],
+    ids=["native", "portable", "lanes"],
+)
+def test_no_branch_or_address_depends_on_an_input(make, tmp_path):
+    result = memcheck(make(), PROGRAMS, tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_the_check_sees_a_table_that_is_indexed_directly(tmp_path):
+    result = memcheck(gpu_backend(), [Program(programs.multiply_fixed, (GT, 8))], tmp_path)
+    assert "uninitialised value" in result.stderr

@@ -1,0 +1,158 @@
+"""The cuda engine as far as it can be checked without a GPU, and on one where there is one."""
+
+import ctypes
+import importlib.metadata
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import sm9
+from sm9 import engines
+from sm9.curves.parameters import G1, G2, SM2
+from sm9.engines.compiler import hash_programs, programs
+from sm9.engines.compiler.kernels import Program
+from sm9.engines.interface import GT
+from sm9.protocols.sm9.identities import _t2
+from tests.engines.backends import compiled
+from tests.support import residues
+
+gmp = engines.load_engine("gmp")
+
+KERNELS = [
+    Program(programs.evaluate, (_t2, G1.order, True)),
+    Program(programs.add, (G1,)),
+    *(Program(programs.multiply, (space,)) for space in (G1, G2, GT, SM2)),
+    *(Program(programs.multiply_fixed, (space, 8)) for space in (G1, G2, GT)),
+    Program(programs.multiply_fixed, (G1, 8, 8)),
+    Program(programs.pair, (2, True)),
+    Program(hash_programs.kdf_blocks),
+    Program(hash_programs.hash_range),
+]
+
+
+@pytest.fixture(scope="module")
+def ptxas():
+    try:
+        files = importlib.metadata.files("nvidia-cuda-nvcc-cu12")
+    except importlib.metadata.PackageNotFoundError:
+        pytest.skip("needs NVIDIA's ptxas")
+    return next(file.locate() for file in files if file.stem == "ptxas")
+
+
+@pytest.mark.parametrize("program", KERNELS, ids=lambda program: program.name()[:24])
+def test_nvidias_assembler_accepts_the_ptx(program, ptxas, tmp_path):
+    from sm9.engines.cuda import ptx
+
+    symbol, text = ptx.emit(compiled("gpu-on-host").runner.backend, program)
+    assert b".entry " + symbol.encode() in text
+    assert b"madc" not in text and b".extern" not in text  # 64-bit madc is known to miscompile.
+    (tmp_path / "kernel.ptx").write_bytes(text)
+    subprocess.run([ptxas, "-arch=sm_80", "kernel.ptx", "-o", "out"], cwd=tmp_path, check=True)
+    assert (tmp_path / "out").read_bytes().startswith(b"\x7fELF")
+
+
+def test_hashing_in_the_kernel_at_every_padding():
+    engine = compiled("gpu-on-host")
+    inputs, lengths = [bytes(range(256))[:size] for size in range(1, 257)], range(1, 257)
+    assert engine.kdf(inputs, lengths) == gmp.kdf(inputs, lengths)
+    assert engine.hash_to_scalar(inputs, inputs) == gmp.hash_to_scalar(inputs, inputs)
+    assert (hash_programs.hash_range,) in engine._kernels
+
+
+@settings(max_examples=100)
+@given(residues(2**64), residues(G1.order - 1), st.binary(min_size=24, max_size=24))
+def test_the_range_of_h1_and_h2_in_the_kernel(quotient, remainder, unused):
+    value = (quotient * int(G1.order - 1) + remainder) % 2**320
+    kernel = compiled("gpu-on-host").kernel(hash_programs.hash_range)
+    (result,) = kernel([value.to_bytes(40, "big") + unused])
+    assert int.from_bytes(result, "big") == value % (G1.order - 1) + 1
+
+
+class HostDriver:
+    """NVIDIA's driver calls, answered from host memory by the same kernels compiled for the CPU."""
+
+    def __init__(self, monkeypatch):
+        from sm9.engines.cuda import ptx
+
+        self.memory, self.kernels, self.host = {}, {}, compiled("gpu-on-host").runner
+
+        def emit(backend, program, emit=ptx.emit):
+            symbol, text = emit(backend, program)
+            self.kernels[symbol.encode()] = program
+            return symbol, text
+
+        monkeypatch.setattr(ptx, "emit", emit)
+
+    def __getattr__(self, name):
+        return lambda *arguments: (0, name)
+
+    def cuMemAlloc(self, size):
+        buffer = ctypes.create_string_buffer(size)
+        self.memory[ctypes.addressof(buffer)] = buffer
+        return 0, ctypes.addressof(buffer)
+
+    def cuMemFree(self, pointer):
+        del self.memory[pointer]
+        return (0,)
+
+    def cuMemcpyHtoD(self, pointer, data, size):
+        self.memory[pointer].raw = data[:size]
+        return (0,)
+
+    def cuMemcpyDtoH(self, target, pointer, size):
+        target[:size] = self.memory[pointer].raw
+        return (0,)
+
+    def cuModuleGetFunction(self, module, symbol):
+        return 0, self.host.load(self.kernels[symbol])
+
+    def cuLaunchKernel(
+        self, launch, blocks, gy, gz, threads, ty, tz, shared, stream, parameters, _
+    ):
+        (count, out, *inputs), types = parameters
+        assert len(types) == len(inputs) + 2 and 0 <= blocks * threads - count < threads
+        result = self.memory[out]
+        result.raw = launch(count, len(result), *(self.memory[p].raw for p in inputs))
+        return (0,)
+
+
+@pytest.fixture(params=["host-driver", "gpu"])
+def cuda(request, monkeypatch):
+    device = pytest.importorskip("sm9.engines.cuda.device")
+    monkeypatch.setattr(
+        engines, "_loaded", {k: v for k, v in engines._loaded.items() if k != "cuda"}
+    )
+    if request.param == "host-driver":
+        monkeypatch.setattr(device, "driver", HostDriver(monkeypatch))
+        return engines.load_engine("cuda")
+    try:
+        device.DeviceRunner()
+    except sm9.EngineError as error:
+        pytest.skip(str(error))
+    return engines.load_engine("cuda")
+
+
+def test_batches_agree_with_the_gmp_engine(cuda, monkeypatch):
+    monkeypatch.setattr("sm9.batch.dispatch._GPU_CHUNK", 260)
+    batch, names = sm9.batch, [f"device {i}" for i in range(520)]
+    signing, encrypting = sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate()
+    for master in (signing, encrypting):
+        assert batch.extract(master, names, engine="cuda") == batch.extract(
+            master, names, engine="gmp"
+        )
+
+    messages = [name.encode() for name in names[:256]]
+    signatures = batch.sign(signing.extract("a"), messages, engine="cuda")
+    triples = [("a", message, signature) for message, signature in zip(messages, signatures)]
+    assert all(batch.verify(signing.public_key(), triples[::16], engine="gmp"))
+    verdicts = batch.verify(
+        signing.public_key(), [triples[0], ("b", *triples[0][1:])], engine="cuda"
+    )
+    assert verdicts == [True, False]
+
+    sealed = batch.encrypt(encrypting.public_key(), [("a", m) for m in messages], engine="cuda")
+    for engine in ("gmp", "cuda"):
+        assert batch.decrypt(encrypting.extract("a"), sealed[::16], engine=engine) == messages[::16]
+    assert cuda.latency_seconds(["pairing"]) > 0

@@ -1,0 +1,97 @@
+"""The helper thread changes nothing but the time."""
+
+import itertools
+import threading
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sm9.envelope import pipeline
+from sm9.envelope.pipeline import AHEAD, ALONE
+
+lengths = st.integers(0, 2) | st.integers(ALONE - 1, ALONE + 2 * AHEAD + 2)
+
+
+def step(number, chunk):
+    return b"%d:%s" % (number, chunk)
+
+
+def chunks(count):
+    return (b"chunk %d" % number for number in range(count))
+
+
+def plain(count):
+    return list(itertools.starmap(step, enumerate(chunks(count))))
+
+
+def helpers_end():
+    helpers = [thread for thread in threading.enumerate() if thread.name == "sm9-cipher"]
+    for helper in helpers:
+        helper.join(10)
+    return not any(helper.is_alive() for helper in helpers)
+
+
+@given(lengths)
+def test_it_writes_what_a_plain_loop_would(count):
+    written = []
+    pipeline.run(chunks(count), step, written.append)
+    assert written == plain(count)
+    assert helpers_end()
+
+
+@given(lengths, st.integers(1, AHEAD + 2))
+def test_all_before_a_failed_step_is_written_and_nothing_after(bad, rest):
+    def failing(number, chunk):
+        if number == bad:
+            raise LookupError
+        return step(number, chunk)
+
+    written = []
+    with pytest.raises(LookupError):
+        pipeline.run(chunks(bad + rest), failing, written.append)
+    assert written == plain(bad)
+    assert helpers_end()
+
+
+@pytest.mark.parametrize("failure", [OSError, KeyboardInterrupt])
+@pytest.mark.parametrize("side", ["read", "write"])
+def test_a_file_that_fails_ends_the_helper(side, failure):
+    counts = {"read": itertools.count(), "write": itertools.count()}
+
+    def use(name):
+        if next(counts[name]) == ALONE + AHEAD + 1 and name == side:
+            raise failure
+        return b""
+
+    with pytest.raises(failure):
+        pipeline.run(map(use, itertools.repeat("read")), step, lambda _: use("write"))
+    assert helpers_end()
+
+
+def test_only_the_callers_thread_touches_the_files_and_it_reads_little_ahead():
+    events, stepped = [], []
+
+    def note(kind):
+        events.append((kind, threading.current_thread()))
+        return b""
+
+    def noted_step(number, chunk):
+        stepped.append(threading.current_thread())
+        return chunk
+
+    pipeline.run(map(note, [1] * 3 * ALONE), noted_step, lambda _: note(-1))
+    kinds, threads = zip(*events)
+    assert set(threads) == set(stepped[:ALONE]) == {threading.current_thread()}
+    assert threading.current_thread() not in stepped[ALONE:]
+    assert max(itertools.accumulate(kinds)) == AHEAD + 1
+
+
+def test_it_works_where_no_thread_can_start(monkeypatch):
+    def refuse(self):
+        raise RuntimeError("can't create new thread at interpreter shutdown")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    written = []
+    pipeline.run(chunks(3 * ALONE), step, written.append)
+    assert written == plain(3 * ALONE)

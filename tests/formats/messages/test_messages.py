@@ -1,0 +1,137 @@
+"""The layouts of signatures, ciphertexts and capsules."""
+
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pyasn1.codec.der import encoder
+from pyasn1.type import univ
+
+from sm9 import FormatError
+from sm9.curves.encoding import decode_point
+from sm9.curves.parameters import G1, SM2
+from sm9.formats.messages import sm2_messages, sm9_messages
+from tests.formats.damage import damaged_sample, flipped, thorough
+from tests.interop.corpus import content, each, select
+
+scalars = st.integers(0, 32).flatmap(lambda size: st.binary(min_size=size, max_size=size))
+scalars = scalars.map(lambda value: value.rjust(32, b"\0"))
+C3 = bytes(range(32))
+
+
+def point_starting_with(curve, first):
+    for low in itertools.count(1):
+        try:
+            return decode_point(curve, bytes([2, first]) + low.to_bytes(31, "big"))
+        except FormatError:
+            continue
+
+
+def sequence(*fields):
+    value = univ.Sequence()
+    for index, field in enumerate(fields):
+        value[index] = field
+    return encoder.encode(value)
+
+
+def integer(data):
+    return univ.Integer(int.from_bytes(data, "big"))
+
+
+def bits(point):
+    return univ.BitString.fromOctetString(b"\x04" + point)
+
+
+@given(scalars, scalars)
+def test_sm2_signature_matches_pyasn1(r, s):
+    data = sm2_messages.encode_signature(r, s, "der")
+    assert data == sequence(integer(r), integer(s))
+    assert (r, s) in sm2_messages.decode_signature(data)
+
+
+@given(scalars)
+def test_sm9_signature_matches_pyasn1(h):
+    data = sm9_messages.encode_signature(h, G1.generator, "der")
+    assert data == sequence(univ.OctetString(h), bits(G1.generator))
+
+
+@given(st.sampled_from(list(sm9_messages.MODES)), st.integers(0, 300).map(bytes))
+def test_ciphertexts_match_pyasn1(mode, c2):
+    tail = univ.OctetString(C3), univ.OctetString(c2)
+    ours = sm9_messages.Ciphertext(mode, G1.generator, C3, c2)
+    theirs = sequence(univ.Integer(sm9_messages.MODES[mode]), bits(G1.generator), *tail)
+    assert sm9_messages.encode_ciphertext(ours, "der") == theirs
+    c1 = point_starting_with(SM2, 0)
+    theirs = sequence(integer(c1[:32]), integer(c1[32:]), *tail)
+    assert sm2_messages.encode_ciphertext(sm2_messages.Ciphertext(c1, C3, c2), "der") == theirs
+
+
+def test_64_bytes_can_be_both_sm2_layouts():
+    r = s = bytes(3) + b"\x11" * 29
+    data = sm2_messages.encode_signature(r, s, "der")
+    assert sm2_messages.decode_signature(data) == [(data[:32], data[32:]), (r, s)]
+
+
+FIRST_BYTES = pytest.mark.parametrize("first", [0x00, 0x02, 0x03, 0x04, 0x06, 0x07, 0x30, 0x80])
+
+
+@FIRST_BYTES
+def test_the_first_byte_of_x_never_decides_an_sm9_layout(first):
+    point = point_starting_with(G1, first)
+    for format, c2 in itertools.product(sm9_messages.CIPHERTEXT_FORMATS, [b"", b"text"]):
+        parts = sm9_messages.Ciphertext("xor" if format == "der" else None, point, C3, c2)
+        data = sm9_messages.encode_ciphertext(parts, format)
+        assert sm9_messages.decode_ciphertext(data) == [parts]
+    for format in sm9_messages.CAPSULE_FORMATS:
+        assert sm9_messages.decode_capsule(sm9_messages.encode_capsule(point, format)) == point
+    for format in sm9_messages.SIGNATURE_FORMATS:
+        data = sm9_messages.encode_signature(point[:32], point, format)
+        assert sm9_messages.decode_signature(data) == (point[:32], point)
+
+
+@FIRST_BYTES
+def test_the_first_byte_of_x_never_decides_an_sm2_layout(first):
+    parts = sm2_messages.Ciphertext(point_starting_with(SM2, first), C3, b"text")
+    for format in sm2_messages.CIPHERTEXT_FORMATS:
+        readings = sm2_messages.ciphertext_readings(sm2_messages.encode_ciphertext(parts, format))
+        assert readings["04-c1c3c2" if format == "raw" else format] == parts
+
+
+@each([case for case in select(operation="decrypt") if "hybrid" not in case["format"]])
+def test_ciphertexts_are_written_as_the_peers_write_them(case):
+    messages = sm9_messages if case["scheme"] == "sm9" else sm2_messages
+    parts = messages.ciphertext_readings(content(case))[case["format"]]
+    assert messages.encode_ciphertext(parts, case["format"]) == content(case)
+
+
+def test_no_flipped_bit_leaves_a_der_signature_the_same():
+    parts = C3, G1.generator
+    data = sm9_messages.encode_signature(*parts, "der")
+    for bit in range(8 * len(data)):
+        try:
+            decoded = sm9_messages.decode_signature(flipped(data, bit))
+        except FormatError:
+            continue
+        assert decoded != parts
+
+
+@pytest.mark.parametrize(
+    ("decode", "scheme", "operation"),
+    [
+        (sm9_messages.decode_signature, "sm9", "verify"),
+        (sm9_messages.decode_ciphertext, "sm9", "decrypt"),
+        (sm9_messages.decode_capsule, "sm9", "decapsulate"),
+        (sm2_messages.decode_signature, "sm2", "verify"),
+        (sm2_messages.decode_ciphertext, "sm2", "decrypt"),
+    ],
+)
+@thorough
+@given(data=st.data())
+def test_damaged_messages_decode_or_raise_format_error(decode, scheme, operation, data):
+    samples = [content(case) for case in select(scheme=scheme, operation=operation)]
+    message = data.draw(damaged_sample(samples) | st.binary(max_size=130))
+    try:
+        assert decode(message)
+    except FormatError as error:
+        assert str(error)

@@ -1,0 +1,54 @@
+import hashlib
+import hmac
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sm9 import sm3
+from sm9.groups import kdf
+from sm9.primitives import sm3 as inner
+from sm9.primitives.sm3_python import PythonSM3
+from tests.support import STANDARD, Example
+
+
+@pytest.fixture(params=["openssl", "python"])
+def implementation(request, monkeypatch):
+    if request.param == "python":
+        monkeypatch.setattr(hashlib, "new", lambda name: int("no such hash"))
+        monkeypatch.setattr(inner, "_EMPTY", inner._empty_hash())
+    elif "sm3" not in hashlib.algorithms_available:
+        pytest.skip("this interpreter's OpenSSL has no SM3")
+    assert isinstance(sm3.new(), PythonSM3) == (request.param == "python")
+
+
+@pytest.mark.usefixtures("implementation")
+class TestBoth:
+    @pytest.mark.parametrize("case", STANDARD["sm3"])
+    def test_examples(self, case):
+        assert sm3.new(bytes.fromhex(case["message"])).hexdigest() == case["digest"]
+
+    def test_hmac_and_kdf(self):
+        x, sealed = Example("hmac_sm3", 0), Example("sm2", "encryption")
+        assert hmac.new(x.key, x.message, sm3).digest() == x.mac
+        assert kdf(sealed.kP[1:], len(sealed.t)) == sealed.t
+
+    def test_interface(self):
+        state = sm3.new(bytearray(b"a"))
+        twin = state.copy()
+        state.digest(), state.update(memoryview(b"bc"))
+        assert state.hexdigest() == STANDARD["sm3"][0]["digest"]
+        assert twin.digest() == sm3.new(b"a").digest()
+        assert (state.name, state.digest_size, state.block_size) == ("sm3", 32, 64)
+        with pytest.raises(TypeError):
+            state.update("text")
+
+
+@given(st.lists(st.binary(max_size=70) | st.sampled_from([55, 56, 63, 64]).map(bytes), max_size=4))
+def test_python_agrees_with_an_independent_sm3(pieces):
+    from cryptography.hazmat.primitives import hashes
+
+    ours, theirs = PythonSM3(), hashes.Hash(hashes.SM3())
+    for piece in pieces:
+        ours.update(piece), theirs.update(piece)
+    assert ours.digest() == theirs.finalize()
