@@ -105,7 +105,8 @@ class MergedLines:
                     for c, power in zip(pair, (weight, weight + 6)):
                         slots[2 * window + power // 6 % 2] = c * (-2) ** (power // 12) % Q
         self._top = max(columns)
-        numbers = [pack(columns.get(weight, []), SLOT) for weight in range(self._top + 1)]
+        # No monomial has weight 1. `pack([])` divides by zero on ARM and Windows.
+        numbers = [pack(columns.get(weight, [_ZERO]), SLOT) for weight in range(self._top + 1)]
         self._classes = [numbers[start::6] for start in range(6)]
 
     def evaluate(self, point: Affine) -> list[Packed]:
