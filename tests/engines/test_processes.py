@@ -73,7 +73,7 @@ started.wait()
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        ("binding.llvm_version_info = (15, 0, 7)", "llvmlite 0.50 or later"),
+        ("binding.llvm_version_info = (15, 0, 7)", "llvmlite 0.48 or later"),
         ("binding.parse_assembly = lambda text: exec('raise RuntimeError(1)')", "failed"),
         (
             "binding.ExecutionEngine.add_object_file = lambda *_: exec('raise RuntimeError(1)')",

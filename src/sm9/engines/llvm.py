@@ -14,7 +14,7 @@ from sm9.errors import EngineError
 
 VERSION = ".".join(map(str, binding.llvm_version_info))
 if binding.llvm_version_info < (22,):
-    raise EngineError(f"compiled engines need llvmlite 0.50 or later; this one has LLVM {VERSION}")
+    raise EngineError(f"compiled engines need llvmlite 0.48 or later; this one has LLVM {VERSION}")
 
 _LOCK = threading.RLock()
 # A child would inherit a lock that nobody releases, and exiting tears LLVM down under a thread

@@ -3,11 +3,15 @@
 import secrets
 from typing import Any
 
-from cryptography.hazmat.decrepit.ciphers.modes import CFB, OFB
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from sm9.errors import FormatError
 from sm9.primitives.padding import BLOCK, pad, unpad
+
+try:
+    from cryptography.hazmat.decrepit.ciphers.modes import CFB, OFB
+except ImportError:  # They moved there in cryptography 47.
+    from cryptography.hazmat.primitives.ciphers.modes import CFB, OFB
 
 _CHAINED: dict[str, Any] = {"sm4-cbc": modes.CBC, "sm4-ofb": OFB, "sm4-cfb": CFB}
 _PADDED = ("sm4-ecb", "sm4-cbc")
