@@ -9,6 +9,7 @@ class Step(enum.Enum):
     GIVE_IDENTITY = "load it with identity="
     GIVE_MASTER_PUBLIC = "load it with master_public="
     USE_ENVELOPE = "use encrypt_stream"
+    BE_LENIENT = "some banks and devices write such signatures, and lenient=True accepts them"
     CHECK_CIPHERTEXT = (
         "check that the data is whole and unchanged, that it was encrypted to this key's identity "
         "and hid under the same master key, the mode of a raw ciphertext, and any pinned length"

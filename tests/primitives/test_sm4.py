@@ -2,7 +2,7 @@
 
 import pytest
 
-from sm9 import FormatError
+from sm9 import DecryptionError, FormatError
 from sm9.primitives import sm4
 
 KEY = bytes.fromhex("0123456789abcdeffedcba9876543210")
@@ -35,3 +35,16 @@ def test_each_message_gets_a_new_iv(mode):
 def test_bad_length_or_padding_is_refused(mode, size):
     with pytest.raises(FormatError, match=r"padding|bytes long"):
         sm4.decrypt(mode, KEY, bytes(size))
+
+
+def test_gcm_gives_the_example_of_rfc_8998():
+    nonce = bytes.fromhex("00001234567800000000abcd")
+    associated = bytes.fromhex("feedfacedeadbeeffeedfacedeadbeefabaddad2")
+    message = bytes.fromhex("".join(digit * 16 for digit in "abcdefea"))
+    sealed = sm4.encrypt_gcm(KEY, nonce, message, associated)
+    assert sealed[:8].hex() == "17f399f08c67d5ee"
+    assert sealed[-16:].hex() == "83de3541e4c2b58177e065a9bf7b62ec"
+    assert sm4.decrypt_gcm(KEY, nonce, sealed, associated) == message
+    for data, other in [(sealed, b""), (sealed[:-1], associated), (sealed[:15], associated)]:
+        with pytest.raises(DecryptionError):
+            sm4.decrypt_gcm(KEY, nonce, data, other)

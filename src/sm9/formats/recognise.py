@@ -47,7 +47,7 @@ def _sm9_capsule(data: bytes) -> dict[str, Any]:
 
 _DECODERS: dict[tuple[str, str], Callable[[bytes], dict[str, Any]]] = {
     ("SM9", "signature"): _sm9_signature,
-    ("SM9", "ciphertext"): sm9_messages.ciphertext_readings,
+    ("SM9", "ciphertext"): lambda data: dict([sm9_messages.read_ciphertext(data)]),
     ("SM9", "capsule"): _sm9_capsule,
     ("SM2", "signature"): _sm2_signature,
     ("SM2", "ciphertext"): sm2_messages.ciphertext_readings,

@@ -82,7 +82,7 @@ def test_the_first_byte_of_x_never_decides_an_sm9_layout(first):
     for format, c2 in itertools.product(sm9_messages.CIPHERTEXT_FORMATS, [b"", b"text"]):
         parts = sm9_messages.Ciphertext("xor" if format == "der" else None, point, C3, c2)
         data = sm9_messages.encode_ciphertext(parts, format)
-        assert sm9_messages.decode_ciphertext(data) == [parts]
+        assert sm9_messages.decode_ciphertext(data) == parts
     for format in sm9_messages.CAPSULE_FORMATS:
         assert sm9_messages.decode_capsule(sm9_messages.encode_capsule(point, format)) == point
     for format in sm9_messages.SIGNATURE_FORMATS:
@@ -100,8 +100,11 @@ def test_the_first_byte_of_x_never_decides_an_sm2_layout(first):
 
 @each([case for case in select(operation="decrypt") if "hybrid" not in case["format"]])
 def test_ciphertexts_are_written_as_the_peers_write_them(case):
-    messages = sm9_messages if case["scheme"] == "sm9" else sm2_messages
-    parts = messages.ciphertext_readings(content(case))[case["format"]]
+    if case["scheme"] == "sm9":
+        messages, readings = sm9_messages, dict([sm9_messages.read_ciphertext(content(case))])
+    else:
+        messages, readings = sm2_messages, sm2_messages.ciphertext_readings(content(case))
+    parts = readings[case["format"]]
     assert messages.encode_ciphertext(parts, case["format"]) == content(case)
 
 

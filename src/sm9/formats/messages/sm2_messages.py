@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sm9.curves.encoding import check_point
 from sm9.curves.parameters import SM2
-from sm9.errors import FormatError
+from sm9.errors import FormatError, Step
 from sm9.formats import der
 from sm9.formats.der import INTEGER, OCTET_STRING, SEQUENCE, decode_unsigned, encode_unsigned
 from sm9.formats.messages.raw_c1 import C3_BYTES, encode_c1, has_bare_c1, split_c1
@@ -45,8 +45,7 @@ def _decode_der_signature(data: bytes) -> tuple[bytes, bytes]:
     return decode_unsigned(r), decode_unsigned(s)
 
 
-def decode_signature(data: bytes) -> list[tuple[bytes, bytes]]:
-    """Return each reading (r, s) of a signature: 64 bytes can be DER as well as r + s."""
+def _strict_readings(data: bytes) -> list[tuple[bytes, bytes]]:
     if len(data) != 64:
         if data[:1] != b"\x30":
             raise FormatError(f"an SM2 signature is DER, or 64 raw bytes; this is {len(data)}")
@@ -56,6 +55,29 @@ def decode_signature(data: bytes) -> list[tuple[bytes, bytes]]:
         with suppress(FormatError):
             readings.append(_decode_der_signature(data))
     return readings
+
+
+def _lenient_readings(data: bytes) -> list[tuple[bytes, bytes]]:
+    """Read padded or unsigned DER integers, and r + s with leading zero bytes dropped."""
+    pairs = []
+    if 62 <= len(data) < 64:
+        pairs += [(data[:split], data[split:]) for split in range(len(data) - 32, 33)]
+    with suppress(FormatError):
+        r, s = (field.lstrip(b"\0") for field in der.decode_sequence(data, INTEGER, INTEGER))
+        pairs.append((r, s))
+    return [(r.rjust(32, b"\0"), s.rjust(32, b"\0")) for r, s in pairs if max(len(r), len(s)) <= 32]
+
+
+def decode_signature(data: bytes, lenient: bool = False) -> list[tuple[bytes, bytes]]:
+    """Return each reading (r, s) of a signature: 64 bytes can be DER as well as r + s."""
+    try:
+        readings = _strict_readings(data)
+    except FormatError as error:
+        if not (readings := _lenient_readings(data)):
+            raise
+        if not lenient:
+            raise FormatError(*error.args, step=Step.BE_LENIENT) from None
+    return list(dict.fromkeys(readings + _lenient_readings(data))) if lenient else readings
 
 
 def encode_ciphertext(ciphertext: Ciphertext, format: str) -> bytes:

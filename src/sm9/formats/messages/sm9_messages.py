@@ -77,21 +77,21 @@ def _decode_der_ciphertext(data: bytes) -> Ciphertext:
     return Ciphertext(_MODE_NAMES[en_type], _decode_der_point(c1), c3, c2)
 
 
-def ciphertext_readings(data: bytes) -> dict[str, Ciphertext]:
-    """Return each reading of a ciphertext whose C1 is on the curve, by the name of its format."""
+def read_ciphertext(data: bytes) -> tuple[str, Ciphertext]:
+    """Return the name of a ciphertext's format, and its parts, with C1 on the curve."""
     if data[:1] == b"\x30":
         try:
-            return {"der": _decode_der_ciphertext(data)}
+            return "der", _decode_der_ciphertext(data)
         except FormatError:
             if not has_bare_c1(G1, data):
                 raise
     form, c1, rest = split_c1(G1, data)
-    return {form + "c1c3c2": Ciphertext(None, c1, rest[:C3_BYTES], rest[C3_BYTES:])}
+    return form + "c1c3c2", Ciphertext(None, c1, rest[:C3_BYTES], rest[C3_BYTES:])
 
 
-def decode_ciphertext(data: bytes) -> list[Ciphertext]:
-    """Return each reading of a ciphertext whose C1 is on the curve."""
-    return list(ciphertext_readings(data).values())
+def decode_ciphertext(data: bytes) -> Ciphertext:
+    """Return the parts of a ciphertext in any layout, with C1 on the curve."""
+    return read_ciphertext(data)[1]
 
 
 def encode_capsule(c: bytes, format: str) -> bytes:

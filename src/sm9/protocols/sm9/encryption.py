@@ -80,7 +80,7 @@ def encrypt(
 def _readings(data: bytes, mode: str | None) -> list[tuple[str, Ciphertext]]:
     """Return the ways to read a ciphertext that agree with `mode`: nearly always one."""
     try:
-        readings = [(c.mode or mode or "xor", c) for c in decode_ciphertext(data)]
+        readings = [(c.mode or mode or "xor", c) for c in [decode_ciphertext(data)]]
     except FormatError:
         readings = []
     readings = [(found, c) for found, c in readings if mode in (None, found)]
