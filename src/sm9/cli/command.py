@@ -71,6 +71,10 @@ class Group(_Base, click.Group):
         super().__init__(name, **settings)
         self._subcommands = subcommands
 
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        """Take arguments as typed. On Windows click would expand $, %, ~ and * in an identity."""
+        return super().main(*arguments, windows_expand_args=False, **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._subcommands)
 

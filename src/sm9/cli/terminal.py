@@ -1,6 +1,7 @@
 """Text for people, in which an identity or a file name cannot pass for a terminal's commands."""
 
 import sys
+from typing import IO
 
 import click
 
@@ -21,6 +22,15 @@ def note(line: str) -> None:
     click.echo(printable(line), err=True)
 
 
-def is_terminal(stream: object) -> bool:
+def is_terminal(stream: IO[str] | IO[bytes] | None) -> bool:
     """Say whether a stream is a terminal. A standard stream that was closed is None."""
-    return hasattr(stream, "isatty") and stream.isatty()
+    if stream is None or not stream.isatty():
+        return False
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        # There `isatty` is true of every character device, such as NUL. Only a console has a mode.
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+        return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong())))
+    return True

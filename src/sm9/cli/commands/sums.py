@@ -1,5 +1,6 @@
 """`sm9 sm3`: SM3 sums, in the file format of sha256sum."""
 
+import glob
 import os
 import re
 import sys
@@ -40,14 +41,22 @@ def sm3(
 
     The exit status is 1 if a sum differs, and 2 if a file or a line could not be read.
     """
+    paths = [path for name in files for path in _matches(name)] or ["-"]
     if check:
         options.refuse("is not for --check, which reads both styles", tag=tag)
         hidden = {"OK", "FAILED", "FAILED open or read"} if status else {"OK"} if quiet else set()
-        results = [_check_list(path, ignore_missing, hidden) for path in files or ["-"]]
+        results = [_check_list(path, ignore_missing, hidden) for path in paths]
     else:
         options.refuse("needs --check", ignore_missing=ignore_missing, quiet=quiet, status=status)
-        results = [_print_sum(path, tag) for path in files or ["-"]]
+        results = [_print_sum(path, tag) for path in paths]
     click.get_current_context().exit(max(results))
+
+
+def _matches(name: str) -> list[str]:
+    """Expand * and ? on Windows, whose shells leave that to programs and whose names lack them."""
+    if sys.platform != "win32":
+        return [name]
+    return sorted(glob.glob(name.replace("[", "[[]"), recursive=True)) or [name]
 
 
 def _digest(path: str) -> str | None:

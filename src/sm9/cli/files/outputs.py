@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from sm9.cli.errors import Failure
 from sm9.cli.files import precious
+from sm9.cli.terminal import is_terminal
 
 if TYPE_CHECKING:
     from sm9.formats.streams import Writable
@@ -79,7 +80,7 @@ class Output:
     def open(self) -> Iterator["Writable"]:
         """Yield the file to write. A regular one appears only if the block ends without error."""
         with self._open() as file:
-            yield _Screen(file) if file.isatty() else file
+            yield _Screen(file) if is_terminal(file) else file
             file.flush()
 
     def _open(self) -> contextlib.AbstractContextManager[BinaryIO]:
@@ -144,7 +145,7 @@ def _not_text() -> Failure:
 def _check_stdout(binary: bool) -> None:
     if sys.stdout is None:
         raise Failure("standard output is closed; name a file with -o")
-    if binary and sys.stdout.isatty():
+    if binary and is_terminal(sys.stdout):
         raise _not_text()
     with contextlib.suppress(OSError):
         status = os.fstat(sys.stdout.fileno())
