@@ -22,7 +22,7 @@ LAYERS = [
     {"pairing"},
     {"curves"},
     {"fields"},
-    {"primitives"},
+    {"primitives", "periods"},
     {"arguments"},
     {"errors", "limits"},
 ]

@@ -36,6 +36,7 @@ __all__ = [
     "SignMasterKey",
     "SignMasterPublicKey",
     "batch",
+    "dated",
     "decrypt_stream",
     "encrypt_stream",
     "groups",
@@ -55,10 +56,12 @@ if _typing.TYPE_CHECKING:
     from sm9.keys.encryption import EncryptKey, EncryptMasterKey, EncryptMasterPublicKey
     from sm9.keys.loading import load_key
     from sm9.keys.signing import SignKey, SignMasterKey, SignMasterPublicKey
+    from sm9.periods import dated
     from sm9.protocols.sessions import Initiator, Responder
 else:
     # Names load on first use, so that a command pays only for the modules it runs.
     _HOMES = {
+        "dated": "periods",
         "load_key": "keys.loading",
         "use_engine": "engines",
         **dict.fromkeys(["decrypt_stream", "encrypt_stream"], "envelope.streams"),

@@ -1,36 +1,25 @@
-"""Lists of identities: UTF-8 text, one identity a line."""
+"""Reading the lists of identities that a command names."""
 
-import re
 from collections.abc import Iterator
 
-from sm9.arguments import as_identity, show_identity
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import inputs
-from sm9.errors import FormatError
-
-# An identity is never trimmed, and one with a stray space would get a key that opens nothing.
-# Address books and web pages add direction marks and soft hyphens. Some scripts need the joiners.
-_UNSEEN = re.compile(
-    r"\A\s|\s\Z|[\x00-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
-)
+from sm9.formats.centre import identities
 
 
 def read(source: inputs.Source, path: str) -> Iterator[bytes]:
-    """Yield the identities of a list, passing over blank lines."""
+    """Yield the identities of a list, which must have one."""
     identity = None
-    for number, line in inputs.lines(source, path):
-        if not line.strip():
-            continue
-        try:
-            identity = as_identity(line)
-        except FormatError as error:
-            raise inputs.line_failure(path, number, f"{error}; put one on each line") from None
-        if _UNSEEN.search(line):
-            problem = (
-                f"{show_identity(identity)} has white space at one end or an invisible character; "
-                "remove it, or use --id if it belongs to the identity"
-            )
-            raise inputs.line_failure(path, number, problem)
-        yield identity
+    with inputs.about_lines(path):
+        for _, identity in identities.read_list(source):
+            yield identity
     if identity is None:
         raise Failure(f"{show_path(path)} holds no identity; put one on each line")
+
+
+def read_deny_list(path: str | None) -> identities.DenyList:
+    """Return the list that --deny names, or an empty one."""
+    if path is None:
+        return identities.DenyList()
+    with inputs.about_lines(path), inputs.opened(path) as file:
+        return identities.DenyList.read(inputs.Source(file))

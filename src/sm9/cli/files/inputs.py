@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import itertools
 import os
 import stat
 import sys
@@ -14,11 +13,10 @@ import click
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.progress import progress
 from sm9.cli.terminal import is_terminal, note
+from sm9.formats import text
 
 FILE = click.Path(allow_dash=True, readable=False)
 """The type of a parameter that names a file to read. No output may replace such a file."""
-
-_LINE_CHARACTERS = 1 << 17
 
 
 def paths(context: click.Context) -> list[str]:
@@ -92,26 +90,19 @@ def source(path: str, label: str = "Reading") -> Iterator[Source]:
         yield Source(file, advance)
 
 
-def lines(file: Source, path: str, errors: str = "strict") -> Iterator[tuple[int, str]]:
-    """Number the lines of UTF-8 text and yield them without their ends, whichever kind those are.
+@contextlib.contextmanager
+def about_lines(path: str) -> Iterator[None]:
+    """Name the file in an error that starts with the number of a line."""
+    try:
+        yield
+    except text.LineError as error:
+        raise Failure(f"{show_path(path)}, {error}") from None
 
-    `errors="surrogateescape"` lets other bytes through, as file names need.
-    """
-    text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")  # type: ignore[type-var]
-    for number in itertools.count(1):
-        if not (line := text.readline(_LINE_CHARACTERS + 1)):
-            return
-        try:
-            # UTF-16 of plain English is valid UTF-8, but for the zero bytes.
-            is_text = b"\0" not in line.encode(errors=errors)
-        except UnicodeEncodeError:
-            is_text = False
-        if not is_text:
-            raise line_failure(path, number, "this is not UTF-8 text; save the file as UTF-8")
-        if len(line) > _LINE_CHARACTERS:
-            problem = f"the line is over {_LINE_CHARACTERS} characters; check which file was given"
-            raise line_failure(path, number, problem)
-        yield number, line.removesuffix("\n")
+
+def lines(file: Source, path: str, errors: str = "strict") -> Iterator[tuple[int, str]]:
+    """Number the lines of a text file, as `text.lines` does."""
+    with about_lines(path):
+        yield from text.lines(file, errors)
 
 
 def line_failure(path: str, number: int, problem: str) -> Failure:
