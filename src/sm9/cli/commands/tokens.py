@@ -1,33 +1,94 @@
 """`sm9 token`, and reading the tokens file that it writes."""
 
-import functools
+import json
 import os
+import sys
 
 import click
 
+from sm9.cli import options
 from sm9.cli.command import command
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import inputs
 from sm9.cli.terminal import note, say
 from sm9.errors import FormatError
-from sm9.service.access import tokens
+from sm9.service.access import line_files, tokens
+
+_EXAMPLE = """
+sm9 token mailer --tokens tokens.jsonl --allow 'sign,decrypt=*@example.com'
+sm9 token --tokens tokens.jsonl --list
+sm9 token mailer --tokens tokens.jsonl --revoke
+"""
+_RELOAD = "a restart" if os.name == "nt" else "SIGHUP or a restart"
 
 
 def read_entries(path: str) -> list[tokens.Entry]:
-    entries: list[tokens.Entry] = []
+    return list(_entries_by_line(path).values())
+
+
+def _entries_by_line(path: str) -> dict[int, tokens.Entry]:
+    entries: dict[int, tokens.Entry] = {}
+    taken: set[str | bytes] = set()
     with inputs.source(path) as file:
         for number, line in inputs.lines(file, path):
             if not line.strip():
                 continue
             try:
-                entry = tokens.read_entry(line)
+                entries[number] = entry = tokens.read_entry(line)
             except FormatError as error:
                 raise inputs.line_failure(path, number, str(error)) from None
-            if any(entry.name == e.name or entry.digest == e.digest for e in entries):
+            if entry.name in taken or entry.digest in taken:
                 problem = "an earlier line has this name or hash; remove one of the two"
                 raise inputs.line_failure(path, number, problem)
-            entries.append(entry)
+            taken |= {entry.name, entry.digest}
     return entries
+
+
+@command(_EXAMPLE)
+@click.argument("name", required=False)
+@click.option(
+    "--tokens",
+    "path",
+    required=True,
+    type=click.Path(dir_okay=False),
+    metavar="FILE",
+    help="The tokens file, which the first token creates.",
+)
+@click.option(
+    "--allow",
+    "grants",
+    multiple=True,
+    metavar="SCOPES=PATTERN",
+    help=f"What it may do, and with which identities; repeatable. {', '.join(tokens.SCOPES)}.",
+)
+@click.option("--list", "listing", is_flag=True, help="Show what each token may do.")
+@options.as_json
+@click.option("--revoke", is_flag=True, help="Remove the token called NAME.")
+def token(
+    name: str | None,
+    path: str,
+    grants: tuple[str, ...],
+    listing: bool,
+    as_json: bool,
+    revoke: bool,
+) -> None:
+    """Print a new bearer token for `sm9 serve`, and add its hash to a tokens file.
+
+    NAME appears in the logs. A PATTERN is an exact identity, or has one * for any printable text
+    without an @. A lone * is every identity. The scope metrics takes no pattern.
+    """
+    if path == "-":
+        raise click.UsageError("--tokens must name a file, as the token goes to standard output.")
+    if bool(grants) + listing + revoke != 1:
+        raise click.UsageError("give one of --allow, --list and --revoke.")
+    if listing:
+        return _list(path, name, as_json)
+    options.refuse("goes with --list", json=as_json)
+    if name is None:
+        raise click.UsageError("give the token's NAME.")
+    if revoke:
+        return _revoke(path, name)
+    _add(path, *tokens.generate(name, _scopes(grants)))
 
 
 def _scopes(grants: tuple[str, ...]) -> dict[str, list[str]]:
@@ -39,45 +100,39 @@ def _scopes(grants: tuple[str, ...]) -> dict[str, list[str]]:
     return allow
 
 
-def _append(path: str, line: str) -> None:
-    with open(path, "a+b", opener=functools.partial(os.open, mode=0o600)) as file:
-        file.seek(max(file.tell() - 1, 0))
-        separator = "" if file.read(1) in (b"", b"\n") else "\n"
-        file.write(f"{separator}{line}\n".encode())
+def _add(path: str, secret: str, line: str) -> None:
+    name = tokens.read_entry(line).name
+    if sys.stdout is None:
+        raise Failure("standard output is closed, so the token would be lost")
+    with line_files.writing(path) as add:
+        if any(entry.name == name for entry in read_entries(path)):
+            raise Failure(f"{show_path(path)} has a token of this name; pick another, or revoke it")
+        add(f"{line}\n".encode())
+        say(secret)  # A token that cannot be shown is taken back.
+    note(f"Only its hash is stored, so keep the token now. A server accepts it after {_RELOAD}.")
 
 
-@command("sm9 token mailer --tokens tokens.jsonl --allow 'sign,decrypt=*@example.com'")
-@click.argument("name")
-@click.option(
-    "--tokens",
-    "path",
-    required=True,
-    type=click.Path(dir_okay=False),
-    metavar="FILE",
-    help="The file to create or add to.",
-)
-@click.option(
-    "--allow",
-    "grants",
-    required=True,
-    multiple=True,
-    metavar="SCOPES=PATTERN",
-    help=f"What it may do, and with which identities; repeatable. {', '.join(tokens.SCOPES)}.",
-)
-def token(name: str, path: str, grants: tuple[str, ...]) -> None:
-    """Print a new bearer token for `sm9 serve`, and add its hash to a tokens file.
+def _find(path: str, name: str) -> tuple[int, tokens.Entry]:
+    for number, entry in _entries_by_line(path).items():
+        if entry.name == name:
+            return number, entry
+    raise Failure(f"{show_path(path)} has no token named {name!r}; --list shows the names")
 
-    NAME appears in the audit log. A PATTERN is an exact identity, or has one * for any printable
-    text without an @. A lone * is every identity. The scope metrics takes no pattern.
-    """
-    if path == "-":
-        raise click.UsageError("--tokens must name a file, as the token goes to standard output.")
-    secret, line = tokens.generate(name, _scopes(grants))
-    tokens.read_entry(line)
-    if os.path.exists(path) and any(entry.name == name for entry in read_entries(path)):
-        raise Failure(
-            f"{show_path(path)} has a token of this name; pick another, or delete its line"
-        )
-    _append(path, line)
-    say(secret)
-    note("Only its hash is stored, so keep the token now. A server accepts it after a restart.")
+
+def _revoke(path: str, name: str) -> None:
+    os.stat(path)  # A mistyped path must not become a file.
+    with line_files.writing(path):
+        line_files.blank(path, _find(path, name)[0])
+    note(f"Revoked {name!r}. A running server accepts it until {_RELOAD}.")
+
+
+def _list(path: str, name: str | None, as_json: bool) -> None:
+    for entry in read_entries(path) if name is None else [_find(path, name)[1]]:
+        allow = {scope: [p.write() for p in patterns] for scope, patterns in entry.scopes.items()}
+        if as_json:
+            say(json.dumps({"name": entry.name, "allow": allow}))
+            continue
+        say(entry.name)
+        for scope, patterns in allow.items():
+            shown = ", ".join(json.dumps(pattern, ensure_ascii=False) for pattern in patterns)
+            say(f"  {scope}  {shown}".rstrip())

@@ -1,18 +1,24 @@
 """The record of who was issued which identity's key."""
 
-import datetime
-import functools
-import json
 import logging
-import os
-import stat
-import threading
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
+from sm9.service.access import line_files
 from sm9.service.refusal import Refusal
+from sm9.service.values import write_identity
 
 _log = logging.getLogger("sm9.service")
+
+
+class Issue(NamedTuple):
+    """One key. The command line issues it with no token and to no client."""
+
+    identity: bytes
+    token: str | None = None
+    client: str | None = None
+    to: str | None = None
+    """The fingerprint of the SM2 key to which it was wrapped."""
 
 
 class AuditLog:
@@ -20,27 +26,31 @@ class AuditLog:
 
     def __init__(self, path: str) -> None:
         self._path = path
-        self._lock = threading.Lock()
-        self._torn = False
-        self._append(b"")
+        line_files.append(path, b"", sync=True)
 
-    def _append(self, data: bytes) -> None:
-        with open(self._path, "ab", opener=functools.partial(os.open, mode=0o600)) as file:
-            file.write(data)
-            file.flush()
-            if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                os.fsync(file.fileno())
+    def issued(self, operation: str, master: str, hid: int, issues: Iterable[Issue]) -> None:
+        """Return once every issue is on disk, or raise OSError and record none."""
+        time = line_files.now()
+        lines = line_files.encode(
+            {
+                "time": time,
+                "token": issue.token,
+                "client": issue.client,
+                "operation": operation,
+                "identity": write_identity(issue.identity),
+                "hid": hid,
+                "master": master,
+                **({} if issue.to is None else {"to": issue.to}),
+            }
+            for issue in issues
+        )
+        line_files.append(self._path, lines, sync=True)
 
     def record(self, events: Iterable[dict[str, Any]]) -> None:
         """Return once the events are on disk, or raise a Refusal."""
-        now = datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="milliseconds")
-        # json escapes control characters and all that is not ASCII, so no value can end a line.
-        lines = "".join(json.dumps({"time": now, **event}) + "\n" for event in events).encode()
-        with self._lock:
-            try:
-                self._append(b"\n" + lines if self._torn else lines)
-            except OSError as error:
-                self._torn = True  # Part of a line may have been written.
-                _log.error("cannot write the audit log, so keys are withheld: %s", error)
-                raise Refusal(503, "the audit log cannot be written, so no key is issued") from None
-            self._torn = False
+        lines = line_files.encode({"time": line_files.now(), **event} for event in events)
+        try:
+            line_files.append(self._path, lines, sync=True)
+        except OSError as error:
+            _log.error("cannot write the audit log, so keys are withheld: %s", error)
+            raise Refusal(503, "the audit log cannot be written, so no key is issued") from None

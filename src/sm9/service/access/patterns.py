@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sm9.errors import FormatError
-from sm9.service.values import read_identity
+from sm9.service.values import read_identity, write_bytes, write_identity
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,13 @@ class Pattern:
         if len(parts) > 2:
             raise FormatError("a pattern has at most one *")
         return cls(*parts)
+
+    def write(self) -> str | dict[str, str]:
+        if self.suffix is not None:
+            return (self.prefix + b"*" + self.suffix).decode()
+        if b"*" in self.prefix:
+            return {"base64": write_bytes(self.prefix)}
+        return write_identity(self.prefix)
 
     def matches(self, identity: bytes) -> bool:
         if self.suffix is None:

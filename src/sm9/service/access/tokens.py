@@ -29,6 +29,10 @@ class Entry:
     digest: bytes = field(repr=False)
     scopes: Mapping[str, Sequence[Pattern]]
 
+    @property
+    def extracts(self) -> bool:
+        return not self.scopes.keys().isdisjoint(EXTRACTION_SCOPES)
+
     def allows(self, scope: str, identity: bytes) -> bool:
         return any(pattern.matches(identity) for pattern in self.scopes.get(scope, ()))
 
