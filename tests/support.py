@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from pathlib import Path
 from unittest import mock
 
@@ -29,6 +30,11 @@ class Example:
             raise AttributeError(name)
         value = self._fields[name]
         return bytes.fromhex(value) if isinstance(value, str) else value
+
+
+def blocks(page, language):
+    """The fenced blocks of one language in a Markdown file."""
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
 def number(data):
