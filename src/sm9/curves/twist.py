@@ -4,15 +4,19 @@ An inversion in Fq2 is one in Fq and a few products, which under Python costs le
 calls of a projective formula. Affine steps also yield the slopes that the pairing stores.
 """
 
+import functools
+
 from gmpy2 import mpz
 
-from sm9.curves.group import Group
-from sm9.curves.multiplication import multiply_public
+from sm9.curves.group import Group, Sum
 from sm9.curves.parameters import Affine
+from sm9.curves.recoding import naf
 from sm9.fields.prime import Element, Q, T
 from sm9.fields.towers import GAMMA_POWERS
 
 Pair = tuple[Element, Element]
+
+_T_DIGITS = naf(T)[-2::-1]  # Below the leading one, highest first.
 
 
 def _quotient(n0: Element, n1: Element, d0: Element, d1: Element) -> Pair:
@@ -82,18 +86,25 @@ class TwistGroup(Group):
         return frobenius(entry)
 
 
-def in_g2(point: Affine) -> bool:
-    """Say whether a point of the twist has order N, at the cost of one 63-bit multiple.
+def g2_defect(group: Group, point: Affine) -> Sum:
+    """Return a point that is infinity just when this point of the twist has order N.
 
-    The test is [t + 1]P + ψ([t]P) + ψ²([t]P) = ψ³([2t]P). With ψ = q it holds on G2. Reduced by
-    ψ² - trace·ψ + q = 0, this endomorphism has a degree coprime to the cofactor 2q - N, so it
-    sends no other point to infinity.
+    It is [t + 1]P + ψ([t]P) + ψ²([t]P) - ψ³([2t]P), which costs one 63-bit multiple. With ψ = q it
+    vanishes on G2. Reduced by ψ² - trace·ψ + q = 0, this endomorphism has a degree coprime to the
+    cofactor 2q - N, so it sends no other point to infinity. The twist has points of order 13, so
+    any of the additions can meet equal or opposite operands.
     """
-    group = TwistGroup()
-    multiple = multiply_public(group, [(point, T)])
-    once = frobenius(multiple)
-    twice = frobenius(once)
-    left = multiple
-    for term in (point, once, twice):
-        left = group.add_complete(left, term)
-    return left == group.double(frobenius(twice))
+    signed, total = {1: point, -1: group.negate(point)}, group.lift(point)
+    for digit in _T_DIGITS:
+        total = group.double(total)
+        if digit:
+            total = group.add_complete(total, signed[digit])
+    images = group.normalise([total])
+    for _ in range(3):
+        images.append(group.endomorphism(images[-1]))
+    total = group.double(group.lift(group.negate(images.pop())))
+    return functools.reduce(group.add_complete, [point, *images], total)
+
+
+def in_g2(point: Affine) -> bool:
+    return g2_defect(TwistGroup(), point) == TwistGroup.identity

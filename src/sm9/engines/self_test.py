@@ -15,6 +15,7 @@ from sm9.engines.compiler.kernels import Program
 from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.interface import GT, Base, Space
 from sm9.errors import EngineError
+from sm9.fields.towers import Fq2
 from sm9.primitives import hashing
 
 # The signature example's master key, and the first coefficient of its g = e(P1, [ks]P2).
@@ -71,6 +72,19 @@ def _pair(engine: Any, kernel: Any, terms: int, final: bool) -> bool:
     return values == _reference.multiply_public(GT, [_example(GT)], [terms.to_bytes(32, "big")])
 
 
+def _pair_points(engine: Any, kernel: Any, terms: int, final: bool) -> bool:
+    values = kernel(*[[G1.generator], [_example(G2)]] * terms)
+    if not final:
+        values = engine.kernel(programs.final_exponentiation)(values)
+    return values == _reference.multiply_public(GT, [_example(GT)], [terms.to_bytes(32, "big")])
+
+
+def _g2_membership(engine: Any, kernel: Any) -> bool:
+    x = Fq2((1, 0))
+    stray = G2.write((x, G2.y_squared(x).square_root()))
+    return [any(out) for out in kernel([_example(G2), stray])] == [False, True]
+
+
 def _final_exponentiation(engine: Any, kernel: Any) -> bool:
     exponent = (G1.p**12 - 1) // GT.order % GT.order
     return kernel([_example(GT)]) == _reference.multiply(
@@ -99,6 +113,8 @@ _TESTS: dict[str, Callable[..., bool] | None] = {
     "multiply": _multiply,
     "multiply_fixed": _multiply_fixed,
     "pair": _pair,
+    "pair_points": _pair_points,
+    "g2_membership": _g2_membership,
     "final_exponentiation": _final_exponentiation,
     "membership": _membership,
     "kdf_blocks": _kdf_blocks,

@@ -15,7 +15,8 @@ from sm9.fields.prime import Q, T
 from sm9.fields.towers import Fq2
 
 Line = tuple[Fq2, Fq2]
-Step = Callable[..., tuple[Any, Affine]]
+Step = Callable[..., tuple[Any, Any]]
+"""Doubles the running point, or adds another to it. Returns the line and the new point."""
 
 # The signed digits of 6t + 2 below the leading one, highest first.
 LOOP_DIGITS = naf(6 * T + 2)[-2::-1]
@@ -43,8 +44,12 @@ def lines_of(point: Affine, double: Step = double_step, add: Step = add_step) ->
 
     A caller may wrap the two steps, to compile them or to learn more than their lines.
     """
+    return walk(point, point, double, add)
+
+
+def walk(point: Affine, total: Any, double: Step, add: Step) -> Iterator[Any]:
+    """Yield the line of each step of the loop. `total` is the point in the steps' coordinates."""
     signed = {1: point, -1: twist.negate(point)}
-    total = point
     for digit in LOOP_DIGITS:
         line, total = double(total)
         yield line

@@ -1,12 +1,14 @@
-"""The R-ate pairing: the Miller loop on stored lines, and the final exponentiation."""
+"""The R-ate pairing: the Miller loop and the final exponentiation."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 from sm9.curves.parameters import Affine
 from sm9.curves.recoding import sparse_naf
 from sm9.fields.prime import Element, T
 from sm9.pairing.lines import LOOP_DIGITS, Line
+from sm9.pairing.projective import ScaledLine
 from sm9.pairing.target import Target
 
 # t has eight digits in {±1, ±3}. Each step squares so many times and multiplies by the next one.
@@ -14,19 +16,33 @@ _T_DIGITS = sparse_naf(T, 3)[::-1]
 _T_STEPS = [(high - low, digit) for (high, _), (low, digit) in itertools.pairwise(_T_DIGITS)]
 
 
-def miller(target: Target, pairs: Sequence[tuple[Affine, Iterable[Line]]]) -> Element:
+def _miller_loop(
+    target: Target,
+    sources: list[tuple[Iterator[Any], Any]],
+    multiply_line: Callable[[Element, Any, Any], Element],
+) -> Element:
     """Return the product of Miller values, sharing the squarings (Xie et al., Algorithm 3)."""
-    sources = [(iter(lines), target.line_inputs(point)) for point, lines in pairs]
-    square, multiply_line = target.square, target.multiply_line
     counts = [1 + abs(digit) for digit in LOOP_DIGITS]
     counts[-1] += 2
     f = target.identity
     for position, count in enumerate(counts):
         if position:
-            f = square(f)
+            f = target.square(f)
         for lines, inputs in sources * count:
             f = multiply_line(f, next(lines), inputs)
     return f
+
+
+def miller(target: Target, pairs: Sequence[tuple[Affine, Iterable[Line]]]) -> Element:
+    """Run the Miller loop on points of G1, each with the stored lines of a point of G2."""
+    sources = [(iter(lines), target.line_inputs(point)) for point, lines in pairs]
+    return _miller_loop(target, sources, target.multiply_line)
+
+
+def miller_scaled(target: Target, pairs: Sequence[tuple[Affine, Iterable[ScaledLine]]]) -> Element:
+    """Run the Miller loop on lines from `projective`, which can be made as they are used."""
+    sources = [(iter(lines), point) for point, lines in pairs]
+    return _miller_loop(target, sources, target.multiply_scaled_line)
 
 
 def power_t(target: Target, f: Element) -> Element:

@@ -9,8 +9,9 @@ from gmpy2 import mpz
 from sm9.curves.group import Group
 from sm9.curves.parameters import Affine
 from sm9.fields.prime import Element, Q
-from sm9.fields.towers import GAMMA_POWERS, Fq12, Fq12OverFq6
+from sm9.fields.towers import GAMMA_POWERS, Fq4, Fq12, Fq12OverFq6
 from sm9.pairing.lines import Line
+from sm9.pairing.projective import ScaledLine
 
 
 class Target(Group):
@@ -74,4 +75,14 @@ class Target(Group):
                 )
             )
             % Q
+        )
+
+    def multiply_scaled_line(self, f: Element, line: ScaledLine, point: Affine) -> Element:
+        """Multiply by (B + C·y·v) + A·x·w²: thirteen products in Fq2."""
+        a, b, c = f
+        high, low = line[0] * point[0] % Q, Fq4((line[1], line[2] * point[1] % Q))
+        a_low, c_high = a * low, c * high
+        both = (a + c) * Fq4((low[0] + high, low[1]))
+        return (
+            Fq12((a_low + (b * high).shift(), b * low + c_high.shift(), both - a_low - c_high)) % Q
         )

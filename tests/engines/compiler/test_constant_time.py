@@ -29,6 +29,8 @@ PROGRAMS = [
     Program(programs.evaluate, (_s, SM2.order, False)),
     Program(programs.lines),
     Program(programs.pair, (1, True)),
+    Program(programs.pair_points, (1, True)),
+    Program(programs.g2_membership),
     Program(programs.multiply_fixed, (G1, 7, 7)),
     Program(programs.table_row, (G1, 7)),
     *(Program(programs.add, (space,)) for space in (G1, SM2)),

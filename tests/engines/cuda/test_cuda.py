@@ -27,6 +27,8 @@ KERNELS = [
     *(Program(programs.multiply_fixed, (space, 8)) for space in (G1, G2, GT)),
     Program(programs.multiply_fixed, (G1, 8, 8)),
     Program(programs.pair, (2, True)),
+    Program(programs.pair_points, (1, True)),
+    Program(programs.g2_membership),
     Program(hash_programs.kdf_blocks),
     Program(hash_programs.hash_range),
 ]

@@ -158,6 +158,7 @@ class TracedTarget(TracedGroup, Target):
     unitary = _routine("unitary")
     line_inputs = _routine("line_inputs")
     multiply_line = _routine("multiply_line")
+    multiply_scaled_line = _routine("multiply_scaled_line")
 
 
 @functools.cache

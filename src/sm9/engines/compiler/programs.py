@@ -9,6 +9,7 @@ from sm9.curves.multiplication import multiply_secret
 from sm9.curves.parameters import G1, G2
 from sm9.curves.recoding import window_digits, window_widths
 from sm9.curves.tables import build_row, sum_windows
+from sm9.curves.twist import g2_defect
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.groups import Places, Table, shifted, traced
 from sm9.engines.compiler.integers import Integer
@@ -17,7 +18,7 @@ from sm9.engines.compiler.kernels import SHARED, Layout
 from sm9.engines.compiler.shapes import shape_of
 from sm9.engines.interface import GT, RECODING, Formula, Space
 from sm9.fields.towers import Fq2
-from sm9.pairing import rate
+from sm9.pairing import projective, rate
 from sm9.pairing.lines import LINE_COUNT, Line, add_step, double_step, lines_of
 
 _LINE = shape_of((Fq2((0, 0)), Fq2((0, 0))))
@@ -151,6 +152,25 @@ def pair(backend: Backend, terms: int, final: bool) -> Layout:
     return Layout(GT.size, [G1.size, SHARED] * terms, body)
 
 
+def pair_points(backend: Backend, terms: int, final: bool) -> Layout:
+    """As `pair`, from a point of G1 and a point of G2 other than infinity for each term."""
+    target, g1, g2 = (traced(backend, space) for space in (GT, G1, G2))
+
+    def lines_of(point: Places) -> Iterator[projective.ScaledLine]:
+        steps = (projective.double_step, projective.add_step)
+        compiled = (functools.partial(g2.field.call, step) for step in steps)
+        return projective.scaled_lines_of(g2.decode(point), *compiled)
+
+    def body(out: Places, *inputs: Places) -> None:
+        pairs = zip(map(g1.decode, inputs[::2]), map(lines_of, inputs[1::2]))
+        f = rate.miller_scaled(target, list(pairs))
+        target.encode(
+            out, target.field.call(_final_exponentiation, f, backend=backend) if final else f
+        )
+
+    return Layout(GT.size, [G1.size, G2.size] * terms, body)
+
+
 def final_exponentiation(backend: Backend) -> Layout:
     def body(out: Places, f: Places) -> None:
         target = traced(backend, GT)
@@ -170,3 +190,14 @@ def membership(backend: Backend) -> Layout:
             target.encode(shifted(out, i * GT.size), left - right)
 
     return Layout(2 * GT.size, [GT.size], body)
+
+
+def g2_membership(backend: Backend) -> Layout:
+    """From a point of the twist to a number, which is zero if it lies in G2, and otherwise 1."""
+
+    def body(out: Places, point: Places) -> None:
+        group = traced(backend, G2)
+        _, _, z = g2_defect(group, group.decode(point))
+        group.field.encode(out, group.field.if_zero(z, 0, 1))
+
+    return Layout(32, [G2.size], body)

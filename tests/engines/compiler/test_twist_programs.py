@@ -1,0 +1,60 @@
+"""The kernels that take a new point of the twist for each item, against the definitions."""
+
+import functools
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sm9.curves import twist
+from sm9.curves.parameters import G1, G2
+from sm9.engines import load_engine
+from sm9.engines.compiler import programs
+from sm9.engines.interface import GT
+from sm9.fields.towers import Fq2
+from tests import oracle
+from tests.engines.backends import NAMES, compiled
+from tests.oracle import N, Q
+from tests.support import element_of, residues, scalar
+
+gmp = load_engine("gmp")
+COFACTOR = 2 * Q - N
+pytestmark = pytest.mark.parametrize("name", NAMES)
+
+
+def multiples(space, numbers):
+    scalars = [scalar(k % N) for k in numbers]
+    return gmp.multiply(space, [element_of(space)] * len(scalars), scalars)
+
+
+@pytest.mark.parametrize("terms", [1, 2])
+@settings(max_examples=5)
+@given(st.lists(st.tuples(residues(N), residues(N).filter(bool)), min_size=1, max_size=4))
+def test_pairings_of_new_points(name, terms, pairs):
+    pairs = [*pairs, (0, 1)]  # One item with P at infinity, among the others.
+    columns = [pairs[i:] + pairs[:i] for i in range(terms)]
+    inputs = [multiples(*side) for column in columns for side in zip((G1, G2), zip(*column))]
+    expected = multiples(GT, [sum(a * b for a, b in item) for item in zip(*columns)])
+    assert compiled(name).kernel(programs.pair_points, terms, True)(*inputs) == expected
+
+
+@functools.cache
+def strays():
+    """Points outside G2: of the twist's whole order, and with each kind of small order in it."""
+    xs = [Fq2((x, 0)) for x in (1, 2, 8)]
+    whole = [G2.write((x, G2.y_squared(x).square_root())) for x in xs]
+    orders = (13, 1621, 13 * 1621, COFACTOR)
+    small = [oracle.repeat(G2, whole[0], N * (COFACTOR // order)) for order in orders]
+    small += [oracle.repeat(G2, small[0], k) for k in range(2, 13)]
+    assert all(map(any, small))
+    return [*whole, *small, *(oracle.combine(G2, point, G2.generator) for point in small)]
+
+
+@settings(max_examples=3)
+@given(st.lists(residues(N).filter(bool), min_size=1, max_size=5))
+def test_membership_of_g2(name, numbers):
+    points = [*strays(), *multiples(G2, numbers)]
+    expected = [False] * len(strays()) + [True] * len(numbers)
+    assert [twist.in_g2(G2.read(point)) for point in points] == expected
+    verdicts = compiled(name).kernel(programs.g2_membership)(points)
+    assert verdicts == [scalar(not member) for member in expected]
