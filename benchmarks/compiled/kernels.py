@@ -26,7 +26,7 @@ CHAIN_LENGTH = 512
 
 
 class _Uncached:
-    """The cache is keyed by the library's source, which does not cover these kernels."""
+    """The cache is keyed by the library's source, which does not cover Qiao's limb layer."""
 
     def read(self, name):
         return None

@@ -1,4 +1,5 @@
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import pytest
 
 from sm9.engines import code_cache
 from sm9.engines.code_cache import CodeCache
+from sm9.fields.prime import N
+from tests.support import scalar
 
 BUNDLE = {"callee": b"one", "kernel": b"two"}
 posix = pytest.mark.skipif(os.name != "posix", reason="checks POSIX owners and modes")
@@ -29,6 +32,47 @@ def test_code_is_keyed_by_name_target_and_source(folder, monkeypatch):
     assert CodeCache("llvm", "other").read("name") is None
     monkeypatch.setattr(code_cache, "_source_digest", lambda: b"edited")
     assert read() is None
+
+
+def test_the_key_covers_every_source_file(tmp_path, monkeypatch):
+    copy = tmp_path / "sm9"
+    shutil.copytree(code_cache._PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(code_cache, "_PACKAGE", copy)
+    digest = code_cache._source_digest.__wrapped__
+    digests, samples = {digest()}, {path.parent: path for path in copy.rglob("*.py")}
+    for path in samples.values():
+        path.write_bytes(path.read_bytes() + b"#")
+        digests.add(digest())
+    assert len(digests) == len(samples) + 1
+
+
+FACTOR = 2
+
+
+def scaled(x):
+    return x * FACTOR
+
+
+def test_a_formula_from_outside_the_package_is_never_stale(folder, monkeypatch):
+    native = pytest.importorskip("sm9.engines.native")
+    for factor in (2, 3):
+        monkeypatch.setitem(globals(), "FACTOR", factor)
+        assert native.create().evaluate(scaled, N, [scalar(5)]) == [scalar(5 * factor)]
+    assert len(list(folder.iterdir())) == 1
+
+
+def test_the_entries_used_longest_ago_make_room(folder, monkeypatch):
+    (first,) = folder.iterdir()
+    (folder / "not ours").write_bytes(bytes(1000))
+    monkeypatch.setattr(code_cache, "_LARGEST_FOLDER", 2 * first.stat().st_size)
+    cache = CodeCache("llvm", "cpu")
+    cache.write("second", BUNDLE)
+    for path in folder.iterdir():
+        os.utime(path, (0, 1000 if path == first else 2000))
+    assert read() == BUNDLE
+    cache.write("third", BUNDLE)
+    assert [cache.read(name) for name in ("name", "second", "third")] == [BUNDLE, None, BUNDLE]
+    assert (folder / "not ours").exists()
 
 
 @posix

@@ -2,6 +2,9 @@
 
 Loading a file from here runs it, so the folder and the file must be this user's and writable by
 no other, and a checksum must match. Any doubt, and any failure to write, costs only a recompile.
+
+An entry's key covers every source file of the package, so it cannot omit one that a kernel was
+traced from. Code traced from anything else has no name here, and is never stored.
 """
 
 import contextlib
@@ -16,7 +19,9 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGE = Path(__file__).parent.parent
-_SOURCES = ("fields/*.py", "curves/*.py", "pairing/*.py", "engines/**/*.py", "primitives/*.py")
+_SUFFIX = ".sm9-code"
+_LARGEST_FOLDER = 64 << 20
+"""Every kernel for one CPU takes under a tenth of this. The rest is for other versions and CPUs."""
 
 
 def _folder() -> Path:
@@ -31,7 +36,7 @@ def _folder() -> Path:
 
 @functools.cache
 def _source_digest() -> bytes:
-    files = sorted(path for pattern in _SOURCES for path in _PACKAGE.glob(pattern))
+    files = sorted(_PACKAGE.rglob("*.py"))
     if not files:
         raise FileNotFoundError("without the source, old code could not be told from new")
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
@@ -43,6 +48,16 @@ def _is_private(status: os.stat_result) -> bool:
     return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 
+def _prune(folder: Path) -> None:
+    """Remove the entries used longest ago, until the rest fit."""
+    entries = [(path.stat(), path) for path in folder.glob(f"*{_SUFFIX}")]
+    size = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        size += status.st_size
+        if size > _LARGEST_FOLDER:
+            path.unlink(missing_ok=True)
+
+
 class CodeCache:
     def __init__(self, *target: str) -> None:
         """`target` is whatever the code depends on besides the source: LLVM version, CPU, …"""
@@ -52,10 +67,12 @@ class CodeCache:
 
     def _locate(self, name: str) -> tuple[Path, bytes]:
         key = hashlib.sha256(_source_digest() + repr((self._target, name)).encode()).digest()
-        return _folder() / f"{key.hex()[:32]}.code", key
+        return _folder() / f"{key.hex()[:32]}{_SUFFIX}", key
 
-    def read(self, name: str) -> Any:
+    def read(self, name: str | None) -> Any:
         """Return what `write` stored, or None."""
+        if name is None:
+            return None
         with contextlib.suppress(OSError, RuntimeError):
             path, key = self._locate(name)
             if _is_private(path.parent.stat()) and path.is_file():
@@ -63,10 +80,14 @@ class CodeCache:
                     if _is_private(os.fstat(file.fileno())):
                         checksum, content = file.read(32), file.read()
                         if hashlib.sha256(key + content).digest() == checksum:
+                            with contextlib.suppress(OSError):  # The folder may be read-only.
+                                os.utime(path)
                             return marshal.loads(content)
         return None
 
-    def write(self, name: str, code: Any) -> None:
+    def write(self, name: str | None, code: Any) -> None:
+        if name is None:
+            return
         # Version 2 of marshal is the same in every Python.
         content = marshal.dumps(code, 2)
         with contextlib.suppress(OSError, RuntimeError):
@@ -74,10 +95,11 @@ class CodeCache:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not _is_private(path.parent.stat()):
                 return
-            descriptor, temporary = tempfile.mkstemp(dir=path.parent)
+            descriptor, temporary = tempfile.mkstemp(_SUFFIX, dir=path.parent)
             try:
                 with open(descriptor, "wb") as file:
                     file.write(hashlib.sha256(key + content).digest() + content)
                 os.replace(temporary, path)
             finally:
                 Path(temporary).unlink(missing_ok=True)
+            _prune(path.parent)

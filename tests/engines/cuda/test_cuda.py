@@ -43,7 +43,7 @@ def ptxas():
     return next(file.locate() for file in files if file.stem == "ptxas")
 
 
-@pytest.mark.parametrize("program", KERNELS, ids=lambda program: program.name()[:24])
+@pytest.mark.parametrize("program", KERNELS, ids=lambda program: program.make.__name__)
 def test_nvidias_assembler_accepts_the_ptx(program, ptxas, tmp_path):
     from sm9.engines.cuda import ptx
 

@@ -1,6 +1,6 @@
 """The frame around a program: finding an item's inputs, and running over all items."""
 
-import hashlib
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -34,16 +34,19 @@ class Program(NamedTuple):
     def layout(self, backend: Backend) -> Layout:
         return self.make(backend, *self.settings)
 
-    def name(self) -> str:
-        return "-".join([self.make.__name__, *map(_describe, self.settings)])
+    def name(self) -> str | None:
+        """Return a name that fixes the kernel, given the package's source; None if none does."""
+        parts = [_describe(part) for part in (self.make, *self.settings)]
+        return None if None in parts else "-".join(map(str, parts))
 
 
-def _describe(setting: Any) -> str:
-    if not callable(setting):
-        return str(getattr(setting, "name", setting))
-    code = setting.__code__
-    parts = code.co_argcount, code.co_code, code.co_consts, code.co_names
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+def _describe(part: Any) -> str | None:
+    if not callable(part):
+        return str(getattr(part, "name", part))
+    # Only a module-level function of the package has its globals, and no closure, in the source.
+    module, name = getattr(part, "__module__", ""), getattr(part, "__qualname__", "")
+    own = module.startswith("sm9.") and getattr(sys.modules[module], name, None) is part
+    return f"{module}.{name}" if own else None
 
 
 def _step(backend: Backend, program: Program) -> Routine:
