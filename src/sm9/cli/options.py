@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
+from sm9 import periods
 from sm9.arguments import as_identity
 from sm9.cli.files.inputs import FILE
 from sm9.errors import FormatError
@@ -29,6 +30,19 @@ class Identity(click.ParamType):  # type: ignore[type-arg]
             return as_identity(data, may_be_empty=self._may_be_empty)
         except (FormatError, UnicodeEncodeError) as error:
             self.fail(str(error), param, ctx)
+
+
+def _fix_period(_: click.Context, __: click.Parameter, period: str | None) -> str | None:
+    """Turn "month" into its date once, so that a long run cannot straddle two periods."""
+    try:
+        return None if period is None else str(periods.read(period))
+    except FormatError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def dated(name: bytes, period: str | None) -> bytes:
+    """Apply --period, if it was given."""
+    return name if period is None else periods.dated(name, period)
 
 
 def together(*decorators: Decorator[Any]) -> Callable[[F], F]:
@@ -98,3 +112,11 @@ key_owner = together(
     hid("The key's hid, if its file lacks it and it is not the usual one."),
 )
 key_centre = input_file("--public", "The master public key, if the key's file lacks it.")
+period = click.option(
+    "--period",
+    metavar="PERIOD",
+    callback=_fix_period,
+    help="Use the identity NAME|DATE: 2027, 2027-03 or 2027-03-15, or the current year, month "
+    "or day in UTC.",
+)
+deny = input_file("--deny", "A list of names that are refused in every period, one a line.")

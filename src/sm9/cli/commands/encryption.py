@@ -22,6 +22,7 @@ from sm9.protocols.sm9.encryption import MACS
 @options.input_file("--public", "The key centre's master public key.", required=True)
 @options.identity("A recipient, exactly; repeat it for more.", "identities", multiple=True)
 @options.input_file("--ids", "More recipients: a UTF-8 list, one identity a line.")
+@options.period
 @options.hid("The hid of the recipients' keys.", default=3)
 @options.output
 @ciphertexts.format_option(CIPHERTEXT_FORMATS)
@@ -33,6 +34,7 @@ def encrypt(
     public: str,
     identities: tuple[bytes, ...],
     ids: str | None,
+    period: str | None,
     hid: int,
     output: str,
     format: str,
@@ -44,7 +46,7 @@ def encrypt(
 
     For other SM9 software use --format der, and for GmSSL also --mac gmssl.
     """
-    recipients = [*identities, *_listed(ids)]
+    recipients = [options.dated(name, period) for name in [*identities, *_listed(ids)]]
     if not recipients:
         raise click.UsageError("name a recipient with --id, or a list of them with --ids.")
     target = ciphertexts.output_for(output, format, encoding, len(recipients))

@@ -48,10 +48,14 @@ def sign(
 @options.file
 @options.input_file("--public", "The key centre's master public key.", required=True)
 @options.identity("Who signed, exactly: case and spaces count.", required=True)
+@options.period
 @signatures.signature_file
 @options.hid("The hid of the signer's key.", default=1)
-def verify(file: str, public: str, identity: bytes, signature: str, hid: int) -> None:
+def verify(
+    file: str, public: str, identity: bytes, period: str | None, signature: str, hid: int
+) -> None:
     """Check the signature of FILE, or of standard input. The exit status is 1 if it is bad."""
+    identity = options.dated(identity, period)
     centre = keys.load(sm9.SignMasterPublicKey.load, public)
     verifier = partial(centre.verify, identity, hid=hid)
     signatures.verify(verifier, file, signature, show_identity(identity))

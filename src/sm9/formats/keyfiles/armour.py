@@ -9,7 +9,7 @@ from sm9.arguments import as_hid, as_identity
 from sm9.errors import FormatError
 
 _BOUNDARY = re.compile(r"-----(BEGIN|END) ([A-Z0-9 ]{1,64})-----")
-_NOTE = re.compile(r"SM9-(Identity|Hid):", re.IGNORECASE)
+_NOTE = re.compile(r"SM9-(Identity|Hid|Wrapped-To):", re.IGNORECASE)
 _HEX = re.compile(r"(?:0[xX])?([0-9a-fA-F]+)")
 
 
@@ -21,6 +21,7 @@ class Block(NamedTuple):
     label: str | None = None
     identity: bytes | None = None
     hid: int | None = None
+    wrapped_to: str | None = None
 
 
 def encode_pem(label: str, body: bytes, identity: bytes | None, hid: int | None) -> bytes:
@@ -77,7 +78,7 @@ def _decode_pem(text: str) -> list[Block]:
     return blocks
 
 
-def _decode_notes(text: str) -> tuple[bytes | None, int | None]:
+def _decode_notes(text: str) -> tuple[bytes | None, int | None, str | None]:
     parts = _NOTE.split(text)[1:]
     notes: dict[str, str] = {}
     for name, rest in zip(parts[::2], parts[1::2]):
@@ -92,4 +93,5 @@ def _decode_notes(text: str) -> tuple[bytes | None, int | None]:
     return (
         None if identity is None else as_identity(unquote_to_bytes(identity)),
         None if hid is None else as_hid(int(hid)),
+        notes.get("wrapped-to"),
     )
