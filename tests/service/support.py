@@ -2,7 +2,13 @@
 
 import base64
 import contextlib
+import datetime
+import ipaddress
+import json
 import os
+import signal
+import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -10,6 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 import sm9
 from sm9.service.access import tokens
@@ -24,9 +33,12 @@ MASTERS = {
 EVERY_MASTER = [f"--{scheme}-master={scheme}.pem" for scheme in MASTERS]
 _FRESH = httpx.Limits(keepalive_expiry=1)  # Well before the server closes an idle connection.
 _EVERYTHING = {scope: [] if scope == "metrics" else ["*"] for scope in tokens.SCOPES}
+_DEVICES = {scope: ["dev-*"] for scope in tokens.SCOPES if scope != "metrics"}
 _MADE = {
     "root": tokens.generate("root", _EVERYTHING),
     "mailer": tokens.generate("mailer", {"sign": ["*@example.com"], "exchange": [ALICE]}),
+    "monthly": tokens.generate("monthly", _DEVICES, period="month"),
+    "enrol": tokens.generate("enrol", _DEVICES, wrapped_only=True),
 }
 TOKENS = {name: token for name, (token, _) in _MADE.items()}
 
@@ -43,10 +55,29 @@ def bearer(name="root"):
     return {"Authorization": f"Bearer {TOKENS[name]}"}
 
 
+def head(route, length, token="root"):
+    """The start of a request whose body has this length."""
+    lines = f"Host: sm9\r\nAuthorization: Bearer {TOKENS[token]}\r\nContent-Length: {length}"
+    return f"POST /v1/{route} HTTP/1.1\r\n{lines}\r\n\r\n".encode()
+
+
 def write_files(folder):
     for scheme, master in MASTERS.items():
         (folder / f"{scheme}.pem").write_bytes(master.to_pem())
     (folder / "tokens.jsonl").write_text("".join(line + "\n" for _, line in _MADE.values()))
+
+
+def write_certificate(folder):
+    """Write tls.crt and tls.key, and return a client's context that trusts them alone."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    now, day = datetime.datetime.now(datetime.timezone.utc), datetime.timedelta(days=1)
+    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    certificate = builder.add_extension(address, False).sign(key, hashes.SHA256())
+    pem, layout = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    (folder / "tls.crt").write_bytes(certificate.public_bytes(pem))
+    (folder / "tls.key").write_bytes(key.private_bytes(pem, layout, serialization.NoEncryption()))
+    return ssl.create_default_context(cafile=folder / "tls.crt")
 
 
 def until(condition):
@@ -80,6 +111,23 @@ class Server:
         lines = self.http.get("/metrics", headers=bearer()).text.splitlines()
         return sum(float(line.split()[-1]) for line in lines if line.startswith(sample))
 
+    def connect(self):
+        url = self.http.base_url
+        return socket.create_connection((url.host, url.port), PATIENCE)
+
+    def reload(self, last="tokens"):
+        """Send SIGHUP, and return what the server says until it has got to the `last` part."""
+        start = len(self.log())
+        self.process.send_signal(signal.SIGHUP)
+        until(lambda: last in (said := self.log()[start:]) and said.endswith("\n"))
+        return self.log()[start:]
+
+    def records(self, name):
+        """Return the lines of a log, without their times."""
+        records = list(map(json.loads, (self.folder / name).read_text("ascii").splitlines()))
+        assert all(record.pop("time").endswith("+00:00") for record in records)
+        return records
+
     def log(self):
         return (self.folder / "stderr.txt").read_text()
 
@@ -97,8 +145,8 @@ def serving(folder, *options, before="", verify=True):
 
     def address():
         assert process.poll() is None, log.read_text()
-        rest = log.read_text().partition("Listening on ")[2]
-        return rest.endswith("\n") and rest.strip()
+        url, end, _ = log.read_text().partition("Listening on ")[2].partition("\n")
+        return end and url
 
     try:
         with httpx.Client(

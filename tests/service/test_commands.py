@@ -1,26 +1,22 @@
 """`sm9 serve` and `sm9 token`: what they refuse, TLS, and the choice of engine."""
 
-import datetime
-import ipaddress
+import json
 import os
 import shlex
 import socket
-import ssl
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from sm9.cli import main
 from sm9.cli.commands.tokens import read_entries
 from sm9.service import server
 from sm9.service.access import tokens
 from sm9.service.http import listener
+from sm9.service.refusal import Refusal
 from tests.service.support import (
     ALICE,
     EVERY_MASTER,
@@ -28,6 +24,7 @@ from tests.service.support import (
     serving,
     statuses,
     unb64,
+    write_certificate,
     write_files,
 )
 
@@ -60,6 +57,9 @@ def run(line, status=2, says=""):
         (f"{SERVE} --sign-master sign.pem --audit-log tokens.jsonl", "a file of its own"),
         (f"{SERVE} --sign-master sign.pem --audit-log no/audit", "check the path"),
         (f"{SIGNING} --encrypt-master encrypt.pem --exchange-master encrypt.pem", "also decrypt"),
+        (f"{SIGNING} --access-log ./audit.jsonl", "--access-log must name a file of its own"),
+        (f"{SIGNING} --access-log sign.pem", "--access-log must name a file of its own"),
+        (f"{SIGNING} --deny missing.txt", "'missing.txt'"),
         (f"{SIGNING} --tls-cert sign.pem", "together"),
         (f"{SIGNING} --tls-cert sign.pem --tls-key sign.pem", "a PEM certificate"),
         (f"{SIGNING} --tls-cert missing.pem --tls-key sign.pem", "'missing.pem'"),
@@ -75,7 +75,7 @@ def test_beyond_loopback_takes_tls_or_the_override(monkeypatch):
         raise OSError(0, "got as far as binding")
 
     monkeypatch.setattr(socket.socket, "bind", bind)
-    monkeypatch.setattr(listener.Tls, "check", lambda self: None)
+    monkeypatch.setattr(listener.Tls, "load", lambda self: None)
     line = f"{SIGNING} --host 0.0.0.0"
     run(line, says="--allow-plain-http")
     run(f"{line} --allow-plain-http", says="got as far as binding")
@@ -104,8 +104,10 @@ def test_token_prints_a_secret_and_stores_its_hash():
     secret = run(line, 0).strip()
     entry = tokens.find(read_entries("new.jsonl"), secret)
     assert (entry.name, list(entry.scopes)) == ("甲", ["sign", "decrypt", "metrics"])
-    assert entry.allows("sign", b"x") and entry.allows("decrypt", b"me@a=b,c")
-    assert not entry.allows("decrypt", b"x")
+    entry.check("sign", b"x")
+    entry.check("decrypt", b"me@a=b,c")
+    with pytest.raises(Refusal):
+        entry.check("decrypt", b"x")
     assert secret not in Path("new.jsonl").read_text()
     assert os.name == "nt" or os.stat("new.jsonl").st_mode & 0o077 == 0
 
@@ -120,6 +122,16 @@ def test_token_prints_a_secret_and_stores_its_hash():
         ("a --allow 'sign=*a*'", "at most one *"),
         ("a --allow '*=*'", "unknown scope"),
         ("a --allow metrics=a", "takes no pattern"),
+        ("a", "give one of"),
+        ("--allow metrics", "NAME"),
+        ("root --revoke --allow metrics", "give one of"),
+        ("root --revoke --period year", "--period goes with --allow"),
+        ("root --revoke --json", "--json goes with --list"),
+        ("Root --revoke", "no token named 'Root'"),
+        ("a --allow sign=a --period 2027", "--period"),
+        ("a --allow 'sign=dev-*|2027' --period year", "leave out the date"),
+        ("a --allow 'sign=*|2027' --period year", "leave out the date"),
+        ("a --allow sign=a --wrapped-only", "limits extraction"),
     ],
 )
 def test_token_refuses(arguments, says):
@@ -136,6 +148,57 @@ def test_a_tokens_file_as_an_editor_saves_it():
     assert (old, new.name) == (entries, "new")
 
 
+def test_listing_shows_what_each_token_may_do_and_no_hash():
+    line = "token 甲 --tokens new.jsonl --allow 'extract-sign=dev-*' --allow 'extract-sign=a\x1b'"
+    run(f"{line} --period month --wrapped-only", 0)
+    run("token watch --tokens new.jsonl --allow metrics", 0)
+    assert run("token --tokens new.jsonl --list", 0).splitlines() == [
+        "甲  --period month  --wrapped-only",
+        '  extract-sign  "dev-*", "a\\u001b"',
+        "watch",
+        "  metrics",
+    ]
+    assert json.loads(run("token watch --tokens new.jsonl --list --json", 0)) == {
+        "name": "watch",
+        "allow": {"metrics": []},
+        "period": None,
+        "wrapped_only": False,
+    }
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("index", [0, 1])
+def test_revoking_takes_out_one_token_and_frees_its_name(end, index):
+    path, entries = Path("tokens.jsonl"), read_entries("tokens.jsonl")
+    path.write_bytes(b"\xef\xbb\xbf" + (end * 2).join(path.read_bytes().splitlines()))
+    before, gone = path.stat(), entries.pop(index)
+    run(f"token {gone.name} --tokens tokens.jsonl --revoke", 0, "Revoked")
+    assert read_entries("tokens.jsonl") == entries
+    assert os.path.samestat(path.stat(), before)
+    run(f"token {gone.name} --tokens tokens.jsonl --allow metrics", 0)
+
+
+def test_revoking_creates_no_file():
+    run("token root --tokens typo.jsonl --revoke", says="check the path")
+    assert not Path("typo.jsonl").exists()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux's full devices")
+@pytest.mark.parametrize("full", ["file", "output"])
+def test_a_failed_token_leaves_the_file_as_it_was(full):
+    before = Path("tokens.jsonl").read_bytes()
+    room = len(before) + (20 if full == "file" else 2000)
+    code = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    command = [sys.executable, "-Bc", f"{code}; from sm9.cli import main; main()", "token", "new"]
+    command += ["--tokens=tokens.jsonl", "--allow=metrics"]
+    with open("/dev/full", "wb") as device:
+        stdout = device if full == "output" else subprocess.PIPE
+        result = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stdout or b"") == (2, b"")
+    assert (b"'tokens.jsonl'" if full == "file" else b"space") in result.stderr
+    assert Path("tokens.jsonl").read_bytes() == before
+
+
 def test_a_bad_tokens_file_is_named_by_line():
     path = Path("tokens.jsonl")
     first = path.read_text().splitlines()[0]
@@ -145,29 +208,21 @@ def test_a_bad_tokens_file_is_named_by_line():
         ("sm9_pasted", "line 1: expected JSON"),
         (first.replace('"sha256": "', '"sha256": "x'), "64 hex digits"),
         (first.replace('["*"]', '"*"'), "a list of patterns"),
+        (first[:-1] + ', "period": "week"}', "year, month or day"),
+        (first[:-1] + ', "period": ["day"]}', "year, month or day"),
+        (first[:-1] + ', "wrapped_only": "no"}', "true or false"),
+        (first[:-1] + ', "wrapped": true}', "expected JSON"),
     ]:
         path.write_text(content)
         run(SIGNING, says=says)
 
 
-def write_certificate():
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
-    now, day = datetime.datetime.now(datetime.timezone.utc), datetime.timedelta(days=1)
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    certificate = builder.add_extension(address, False).sign(key, hashes.SHA256())
-    pem, layout = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-    Path("tls.crt").write_bytes(certificate.public_bytes(pem))
-    Path("tls.key").write_bytes(key.private_bytes(pem, layout, serialization.NoEncryption()))
-
-
 def test_tls_with_an_encrypted_master_key_shared_under_two_hids(tmp_path):
-    write_certificate()
+    trust = write_certificate(tmp_path)
     Path("locked.pem").write_bytes(MASTERS["encrypt"].to_pem("sesame"))
     Path("password").write_text("sesame\n")
     options = "--encrypt-master locked.pem --exchange-master locked.pem --exchange-hid 2 "
     options += "--password-file password --tls-cert tls.crt --tls-key tls.key --engine gmp"
-    trust = ssl.create_default_context(cafile="tls.crt")
     with serving(tmp_path, *options.split(), verify=trust) as running:
         assert running.http.base_url.scheme == "https"
         key = unb64(running.call("extract-exchange", identity=ALICE)["raw"])

@@ -10,3 +10,13 @@ QUEUE_BYTES = 32 << 20
 USER_KEYS = 64
 STATE_SECONDS = 300
 DRAIN_SECONDS = 120
+
+CONNECTIONS = 4096
+# How long a connection may go without a request, and how long while others wait for its place.
+SILENT_SECONDS = 10
+CROWDED_SECONDS = 1
+# The slowest reader that gets a whole answer.
+ANSWER_BYTES_PER_SECOND = 32 << 10
+
+REFUSAL_BYTES_PER_HOUR = 128 << 10
+SUMMARY_SECONDS = 60

@@ -1,19 +1,21 @@
 """Putting the service together, and running it until a signal ends it."""
 
+import asyncio
 import gc
 import signal
 import socket
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import uvicorn
 from starlette.types import ASGIApp
 
 from sm9.service import limits
+from sm9.service.access.access_log import AccessLog
 from sm9.service.access.audit import AuditLog
-from sm9.service.access.tokens import Entry
+from sm9.service.access.gate import Gate
 from sm9.service.http.app import create_app
+from sm9.service.http.connections import Server
 from sm9.service.http.linger import lingering
 from sm9.service.http.listener import Tls
 from sm9.service.metrics import Metrics
@@ -29,7 +31,7 @@ _SWITCH_SECONDS = 0.0002
 
 def prepare(
     masters: Mapping[str, tuple[Any, int]],
-    entries: Sequence[Entry],
+    gate: Gate,
     audit: AuditLog | None,
     queue_size: int,
     note: Callable[[str], None],
@@ -42,30 +44,31 @@ def prepare(
             note(f"Preparing the {name} engine; the first time, this compiles it.")
             warmup.warm(name)
     runner = Runner(centres, names[0], audit, Metrics())
-    return lingering(create_app(Dispatcher(runner, queue_size), entries))
+    return lingering(create_app(Dispatcher(runner, queue_size), gate))
 
 
-def run(app: ASGIApp, listener: socket.socket, tls: Tls | None, ready: Callable[[], None]) -> None:
+def run(
+    app: ASGIApp,
+    listener: socket.socket,
+    tls: Tls | None,
+    log: AccessLog | None,
+    ready: Callable[[], None],
+) -> None:
     """Serve until SIGTERM or Ctrl-C, and return once the accepted requests are answered."""
-    config = uvicorn.Config(
-        app,
-        ssl_certfile=tls.certificate if tls else None,
-        ssl_keyfile=tls.key if tls else None,
-        lifespan="off",
-        ws="none",
-        log_level="warning",
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,  # A header must not choose the address in the audit log.
-        timeout_graceful_shutdown=limits.DRAIN_SECONDS,
-    )
-    config.load()
-    server = uvicorn.Server(config)
+    server = Server(app, listener, tls)
     # uvicorn raises the signal again after draining, which would otherwise fail the process.
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # Full collections need not walk the modules and tables again.
-    listener.listen(config.backlog)
+    listener.listen(server.config.backlog)
     ready()
-    server.run([listener])
+    asyncio.run(_serve(server, log))
+
+
+async def _serve(server: Server, log: AccessLog | None) -> None:
+    serving = asyncio.create_task(server.serve())
+    while log is not None and not serving.done():
+        await asyncio.wait([serving], timeout=limits.SUMMARY_SECONDS)
+        log.summarise()
+    await serving

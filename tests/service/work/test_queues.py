@@ -1,8 +1,8 @@
 """Merging, fairness, overload and shutdown, on a server whose work the test can hold up."""
 
+import json
 import os
 import signal
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -14,6 +14,7 @@ from tests.service.support import (
     MASTERS,
     b64,
     bearer,
+    head,
     refused,
     serving,
     statuses,
@@ -138,14 +139,51 @@ def test_a_queue_is_bounded_in_bytes_and_gets_them_back(held):
 
 
 def test_an_abandoned_upload_gives_its_bytes_back(gated):
-    url, left = gated.http.base_url, 'sm9_requests_total{operation="verify",status="400"}'
-    head = f"POST /v1/verify HTTP/1.1\r\nHost: sm9\r\nAuthorization: {bearer()['Authorization']}"
-    with socket.create_connection((url.host, url.port)) as connection:
-        connection.sendall(f"{head}\r\nContent-Length: 90000\r\n\r\n".encode() + bytes(80_000))
+    left = 'sm9_requests_total{operation="verify",status="400"}'
+    with gated.connect() as connection:
+        connection.sendall(head("verify", 90_000) + bytes(80_000))
         until((gated.folder / "bytes-80000").exists)
         refused(gated.post("verify", identity="x" * 30_000), 429)
     until(lambda: gated.metric(left))
     refused(gated.post("verify", identity="x" * 90_000), 400)
+
+
+@pytest.mark.parametrize("padding", [0, 90_000])
+def test_the_waiting_work_of_a_client_that_hangs_up_is_dropped(held, padding):
+    depth = 'sm9_queue_depth{operation="sign"}'
+    first, before = held.block(1), held.enqueue("sign", signing(1))
+    body = json.dumps({"items": signing(2, 3)}).encode().ljust(padding)
+    with held.server.connect() as connection:
+        connection.sendall(head("batch/sign", len(body)) + body)
+        until(lambda: held.server.metric(depth) == 3)
+    until(lambda: held.server.metric(depth) == 1)
+    after = held.enqueue("sign", signing(4))
+    held.release()
+    for request, number in (first, 0), (before, 1), (after, 4):
+        check_signed(request, number)
+    assert held.turns() == ["sign:1", "sign:2"]
+
+
+def test_a_client_may_hang_up_on_work_that_has_begun(held):
+    left = 'sm9_requests_total{operation="sign",status="400"}'
+    count, body = held.server.metric(left), json.dumps(signing(0)[0]).encode()
+    (held.server.folder / "hold-sign").touch()
+    with held.server.connect() as connection:
+        connection.sendall(head("sign", len(body)) + body)
+        until(held.turns)
+    until(lambda: held.server.metric(left) > count)
+    after = held.enqueue("sign", signing(1))
+    held.release()
+    check_signed(after, 1)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGHUP")
+def test_a_reload_loses_no_request(held):
+    running, waiting = held.block(1), held.enqueue("sign", signing(1, 2))
+    assert "Reloaded the tokens." in held.server.reload()
+    held.release()
+    check_signed(running, 0)
+    check_signed(waiting, 1, 2)
 
 
 def test_a_fault_is_a_500_and_the_queue_carries_on(gated):
@@ -157,11 +195,10 @@ def test_a_fault_is_a_500_and_the_queue_carries_on(gated):
 def test_a_stalled_upload_is_given_up(tmp_path):
     before = "from sm9.service import limits; limits.BODY_SECONDS = 0.1"
     with serving(tmp_path, "--sign-master=sign.pem", "--engine=gmp", before=before) as server:
-        url = server.http.base_url
-        head = f"POST /v1/sign HTTP/1.1\r\nHost: sm9\r\nAuthorization: {bearer()['Authorization']}"
-        with socket.create_connection((url.host, url.port)) as connection:
-            connection.sendall(f"{head}\r\nContent-Length: 9\r\n\r\n".encode())
-            assert connection.makefile("rb").read(12) == b"HTTP/1.1 408"
+        connection = server.connect()
+        connection.sendall(head("sign", 9))
+        assert connection.makefile("rb").read(12) == b"HTTP/1.1 408"
+        connection.close()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to catch")

@@ -1,21 +1,25 @@
 """`sm9 serve`: the HTTP service."""
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import sm9
-from sm9.cli import options
+from sm9.cli import options, reloading
 from sm9.cli.command import command
 from sm9.cli.commands.tokens import read_entries
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import keys, precious
+from sm9.cli.files.identity_list import read_deny_list
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
 from sm9.service import limits
+from sm9.service.access.access_log import AccessLog
 from sm9.service.access.audit import AuditLog
-from sm9.service.access.tokens import EXTRACTION_SCOPES, Entry
+from sm9.service.access.gate import Gate
+from sm9.service.access.tokens import Entry
 
 if TYPE_CHECKING:
     from sm9.service.http.listener import Tls
@@ -25,6 +29,9 @@ sm9 setup sign -o master.pem --public master.pub
 sm9 token mailer --tokens tokens.jsonl --allow 'sign,verify=*@example.com'
 sm9 serve --sign-master master.pem --tokens tokens.jsonl
 """
+
+
+_LOG_FILE = click.Path(dir_okay=False, readable=False)
 
 
 @command(_EXAMPLE)
@@ -41,11 +48,18 @@ sm9 serve --sign-master master.pem --tokens tokens.jsonl
 )
 @options.password_file
 @options.input_file("--tokens", "The tokens' hashes and scopes, from `sm9 token`.", required=True)
+@options.input_file("--deny", "A list of identities to refuse, in every period too.")
 @click.option(
     "--audit-log",
-    type=click.Path(dir_okay=False, readable=False),
+    type=_LOG_FILE,
     metavar="FILE",
     help="Where to record each key issued; needed if a token may extract.",
+)
+@click.option(
+    "--access-log",
+    type=_LOG_FILE,
+    metavar="FILE",
+    help="Where to record each use of a private key, and each 401 and 403.",
 )
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
@@ -70,9 +84,15 @@ sm9 serve --sign-master master.pem --tokens tokens.jsonl
 def serve(**given: Any) -> None:
     """Offer SM9 as JSON over HTTP, so that applications need hold no keys.
 
-    Give a master key for each scheme to serve. /openapi.json describes the routes. SIGTERM or
-    Ctrl-C stops the server once it has answered the requests that it accepted.
+    Give a master key for each scheme to serve. /openapi.json describes the routes. SIGHUP
+    reloads the tokens, the deny list and the TLS certificate. SIGTERM or Ctrl-C stops the server
+    once it has answered the requests that it accepted.
     """
+    with reloading.on_hangup() as reload:
+        _serve(given, reload)
+
+
+def _serve(given: dict[str, Any], reload: Callable[[list[reloading.Part]], None]) -> None:
     try:
         from sm9.service import server
         from sm9.service.http import listener
@@ -85,13 +105,17 @@ def serve(**given: Any) -> None:
     entries = read_entries(given["tokens"])
     if not entries:
         raise Failure(f"{show_path(given['tokens'])} holds no token; add one with `sm9 token`")
+    denied = read_deny_list(given["deny"])
     with listener.bind(
         given["host"], given["port"], bool(tls or given["allow_plain_http"])
     ) as port:
         masters = _masters(given)
-        audit = _audit_log(given["audit_log"], entries)
-        app = server.prepare(masters, entries, audit, given["queue_size"], note)
-        server.run(app, port, tls, lambda: note(f"Listening on {listener.url(port, tls)}"))
+        _check_audited(entries, given["audit_log"])
+        audit, access = _logs(given["audit_log"], given["access_log"])
+        gate = Gate(entries, denied, access)
+        app = server.prepare(masters, gate, audit, given["queue_size"], note)
+        reload(_reloadable(given, gate, tls))
+        server.run(app, port, tls, access, lambda: note(f"Listening on {listener.url(port, tls)}"))
 
 
 def _tls(certificate: str | None, key: str | None) -> "Tls | None":
@@ -101,9 +125,7 @@ def _tls(certificate: str | None, key: str | None) -> "Tls | None":
         return None
     if certificate is None or key is None:
         raise click.UsageError("give --tls-cert and --tls-key together.")
-    tls = Tls(certificate, key)
-    tls.check()
-    return tls
+    return Tls(certificate, key)
 
 
 def _masters(given: dict[str, Any]) -> dict[str, tuple[Any, int]]:
@@ -129,12 +151,32 @@ def _masters(given: dict[str, Any]) -> dict[str, tuple[Any, int]]:
     return masters
 
 
-def _audit_log(path: str | None, entries: list[Entry]) -> AuditLog | None:
-    if path is not None:
-        if path == "-" or (os.path.exists(path) and precious.is_input(os.stat(path))):
-            raise click.UsageError("--audit-log must name a file of its own.")
-        return AuditLog(path)
+def _check_audited(entries: list[Entry], audit_path: str | None) -> None:
     for entry in entries:
-        if not entry.scopes.keys().isdisjoint(EXTRACTION_SCOPES):
+        if entry.extracts and audit_path is None:
             raise Failure(f"the token {entry.name!r} may extract keys, so give --audit-log")
-    return None
+
+
+def _logs(audit: str | None, access: str | None) -> tuple[AuditLog | None, AccessLog | None]:
+    for flag, path in ("--audit-log", audit), ("--access-log", access):
+        if path == "-" or (path and os.path.exists(path) and precious.is_input(os.stat(path))):
+            raise click.UsageError(f"{flag} must name a file of its own.")
+    logs = None if audit is None else AuditLog(audit), None if access is None else AccessLog(access)
+    if audit and access and os.path.samefile(audit, access):
+        raise click.UsageError("--access-log must name a file of its own.")
+    return logs
+
+
+def _reloadable(given: dict[str, Any], gate: Gate, tls: "Tls | None") -> list[reloading.Part]:
+    def load_tokens() -> None:
+        entries = read_entries(given["tokens"])  # None may be left, if the last was revoked.
+        _check_audited(entries, given["audit_log"])
+        gate.entries = entries
+
+    def load_deny_list() -> None:
+        gate.denied = read_deny_list(given["deny"])
+
+    # The deny list comes first, so that no new token meets the old list.
+    parts = [reloading.Part("deny list", [given["deny"]], load_deny_list)] if given["deny"] else []
+    parts.append(reloading.Part("tokens", [given["tokens"]], load_tokens))
+    return parts + ([reloading.Part("TLS certificate", tls.paths, tls.load)] if tls else [])

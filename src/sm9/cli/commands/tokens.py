@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from sm9 import periods
 from sm9.cli import options
 from sm9.cli.command import command
 from sm9.cli.errors import Failure, show_path
@@ -16,6 +17,7 @@ from sm9.service.access import line_files, tokens
 
 _EXAMPLE = """
 sm9 token mailer --tokens tokens.jsonl --allow 'sign,decrypt=*@example.com'
+sm9 token enrol --tokens tokens.jsonl --allow 'extract-sign=dev-*' --period year --wrapped-only
 sm9 token --tokens tokens.jsonl --list
 sm9 token mailer --tokens tokens.jsonl --revoke
 """
@@ -61,6 +63,12 @@ def _entries_by_line(path: str) -> dict[int, tokens.Entry]:
     metavar="SCOPES=PATTERN",
     help=f"What it may do, and with which identities; repeatable. {', '.join(tokens.SCOPES)}.",
 )
+@options.choice(
+    "--period",
+    periods.UNITS,
+    "Cover only identities dated by this unit, as NAME|2027-03; patterns then apply to the name.",
+)
+@click.option("--wrapped-only", is_flag=True, help="Issue keys only wrapped to an SM2 public key.")
 @click.option("--list", "listing", is_flag=True, help="Show what each token may do.")
 @options.as_json
 @click.option("--revoke", is_flag=True, help="Remove the token called NAME.")
@@ -68,6 +76,8 @@ def token(
     name: str | None,
     path: str,
     grants: tuple[str, ...],
+    period: str | None,
+    wrapped_only: bool,
     listing: bool,
     as_json: bool,
     revoke: bool,
@@ -81,6 +91,8 @@ def token(
         raise click.UsageError("--tokens must name a file, as the token goes to standard output.")
     if bool(grants) + listing + revoke != 1:
         raise click.UsageError("give one of --allow, --list and --revoke.")
+    if not grants:
+        options.refuse("goes with --allow", period=period, wrapped_only=wrapped_only)
     if listing:
         return _list(path, name, as_json)
     options.refuse("goes with --list", json=as_json)
@@ -88,7 +100,7 @@ def token(
         raise click.UsageError("give the token's NAME.")
     if revoke:
         return _revoke(path, name)
-    _add(path, *tokens.generate(name, _scopes(grants)))
+    _add(path, *tokens.generate(name, _scopes(grants), period, wrapped_only))
 
 
 def _scopes(grants: tuple[str, ...]) -> dict[str, list[str]]:
@@ -101,11 +113,13 @@ def _scopes(grants: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 def _add(path: str, secret: str, line: str) -> None:
-    name = tokens.read_entry(line).name
+    new = tokens.read_entry(line)
+    if new.wrapped_only and not new.extracts:
+        raise click.UsageError("--wrapped-only limits extraction, which no --allow grants.")
     if sys.stdout is None:
         raise Failure("standard output is closed, so the token would be lost")
     with line_files.writing(path) as add:
-        if any(entry.name == name for entry in read_entries(path)):
+        if any(entry.name == new.name for entry in read_entries(path)):
             raise Failure(f"{show_path(path)} has a token of this name; pick another, or revoke it")
         add(f"{line}\n".encode())
         say(secret)  # A token that cannot be shown is taken back.
@@ -130,9 +144,11 @@ def _list(path: str, name: str | None, as_json: bool) -> None:
     for entry in read_entries(path) if name is None else [_find(path, name)[1]]:
         allow = {scope: [p.write() for p in patterns] for scope, patterns in entry.scopes.items()}
         if as_json:
-            say(json.dumps({"name": entry.name, "allow": allow}))
+            limits = {"period": entry.period, "wrapped_only": entry.wrapped_only}
+            say(json.dumps({"name": entry.name, "allow": allow, **limits}))
             continue
-        say(entry.name)
+        period = f"  --period {entry.period}" if entry.period else ""
+        say(entry.name + period + "  --wrapped-only" * entry.wrapped_only)
         for scope, patterns in allow.items():
             shown = ", ".join(json.dumps(pattern, ensure_ascii=False) for pattern in patterns)
             say(f"  {scope}  {shown}".rstrip())

@@ -19,6 +19,8 @@ class Issue(NamedTuple):
     client: str | None = None
     to: str | None = None
     """The fingerprint of the SM2 key to which it was wrapped."""
+    user: str | None = None
+    """The account that ran the command."""
 
 
 class AuditLog:
@@ -41,6 +43,7 @@ class AuditLog:
                 "hid": hid,
                 "master": master,
                 **({} if issue.to is None else {"to": issue.to}),
+                **({} if issue.user is None else {"user": issue.user}),
             }
             for issue in issues
         )

@@ -2,15 +2,18 @@
 
 import hashlib
 import hmac
+import itertools
 import json
 import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from sm9 import periods
 from sm9.arguments import as_choice
 from sm9.errors import FormatError
 from sm9.service.access.patterns import Pattern
+from sm9.service.refusal import Refusal
 
 EXTRACTION_SCOPES = ("extract-sign", "extract-encrypt", "extract-exchange")
 METRICS_SCOPE = "metrics"
@@ -19,6 +22,11 @@ SCOPES = (
     *("sign", "verify", "encrypt", "decrypt", "encapsulate", "decapsulate", "exchange"),
     METRICS_SCOPE,
 )
+# These only read what was made before, so they may reach an earlier period or master key.
+READING_SCOPES = ("verify", "decrypt", "decapsulate")
+
+_REQUIRED_FIELDS = {"name", "sha256", "allow"}
+_FIELDS = {*_REQUIRED_FIELDS, "period", "wrapped_only"}
 
 
 @dataclass(frozen=True)
@@ -28,13 +36,37 @@ class Entry:
     name: str
     digest: bytes = field(repr=False)
     scopes: Mapping[str, Sequence[Pattern]]
+    period: str | None = None
+    """The unit by which every identity must be dated."""
+    wrapped_only: bool = False
 
     @property
     def extracts(self) -> bool:
         return not self.scopes.keys().isdisjoint(EXTRACTION_SCOPES)
 
-    def allows(self, scope: str, identity: bytes) -> bool:
-        return any(pattern.matches(identity) for pattern in self.scopes.get(scope, ()))
+    def check(self, scope: str, identity: bytes) -> None:
+        """Raise a 403 unless a scope covers an identity."""
+        name = identity if self.period is None else _name_in_period(identity, self.period, scope)
+        if not any(pattern.matches(name) for pattern in self.scopes.get(scope, ())):
+            raise Refusal(403, f"this token's {scope} scope does not cover this identity")
+
+
+def _name_in_period(identity: bytes, unit: str, scope: str) -> bytes:
+    name, period = periods.split(identity)
+    if period is None or period.unit != unit or periods.split(name)[1] is not None:
+        example = periods.dated("NAME", unit)
+        raise Refusal(403, f"this token covers only identities dated by {unit}, as in {example}")
+    ahead = period.from_now()
+    if scope in EXTRACTION_SCOPES:
+        allowed, also = ahead in (0, 1), " and the next"
+    elif scope in READING_SCOPES:
+        allowed, also = ahead <= 0, " and earlier ones"
+    else:
+        allowed, also = ahead == 0, ""
+    if not allowed:
+        current = f"the current {unit} ({periods.read(unit)})"
+        raise Refusal(403, f"this token's {scope} scope covers only {current}{also}")
+    return name
 
 
 def _digest(token: str) -> bytes:
@@ -42,10 +74,17 @@ def _digest(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
 
 
-def generate(name: str, allow: Mapping[str, Sequence[str]]) -> tuple[str, str]:
+def generate(
+    name: str,
+    allow: Mapping[str, Sequence[str]],
+    period: str | None = None,
+    wrapped_only: bool = False,
+) -> tuple[str, str]:
     """Return a new token and its line for the tokens file."""
     token = "sm9_" + secrets.token_urlsafe(32)
-    return token, json.dumps({"name": name, "sha256": _digest(token).hex(), "allow": allow})
+    fields = {"name": name, "sha256": _digest(token).hex(), "allow": allow}
+    limits = {"period": period, "wrapped_only": wrapped_only}
+    return token, json.dumps(fields | {key: value for key, value in limits.items() if value})
 
 
 def find(entries: Iterable[Entry], token: str) -> Entry | None:
@@ -60,7 +99,7 @@ def read_entry(line: str) -> Entry:
         fields = json.loads(line)
     except (ValueError, RecursionError):
         fields = None
-    if not isinstance(fields, dict) or fields.keys() != {"name", "sha256", "allow"}:
+    if not isinstance(fields, dict) or not _REQUIRED_FIELDS <= fields.keys() <= _FIELDS:
         raise FormatError("expected JSON with name, sha256 and allow, as `sm9 token` writes it")
     name, digest, allow = fields["name"], fields["sha256"], fields["allow"]
     if not (isinstance(name, str) and name and name.isprintable()):
@@ -70,7 +109,19 @@ def read_entry(line: str) -> Entry:
     if not (isinstance(allow, dict) and all(isinstance(v, list) for v in allow.values())):
         raise FormatError("allow must give a list of patterns for each scope")
     scopes = {scope: _read_patterns(scope, values) for scope, values in allow.items()}
-    return Entry(name, bytes.fromhex(digest), scopes)
+    period, wrapped_only = fields.get("period"), fields.get("wrapped_only", False)
+    if period is not None and period not in periods.UNITS:
+        raise FormatError("period must be year, month or day")
+    if not isinstance(wrapped_only, bool):
+        raise FormatError("wrapped_only must be true or false")
+    if period is not None and any(map(_is_dated, itertools.chain(*scopes.values()))):
+        raise FormatError("with a period, a pattern applies to the name; leave out the date")
+    return Entry(name, bytes.fromhex(digest), scopes, period, wrapped_only)
+
+
+def _is_dated(pattern: Pattern) -> bool:
+    end = pattern.prefix if pattern.suffix is None else b"*" + pattern.suffix
+    return periods.split(end)[1] is not None
 
 
 def _read_patterns(scope: str, values: list[object]) -> list[Pattern]:

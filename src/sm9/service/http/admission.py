@@ -1,26 +1,24 @@
-"""What a request passes before any work: its token, its size, and room in its queue."""
+"""What a request needs to be worked on: a token, a size, room in its queue, and a client."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Coroutine
+from typing import TypeVar
 
 from fastapi import Request
 
 from sm9.service import limits
-from sm9.service.access import tokens
+from sm9.service.access.gate import Caller, Gate
 from sm9.service.refusal import Refusal
 from sm9.service.work.queues import Queue
 
+T = TypeVar("T")
 
-def authenticate(request: Request, entries: Sequence[tokens.Entry], scope: str) -> tokens.Entry:
-    kind, _, token = request.headers.get("authorization", "").partition(" ")
-    entry = tokens.find(entries, token.strip()) if kind.lower() == "bearer" else None
-    if entry is None:
-        challenge = {"WWW-Authenticate": "Bearer"}
-        raise Refusal(401, "send a valid token as `Authorization: Bearer TOKEN`", challenge)
-    if scope not in entry.scopes:
-        raise Refusal(403, f"this token lacks the {scope} scope")
-    return entry
+
+def authenticate(request: Request, gate: Gate, operation: str, scope: str) -> Caller:
+    kind, _, secret = request.headers.get("authorization", "").partition(" ")
+    client = request.client.host if request.client else ""
+    return gate.admit(secret.strip() if kind.lower() == "bearer" else "", client, operation, scope)
 
 
 def _check_size(size: int) -> None:
@@ -56,3 +54,21 @@ async def admitted_body(request: Request, queue: Queue) -> AsyncIterator[bytearr
         yield body
     finally:
         queue.release(len(body))
+
+
+async def while_connected(request: Request, work: Coroutine[None, None, T]) -> T:
+    """Await the work for a request whose body has been read. Cancel it if the client hangs up."""
+
+    async def hang_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    working, watching = asyncio.create_task(work), asyncio.create_task(hang_up())
+    try:
+        await asyncio.wait([working, watching], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise Refusal(400, "the connection closed before the answer")
+        return working.result()
+    finally:
+        working.cancel()
+        watching.cancel()

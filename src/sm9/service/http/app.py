@@ -1,7 +1,7 @@
 """The routes."""
 
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import prometheus_client
@@ -9,7 +9,8 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 import sm9
-from sm9.service.access.tokens import METRICS_SCOPE, Entry
+from sm9.service.access.gate import Gate
+from sm9.service.access.tokens import METRICS_SCOPE
 from sm9.service.http import admission, description, parsing, responses
 from sm9.service.messages import Health, MasterPublicKey
 from sm9.service.metrics import Metrics
@@ -17,7 +18,7 @@ from sm9.service.refusal import Refusal
 from sm9.service.values import write_bytes
 from sm9.service.work.centre import Centre
 from sm9.service.work.operations import OPERATIONS
-from sm9.service.work.queues import Dispatcher, Queue
+from sm9.service.work.queues import Dispatcher, Items, Queue
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -25,7 +26,7 @@ Handler = Callable[[Request], Awaitable[Response]]
 _NO_TELEMETRY: Any = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False)
 
 
-def create_app(dispatcher: Dispatcher, entries: Sequence[Entry]) -> FastAPI:
+def create_app(dispatcher: Dispatcher, gate: Gate) -> FastAPI:
     """Offer the operations of each scheme that has a master key."""
     app = FastAPI(
         title="sm9",
@@ -42,7 +43,7 @@ def create_app(dispatcher: Dispatcher, entries: Sequence[Entry]) -> FastAPI:
         queue = Queue(dispatcher, operation)
         for many, prefix in (False, "/v1/"), (True, "/v1/batch/"):
             add = app.post(prefix + operation.name, **description.of_operation(operation, many))
-            add(_operation(queue, many, entries, metrics))
+            add(_operation(queue, many, gate, metrics))
     app.get(
         "/v1/keys",
         operation_id="keys",
@@ -57,22 +58,24 @@ def create_app(dispatcher: Dispatcher, entries: Sequence[Entry]) -> FastAPI:
         operation_id="metrics",
         summary="Prometheus metrics",
         **description.of_metrics(),
-    )(_metrics(entries, metrics))
+    )(_metrics(gate, metrics))
     app.add_route("/openapi.json", _constant(description.complete(app, operations)))
     return app
 
 
-def _operation(queue: Queue, many: bool, entries: Sequence[Entry], metrics: Metrics) -> Handler:
+def _operation(queue: Queue, many: bool, gate: Gate, metrics: Metrics) -> Handler:
     operation = queue.operation
 
     async def answer(request: Request) -> Response:
+        def parse(body: bytearray) -> Items:
+            # The token may have been revoked while the body was on its way.
+            caller = admission.authenticate(request, gate, operation.name, operation.scope)
+            return parsing.read_tasks(operation, body, many, caller, gate)
+
         start = time.monotonic()
-        token = admission.authenticate(request, entries, operation.scope)
-        client = request.client.host if request.client else ""
+        admission.authenticate(request, gate, operation.name, operation.scope)
         async with admission.admitted_body(request, queue) as body:
-            outcomes = await queue.submit(
-                body, lambda data: parsing.read_tasks(operation, data, many, token, client)
-            )
+            outcomes = await admission.while_connected(request, queue.submit(body, parse))
         metrics.latency.labels(operation.name).observe(time.monotonic() - start)
         return responses.many(outcomes) if many else responses.one(outcomes[0])
 
@@ -106,10 +109,10 @@ def _public_keys(centres: Mapping[str, Centre]) -> dict[str, MasterPublicKey]:
     }
 
 
-def _metrics(entries: Sequence[Entry], metrics: Metrics) -> Handler:
+def _metrics(gate: Gate, metrics: Metrics) -> Handler:
     async def handle(request: Request) -> Response:
         try:
-            admission.authenticate(request, entries, METRICS_SCOPE)
+            admission.authenticate(request, gate, "metrics", METRICS_SCOPE)
         except Refusal as refusal:
             return responses.one(refusal)
         text = prometheus_client.generate_latest(metrics.registry)

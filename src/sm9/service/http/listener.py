@@ -4,26 +4,27 @@ import ipaddress
 import os
 import socket
 import ssl
-from dataclasses import dataclass
 
 from sm9.errors import Error, FormatError
 
 
-@dataclass(frozen=True)
 class Tls:
-    certificate: str
-    key: str
+    def __init__(self, certificate: str, key: str) -> None:
+        self.paths = certificate, key
+        self.load()
 
-    def check(self) -> None:
-        for path in self.certificate, self.key:
+    def load(self) -> None:
+        """Read the files, for the connections that are made from now on."""
+        for path in self.paths:
             open(path, "rb").close()  # The ssl module would not say which file it cannot read.
         try:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(self.certificate, self.key, password=b"")
+            context.load_cert_chain(*self.paths, password=b"")
         except ssl.SSLError:
             raise FormatError(
                 "--tls-cert and --tls-key must be a PEM certificate and its unencrypted PEM key"
             ) from None
+        self.context = context
 
 
 def bind(host: str, port: int, beyond_loopback: bool) -> socket.socket:

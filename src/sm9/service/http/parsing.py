@@ -8,26 +8,33 @@ from pydantic import ValidationError
 from sm9.errors import Error
 from sm9.protocols.columns import each
 from sm9.service import limits
-from sm9.service.access.tokens import Entry
+from sm9.service.access.access_log import Event
+from sm9.service.access.gate import Caller, Gate
 from sm9.service.refusal import Refusal
 from sm9.service.work.operations import Operation, Task
 
 
 def read_tasks(
-    operation: Operation, body: bytearray, many: bool, token: Entry, client: str
+    operation: Operation, body: bytearray, many: bool, caller: Caller, gate: Gate
 ) -> list[Task | Error]:
+    token, client = caller
+    refusals: list[Event] = []
+
     def read(value: object) -> Task:
         item = _read_item(operation, value)
-        if not token.allows(operation.scope, item.identity):
-            raise Refusal(403, f"this token's {operation.scope} scope does not cover this identity")
+        try:
+            gate.check(token, operation.scope, item.identity, getattr(item, "peer", None))
+        except Refusal as refusal:
+            asked = token.name, client, operation.name, item.identity
+            refusals.append(Event(refusal.status, *asked, reason=str(refusal)))
+            raise
         return Task(item, token, client)
 
     value = _read_json(body)
+    tasks = each(read, _batch_items(value) if many else [value])
+    gate.record(refusals)
     # A traceback would keep the whole parsed body alive in a cycle with its error.
-    return [
-        task.with_traceback(None) if isinstance(task, Error) else task
-        for task in each(read, _batch_items(value) if many else [value])
-    ]
+    return [task.with_traceback(None) if isinstance(task, Error) else task for task in tasks]
 
 
 def _read_json(body: bytearray) -> object:

@@ -10,7 +10,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from sm9.errors import Error
 from sm9.protocols.columns import on_valid
@@ -37,7 +37,8 @@ class Dispatcher:
         self.merged = ThreadPoolExecutor(1, "sm9-merged")
 
 
-class _Waiting(NamedTuple):
+@dataclass(eq=False)
+class _Waiting:
     items: Items
     answer: asyncio.Future[list[Outcome]]
 
@@ -70,7 +71,7 @@ class Queue:
         self._bytes -= size
 
     async def submit(self, body: bytearray, parse: Callable[[bytearray], Items]) -> list[Outcome]:
-        """Return an outcome for each item of a body."""
+        """Return an outcome for each item of a body. If cancelled, drop what has not begun."""
         loop = asyncio.get_running_loop()
         # Entering one at a time keeps the order, and nothing is parsed only to be turned away.
         async with self._door:
@@ -82,11 +83,17 @@ class Queue:
             errors: list[Outcome] = [item for item in items if isinstance(item, Error)]
             if len(errors) == len(items):
                 return errors
-            answer = loop.create_future()
-            self._waiting.append(_Waiting(items, answer))
+            waiting = _Waiting(items, loop.create_future())
+            self._waiting.append(waiting)
             self._depth += len(items)
             self._worker = self._worker or loop.create_task(self._work())
-        return await answer
+        try:
+            return await waiting.answer
+        except asyncio.CancelledError:
+            if waiting in self._waiting:
+                self._waiting.remove(waiting)
+                self._depth -= len(items)
+            raise
 
     async def _work(self) -> None:
         try:

@@ -1,0 +1,49 @@
+"""The decision on each request and item: by its token, and by the deny list."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sm9.formats.centre.identities import DenyList
+from sm9.service.access import tokens
+from sm9.service.access.access_log import AccessLog, Event
+from sm9.service.refusal import Refusal
+
+
+class Caller(NamedTuple):
+    token: tokens.Entry
+    client: str
+
+
+@dataclass
+class Gate:
+    """A reload replaces `entries` or `denied` whole, from another thread."""
+
+    entries: Sequence[tokens.Entry]
+    denied: DenyList
+    log: AccessLog | None
+
+    def admit(self, secret: str, client: str, operation: str, scope: str) -> Caller:
+        """Return who holds a token that has this scope, or record and raise a refusal."""
+        token = tokens.find(self.entries, secret) if secret else None
+        if token is None:
+            challenge = {"WWW-Authenticate": "Bearer"}
+            refusal = Refusal(401, "send a valid token as `Authorization: Bearer TOKEN`", challenge)
+        elif scope not in token.scopes:
+            refusal = Refusal(403, f"this token lacks the {scope} scope")
+        else:
+            return Caller(token, client)
+        name = token.name if token else None
+        self.record([Event(refusal.status, name, client, operation, reason=str(refusal))])
+        raise refusal
+
+    def check(self, token: tokens.Entry, scope: str, identity: bytes, peer: bytes | None) -> None:
+        """Raise a 403 unless a token may name this identity, and this peer."""
+        token.check(scope, identity)
+        for role, name in ("identity", identity), ("peer", peer):
+            if name is not None and name in self.denied:
+                raise Refusal(403, f"this {role} is on the deny list")
+
+    def record(self, refusals: Iterable[Event]) -> None:
+        if self.log is not None:
+            self.log.refused(refusals)

@@ -1,0 +1,57 @@
+"""Whole lines or nothing."""
+
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from sm9.service.access import line_files
+
+
+def test_an_error_takes_the_lines_back(tmp_path):
+    path = tmp_path / "lines"
+    path.write_bytes(b"old")
+    with pytest.raises(KeyboardInterrupt), line_files.writing(str(path)) as add:
+        add(b"new\n")
+        assert path.read_bytes() == b"old\nnew\n"
+        raise KeyboardInterrupt
+    assert path.read_bytes() == b"old"
+
+
+def test_taking_back_spares_the_lines_of_another_writer(tmp_path):
+    path = tmp_path / "lines"
+    other = threading.Thread(target=lambda: line_files.append(str(path), b"other\n", sync=False))
+    with pytest.raises(KeyboardInterrupt), line_files.writing(str(path)) as add:
+        add(b"mine\n")
+        other.start()
+        other.join(0.2)
+        raise KeyboardInterrupt
+    other.join()
+    assert path.read_bytes() == b"other\n"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no limit on a file's size to set")
+def test_a_disk_that_fills_leaves_no_part_of_a_batch_in_the_audit_log(tmp_path):
+    code = """
+import resource
+from sm9.service.access.audit import AuditLog, Issue
+resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+log = AuditLog("audit")
+log.issued("extract-sign", "f", 1, [Issue(b"first")])
+log.issued("extract-sign", "f", 1, [Issue(b"second")] * 10)
+"""
+    result = subprocess.run([sys.executable, "-Bc", code], cwd=tmp_path, capture_output=True)
+    assert b"OSError" in result.stderr
+    (line,) = (tmp_path / "audit").read_text().splitlines(keepends=True)
+    assert '"first"' in line and line.endswith("}\n")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no name for a pipe's descriptor")
+def test_a_log_may_be_a_pipe():
+    reading, writing = os.pipe()
+    line_files.append(f"/dev/fd/{writing}", b"line\n", sync=True)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        assert pipe.read() == b"line\n"

@@ -1,0 +1,138 @@
+"""Silent connections, and more connections than there are descriptors."""
+
+import contextlib
+import json
+import os
+import select
+import socket
+import time
+
+import pytest
+
+from tests.service.support import ALICE, PATIENCE, head, serving, write_certificate
+
+SIGNING = "--sign-master=sign.pem", "--engine=gmp"
+HASTY = "from sm9.service import limits; limits.SILENT_SECONDS = 1"
+HEALTH = b"GET /health HTTP/1.1\r\nHost: sm9\r\n\r\n"
+BODY = json.dumps({"identity": ALICE, "message": ""}).encode()
+
+posix = pytest.mark.skipif(os.name == "nt", reason="Windows has no limit on descriptors to set")
+
+
+def descriptors(count):
+    return f"import resource; resource.setrlimit(resource.RLIMIT_NOFILE, ({count}, {count}))\n"
+
+
+def read_until_closed(connection):
+    data = b""
+    with contextlib.suppress(ConnectionError):
+        while chunk := connection.recv(1 << 16):
+            data += chunk
+    return data
+
+
+def is_readable(connection, seconds):
+    return bool(select.select([connection], [], [], seconds)[0])
+
+
+@pytest.fixture(scope="module")
+def hasty(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("hasty"), *SIGNING, before=HASTY) as server:
+        yield server
+        assert server.log().splitlines()[-1].startswith("Listening")
+
+
+def test_a_connection_without_a_whole_request_head_is_closed(hasty):
+    starts = {b"": 0, HEALTH[:-2]: 0, HEALTH + HEALTH[:-2]: 1, b"\0\r\n\r\n": 0}
+    connections = [hasty.connect() for _ in starts]
+    for connection, start in zip(connections, starts):
+        connection.sendall(start)
+    for connection, answers in zip(connections, starts.values()):
+        with connection:
+            assert read_until_closed(connection).count(b"200 OK") == answers
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_trickle_does_not_keep_a_connection_open(hasty, answered):
+    deadline = time.monotonic() + PATIENCE
+    with hasty.connect() as connection, pytest.raises(ConnectionError):
+        connection.sendall(HEALTH * answered + HEALTH[:-2] + b"Padding: ")
+        while time.monotonic() < deadline:
+            connection.sendall(b"x")
+            time.sleep(0.1)
+
+
+def test_a_request_under_way_is_not_taken_for_silence(hasty):
+    with hasty.connect() as connection:
+        connection.sendall(head("sign", len(BODY)))
+        assert not is_readable(connection, 1.5)
+        connection.sendall(BODY)
+        assert connection.recv(12) == b"HTTP/1.1 200"
+
+
+def test_a_slow_reader_gets_the_whole_of_a_long_answer(hasty):
+    # Each item's error is many times as long as the item, and the answers outgrow the buffers.
+    body, count = json.dumps({"items": [0] * 1024}).encode(), 60
+    with hasty.connect() as connection:
+        request = head("batch/sign", len(body)) + body
+        last = request.replace(b"Host:", b"Connection: close\r\nHost:")
+        connection.sendall(request * (count - 1) + last)
+        time.sleep(2)
+        assert read_until_closed(connection).count(b"}]}") == count
+
+
+def test_tls_handshakes_that_never_come_or_fail(tmp_path):
+    trust = write_certificate(tmp_path)
+    options = *SIGNING, "--tls-cert=tls.crt", "--tls-key=tls.key"
+    with serving(tmp_path, *options, before=HASTY, verify=trust) as server:
+        silent, plain = server.connect(), server.connect()
+        shaken = trust.wrap_socket(server.connect(), server_hostname="127.0.0.1")
+        plain.sendall(HEALTH)
+        for connection in silent, plain, shaken:
+            with connection:
+                assert b"HTTP" not in read_until_closed(connection)
+        assert server.http.get("/health").is_success
+        assert server.log().splitlines()[-1].startswith("Listening")
+
+
+@posix
+def test_silent_connections_give_way_and_the_server_warns_once(tmp_path):
+    before = descriptors(64) + "from sm9.service import limits\n"
+    before += "limits.SILENT_SECONDS, limits.CROWDED_SECONDS = 1000, 0.3"
+    with serving(tmp_path, *SIGNING, before=before) as server, contextlib.ExitStack() as stack:
+        uploading = stack.enter_context(server.connect())
+        uploading.sendall(head("sign", len(BODY)))
+        silent = [stack.enter_context(server.connect()) for _ in range(100)]
+        server.call("extract-sign", identity=ALICE)  # Its audit line takes a descriptor.
+        assert read_until_closed(silent[0]) == b""
+        assert not is_readable(silent[-1], 0)
+        uploading.sendall(BODY)
+        assert uploading.recv(12) == b"HTTP/1.1 200"
+        (warning,) = server.log().partition("Listening")[2].splitlines()[1:]
+    assert "32 connections are open" in warning
+
+
+@posix
+def test_clients_beyond_the_limit_wait_their_turn(tmp_path):
+    with serving(tmp_path, *SIGNING, before=descriptors(64)) as server:
+        connections = []
+        for _ in range(50):
+            connections.append(server.connect())
+            connections[-1].sendall(head("sign", len(BODY)))
+        for connection in connections:
+            with connection:
+                connection.sendall(BODY)
+                assert connection.recv(12) == b"HTTP/1.1 200"
+                connection.shutdown(socket.SHUT_RDWR)
+
+
+@posix
+def test_running_out_of_descriptors_anyway_is_survived(tmp_path):
+    before = descriptors(64) + "import os; taken = [os.dup(2) for _ in range(40)]\n" + HASTY
+    with serving(tmp_path, *SIGNING, before=before) as server:
+        for connection in [server.connect() for _ in range(30)]:
+            with connection:
+                assert read_until_closed(connection) == b""
+        assert server.http.get("/health").is_success
+        assert server.log().count("cannot accept a connection") == 1
+        assert "Traceback" not in server.log()

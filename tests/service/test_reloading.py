@@ -1,0 +1,154 @@
+"""SIGHUP."""
+
+import json
+import os
+
+import httpx
+import pytest
+
+from sm9.service.access import tokens
+from tests.service.support import (
+    ALICE,
+    BOB,
+    head,
+    refused,
+    serving,
+    until,
+    write_certificate,
+    write_files,
+)
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGHUP")
+
+SIGNING = "--sign-master=sign.pem", "--engine=gmp"
+
+
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reloading")
+    (folder / "deny.txt").touch()
+    with serving(folder, *SIGNING, "--deny=deny.txt") as server:
+        yield server
+        assert "Traceback" not in server.log()
+
+
+@pytest.fixture
+def server(started):
+    write_files(started.folder)
+    (started.folder / "deny.txt").write_text(BOB)
+    assert started.reload() == "Reloaded the deny list.\nReloaded the tokens.\n"
+    return started
+
+
+def signs(server, identity, token="root"):
+    return server.post("sign", token, identity=identity, message="").status_code
+
+
+def test_tokens_come_and_go_down_to_the_last(server):
+    secret, line = tokens.generate("new", {"metrics": []})
+    for content, status in (line, 200), ("", 401):
+        (server.folder / "tokens.jsonl").write_text(content)
+        server.reload()
+        headers = {"Authorization": f"Bearer {secret}"}
+        assert server.http.get("/metrics", headers=headers).status_code == status
+        assert signs(server, ALICE) == 401
+
+
+def test_names_come_and_go_down_to_the_last(server):
+    for content, statuses in (BOB, [200, 403]), (ALICE, [403, 200]), ("", [200, 200]):
+        (server.folder / "deny.txt").write_text(content)
+        server.reload()
+        assert [signs(server, ALICE), signs(server, BOB)] == statuses
+
+
+def test_a_token_that_is_revoked_during_an_upload_gets_nothing(server):
+    body = json.dumps({"identity": ALICE, "message": ""}).encode()
+    with server.connect() as connection:
+        connection.sendall(head("sign", len(body))[:-2] + b"Expect: 100-continue\r\n\r\n")
+        assert connection.recv(1000).startswith(b"HTTP/1.1 100")
+        (server.folder / "tokens.jsonl").write_text("")
+        server.reload()
+        connection.sendall(body)
+        assert connection.recv(12) == b"HTTP/1.1 401"
+
+
+def test_a_bad_tokens_file_keeps_the_old_tokens_and_holds_up_no_denial(server):
+    (server.folder / "tokens.jsonl").write_text("\n{")
+    (server.folder / "deny.txt").write_text(ALICE)
+    assert "Kept the old tokens: 'tokens.jsonl', line 2: expected JSON" in server.reload()
+    assert [signs(server, ALICE), signs(server, BOB)] == [403, 200]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "says"),
+    [
+        (lambda path: path.write_text(f"{ALICE}\ncarol \n"), "line 2"),
+        (lambda path: None, "check the path"),
+        (lambda path: os.mkfifo(path), "not a regular file"),
+    ],
+)
+def test_a_bad_deny_list_keeps_the_old_one(server, spoil, says):
+    path = server.folder / "deny.txt"
+    path.unlink()
+    spoil(path)
+    said = server.reload()
+    path.unlink(missing_ok=True)
+    assert said.startswith("Kept the old deny list: 'deny.txt'") and says in said
+    assert [signs(server, ALICE), signs(server, BOB)] == [200, 403]
+
+
+def test_no_token_may_come_to_extract_without_an_audit_log(tmp_path):
+    before = """
+import sys
+sys.argv.remove("--audit-log=audit.jsonl")
+mailer = open("tokens.jsonl").readlines()[1]
+open("tokens.jsonl", "w").write(mailer)
+"""
+    with serving(tmp_path, *SIGNING, before=before) as server:
+        write_files(tmp_path)
+        assert "Kept the old tokens: the token 'root' may extract" in server.reload()
+        refused(server.post("extract-sign", identity=ALICE), 401)
+
+
+def test_a_new_certificate_serves_new_connections_and_old_ones_carry_on(tmp_path):
+    def is_trusted(trust):
+        try:
+            return httpx.get(server.http.base_url.join("/health"), verify=trust, trust_env=False)
+        except httpx.ConnectError:
+            return False
+
+    old = write_certificate(tmp_path)
+    options = *SIGNING, "--tls-cert=tls.crt", "--tls-key=tls.key"
+    body = json.dumps({"identity": ALICE, "message": ""}).encode()
+    with serving(tmp_path, *options, verify=old) as server:
+        connection = old.wrap_socket(server.connect(), server_hostname="127.0.0.1")
+        connection.sendall(head("sign", len(body)))
+        old_key = (tmp_path / "tls.key").read_bytes()
+        new = write_certificate(tmp_path)
+        assert "Reloaded the TLS certificate." in server.reload("TLS")
+        assert is_trusted(new) and not is_trusted(old)
+        with connection:
+            connection.sendall(body)
+            assert connection.recv(12) == b"HTTP/1.1 200"
+        (tmp_path / "tls.key").write_bytes(old_key)
+        assert "Kept the old TLS certificate" in server.reload("TLS")
+        assert is_trusted(new)
+
+
+def test_a_signal_during_start_up_is_kept_for_later(tmp_path):
+    before = """
+import os, signal
+from sm9.service import server
+prepare = server.prepare
+
+def interrupted(*arguments):
+    open("deny.txt", "w").write("alice@example.com")
+    os.kill(os.getpid(), signal.SIGHUP)
+    return prepare(*arguments)
+
+server.prepare = interrupted
+"""
+    (tmp_path / "deny.txt").touch()
+    with serving(tmp_path, *SIGNING, "--deny=deny.txt", before=before) as server:
+        until(lambda: "Reloaded the deny list." in server.log())
+        assert signs(server, ALICE) == 403
