@@ -1,6 +1,7 @@
-"""The command `python -m benchmarks.service_load`: `sm9 serve` against its three targets."""
+"""The command `python -m benchmarks.service_load`: `sm9 serve` against its targets."""
 
 import asyncio
+import base64
 import collections
 import contextlib
 import http.client
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,12 +20,10 @@ import click
 import sm9
 from benchmarks.harness import machine, report
 from benchmarks.harness.tables import Table, at_least, at_most
-from benchmarks.harness.timing import clock
-from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
+from benchmarks.harness.timing import Timer, alternate, clock
+from benchmarks.workload import ALICE, BOB, MESSAGE, Keys, stranger
 from sm9.engines import ENGINE_NAMES
 from sm9.service import limits
-from sm9.service.access import tokens
-from sm9.service.values import write_bytes
 from sm9.service.work import warmup
 
 HOST = "127.0.0.1"
@@ -32,6 +31,11 @@ PATIENCE = 120
 OVERLOAD = 10
 OVERLOAD_ITEMS = 512
 CONNECTIONS = 128
+MEASURES = ("idle", "identities", "throughput", "overload")
+
+
+def write_bytes(data: bytes) -> str:
+    return base64.b64encode(data).decode()
 
 
 @dataclass
@@ -57,21 +61,14 @@ class Server:
 
 @contextlib.contextmanager
 def serving(keys: Keys, engine: str | None) -> Iterator[Server]:
-    scopes = "extract-sign", "sign", "verify", "encrypt", "decrypt"
-    token, entry = tokens.generate("load", {scope: ["*"] for scope in scopes})
-    command = [
-        sys.executable,
-        "-m",
-        "sm9",
-        "serve",
-        f"--host={HOST}",
-        "--port=0",
-        "--tokens=tokens",
-    ]
+    program = [sys.executable, "-m", "sm9"]
+    grant = "token", "load", "--tokens=tokens", "--allow=extract-sign,sign,verify,encrypt,decrypt=*"
+    command = [*program, "serve", f"--host={HOST}", "--port=0", "--tokens=tokens"]
     command += ["--sign-master=sign", "--encrypt-master=encrypt", "--audit-log=audit"]
     command += [f"--engine={engine}"] if engine else []
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "tokens").write_text(entry)
+        made = subprocess.run([*program, *grant], cwd=folder, capture_output=True, check=True)
+        token = made.stdout.decode().strip()
         Path(folder, "sign").write_bytes(keys.sign_master.to_pem())
         Path(folder, "encrypt").write_bytes(keys.master.to_pem())
         with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
@@ -121,31 +118,75 @@ def idle(server: Server, keys: Keys, rounds: int) -> Table:
     return Table("An idle request", rows, notes)
 
 
-def _decrypting(ciphertext: bytes) -> dict[str, str]:
-    return {"identity": BOB.decode(), "ciphertext": write_bytes(ciphertext)}
+def _decrypting(ciphertext: bytes, identity: bytes = BOB) -> dict[str, str]:
+    return {"identity": identity.decode(), "ciphertext": write_bytes(ciphertext)}
+
+
+class Signings:
+    """A batch with a message for each identity, as a request and the check of its answer."""
+
+    route = "batch/sign"
+
+    def __init__(self, keys: Keys, identities: list[bytes]) -> None:
+        self._public, self._identities = keys.sign_public, identities
+        items = [{"identity": i.decode(), "message": write_bytes(MESSAGE)} for i in identities]
+        self.body = json.dumps({"items": items}).encode()
+
+    def is_answered_by(self, body: bytes) -> bool:
+        signatures = [base64.b64decode(r.get("signature", "")) for r in json.loads(body)["results"]]
+        triples = [(i, MESSAGE, s) for i, s in zip(self._identities, signatures, strict=True)]
+        return all(sm9.batch.verify(self._public, triples))
 
 
 class Decryptions:
     """A batch of ciphertexts with distinct messages, as a request and its right answer."""
 
-    def __init__(self, keys: Keys, count: int) -> None:
-        messages = [i.to_bytes(32, "big") for i in range(count)]
-        self.ciphertexts = sm9.batch.encrypt(keys.public, [(BOB, m) for m in messages])
-        self.body = json.dumps({"items": list(map(_decrypting, self.ciphertexts))}).encode()
+    route = "batch/decrypt"
+
+    def __init__(self, keys: Keys, identities: list[bytes]) -> None:
+        messages = [i.to_bytes(32, "big") for i in range(len(identities))]
+        self.ciphertexts = sm9.batch.encrypt(keys.public, zip(identities, messages))
+        items = list(map(_decrypting, self.ciphertexts, identities))
+        self.body = json.dumps({"items": items}).encode()
         self._answer = {"results": [{"message": write_bytes(message)} for message in messages]}
 
     def is_answered_by(self, body: bytes) -> bool:
         return json.loads(body) == self._answer
 
 
+def _served_seconds(server: Server, work: Signings | Decryptions) -> float:
+    with server.connect() as connection:
+        seconds, answer = clock(server.post, connection, work.route, work.body)
+    if not work.is_answered_by(answer):
+        raise click.ClickException(f"{work.route} answered wrongly")
+    return seconds
+
+
+def many_identities(server: Server, keys: Keys, rounds: int) -> Table:
+    """Time full batches for one identity, and for as many new ones as there are items, in turn."""
+
+    def timer(kind: type[Signings | Decryptions], name: Callable[[], bytes]) -> Timer:
+        def once() -> float:
+            return _served_seconds(server, kind(keys, [name() for _ in range(limits.BATCH_ITEMS)]))
+
+        return Timer(lambda count: sum(once() for _ in range(count)))
+
+    rows = []
+    for route, kind in ("sign", Signings), ("decrypt", Decryptions):
+        contenders = {"one": timer(kind, lambda: BOB), "many": timer(kind, stranger)}
+        timings = alternate(contenders, rounds, slice_seconds=0.001, limit_seconds=20)
+        ratio = timings.ratio("many", "one")
+        times = {"One (ms)": timings.ms("one"), "Many (ms)": timings.ms("many")}
+        rows.append({"Route": route, **times, "Ratio": ratio, "Target": at_most(ratio, 1.3)})
+    note = f"Medians of up to {rounds} batches each, in turn. The many are new in every batch."
+    return Table(f"{limits.BATCH_ITEMS:,} identities over one identity", rows, [note])
+
+
 def throughput(server: Server, keys: Keys, rounds: int) -> tuple[Table, float]:
     """Time full batches through the service and through `sm9.batch` in turn."""
-    work, pairs = Decryptions(keys, limits.BATCH_ITEMS), []
+    work, pairs = Decryptions(keys, [BOB] * limits.BATCH_ITEMS), []
     for _ in range(rounds + 1):
-        with server.connect() as connection:
-            seconds, answer = clock(server.post, connection, "batch/decrypt", work.body)
-        if not work.is_answered_by(answer):
-            raise click.ClickException("a batch was decrypted wrongly")
+        seconds = _served_seconds(server, work)
         pairs.append((clock(sm9.batch.decrypt, keys.bob, work.ciphertexts)[0], seconds))
     bare, served = (limits.BATCH_ITEMS / statistics.median(c) for c in zip(*pairs[1:]))
     rates = {"sm9.batch (items/s)": bare, "Served (items/s)": served, "Ratio": served / bare}
@@ -217,7 +258,7 @@ class Overload:
 
 def overload(server: Server, keys: Keys, capacity: float, seconds: float) -> tuple[Table, int]:
     rate = OVERLOAD * capacity / OVERLOAD_ITEMS
-    load = Overload(server, Decryptions(keys, OVERLOAD_ITEMS), rate, seconds)
+    load = Overload(server, Decryptions(keys, [BOB] * OVERLOAD_ITEMS), rate, seconds)
     asyncio.run(load.run())
     half = len(load.memory) // 2
     first, second = max(load.memory[:half]), max(load.memory[half:])
@@ -236,6 +277,10 @@ def overload(server: Server, keys: Keys, capacity: float, seconds: float) -> tup
     return Table("Overload", [row], [note]), load.counts["Other"]
 
 
+def _show(table: Table) -> None:
+    click.echo(report.table_markdown(table) + "\n")
+
+
 @click.command(epilog="Example: python -m benchmarks.service_load --seconds 5 --rounds 3")
 @click.option(
     "--seconds",
@@ -252,21 +297,32 @@ def overload(server: Server, keys: Keys, capacity: float, seconds: float) -> tup
     help="Batches to time; each idle route gets 40 times as many requests.",
 )
 @click.option("--engine", type=click.Choice(ENGINE_NAMES), help="By default, the server's choice.")
-def main(seconds: int, rounds: int, engine: str | None) -> None:
+@click.option(
+    "--only",
+    type=click.Choice(MEASURES),
+    multiple=True,
+    help="Take just this measure; repeatable. Overload needs throughput, and takes it too.",
+)
+def main(seconds: int, rounds: int, engine: str | None, only: tuple[str, ...]) -> None:
     """Start a server on loopback with throwaway keys, measure it, and stop it.
 
     The exit status is 1 if an answer is wrong. An unmet target does not change it.
     """
-    keys = Keys()
+    keys, wanted, wrong = Keys(), only or MEASURES, 0
     with serving(keys, engine) as server:
         sm9.use_engine(engine or warmup.usable_engines()[0])
         facts = {**machine.describe(), "Engine": sm9.engines.chosen_name()}
         click.echo("".join(f"- {name}: {fact}\n" for name, fact in facts.items()))
-        click.echo(report.table_markdown(idle(server, keys, 40 * rounds)) + "\n")
-        table, capacity = throughput(server, keys, rounds)
-        click.echo(report.table_markdown(table) + "\n")
-        table, wrong = overload(server, keys, capacity, seconds)
-        click.echo(report.table_markdown(table))
+        if "idle" in wanted:
+            _show(idle(server, keys, 40 * rounds))
+        if "identities" in wanted:
+            _show(many_identities(server, keys, rounds))
+        if "throughput" in wanted or "overload" in wanted:
+            table, capacity = throughput(server, keys, rounds)
+            _show(table)
+        if "overload" in wanted:
+            table, wrong = overload(server, keys, capacity, seconds)
+            _show(table)
     sys.exit(1 if wrong else 0)
 
 
