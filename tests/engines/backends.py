@@ -8,11 +8,13 @@ pytest.importorskip("llvmlite")
 
 from sm9.engines import load_engine, native
 from sm9.engines.compiled import CompiledEngine
+from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.limbs.ifma import Ifma
 from sm9.engines.cuda.engine import CudaEngine
 from sm9.engines.cuda.ptx import gpu_backend
 from sm9.engines.native.jit import HostRunner
 
-NAMES = ["native", "portable", "lanes", "gpu-on-host"]
+NAMES = ["native", "portable", "lanes", "ifma", "gpu-on-host"]
 
 
 @functools.cache
@@ -21,5 +23,8 @@ def compiled(name):
         return load_engine("native")
     if name == "gpu-on-host":
         return CudaEngine(HostRunner(gpu_backend()))
+    if name == "ifma":
+        backend = Backend("ifma-emulated", functools.partial(Ifma, emulated=True))
+        return CompiledEngine(name, HostRunner(backend), native.WIDTHS)
     backend = native.portable_backend() if name == "portable" else native.lanes_backend(4)
     return CompiledEngine(name, HostRunner(backend), native.WIDTHS)

@@ -8,10 +8,10 @@ from sm9.curves import twist
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.jacobian import G1Group, JacobianGroup
 from sm9.curves.parameters import G1, G2, Curve
+from sm9.engines.compiler import lookup
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.field import Field
 from sm9.engines.compiler.ir import Place
-from sm9.engines.compiler.lookup import look_up
 from sm9.engines.compiler.shapes import leaf_count, shape_of
 from sm9.engines.compiler.values import Value
 from sm9.engines.interface import Space
@@ -28,18 +28,14 @@ def shifted(places: Places, offset: int) -> Places:
 
 
 class Table:
-    """Positive entries in stored form, indexed by a signed digit."""
+    """Positive entries, indexed by a signed digit."""
 
-    def __init__(self, group: "TracedGroup", places: Places, count: int) -> None:
-        self._group, self._places, self._count = group, places, count
+    def __init__(self, group: "TracedGroup", row: lookup.Row) -> None:
+        self._group, self._row = group, row
 
     def __getitem__(self, digit: Places) -> Entry:
         group = self._group
-        found = [
-            look_up(group.backend, place, group.entry_size, self._count, own_digit)
-            for place, own_digit in zip(self._places, digit)
-        ]
-        entry, negative = group.field.gather(found, (tuple, group.shape, None))
+        entry, negative = lookup.fetch(group.backend, group.field, self._row, group.shape, digit)
         return group.field.call(group.apply_sign, entry, negative)
 
 
@@ -84,10 +80,11 @@ class TracedGroup(Group):
             self.field.scatter(shifted(places, i * self.entry_size), entry)
 
     def signed(self, entries: Sequence[Entry]) -> Table:
-        allocate = self.backend.emitter.function.allocate
-        places = [allocate(len(entries) * self.entry_size) for _ in range(self.backend.lanes)]
-        self.store(places, entries)
-        return Table(self, places, len(entries))
+        return Table(self, lookup.keep(self.field, entries))
+
+    def stored(self, places: Places, count: int) -> Table:
+        """Return the entries that `store` wrote. All lanes share them."""
+        return Table(self, lookup.Row(places[0], count, shared=True))
 
 
 class _JacobianTwist(JacobianGroup):

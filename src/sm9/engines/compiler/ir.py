@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 _LARGEST_STACK_FRAME = 2048
 """On a CPU, a larger frame lies in scratch memory, since a thread's stack may be only 32 KiB."""
+_LINE = 64
+"""A cache line. Frames start on one, and so do slots that are a whole number of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +84,8 @@ class Function:
         size = -(-size // 32) * 32
         free = self._free[size]
         if not free:
+            if size % _LINE == 0:
+                self._frame_size += -self._frame_size % _LINE
             free.append(self._frame_size)
             self._frame_size += size
         name, offset = f"%s{len(self._slots)}", free.pop()
@@ -152,13 +156,13 @@ class Function:
 
     def finish(self, kernel: bool = False, convention: str = "") -> Routine:
         """A `kernel` takes no scratch parameter, but defines `%spare` for its callees itself."""
-        size = self._frame_size
+        size = self._frame_size + -self._frame_size % _LINE
         on_heap = size if self._on_cpu and size > _LARGEST_STACK_FRAME else 0
         scratch = on_heap + max((callee.scratch for callee in self._callees.values()), default=0)
         frame = (
             "getelementptr i8, ptr %scratch, i64 0"
             if on_heap
-            else f"alloca [{size} x i8], align 32"
+            else f"alloca [{size} x i8], align {_LINE}"
         )
         head = ["entry:", f"%frame = {frame}"]
         parameters = list(map(" ".join, zip(self._types, self.parameters)))

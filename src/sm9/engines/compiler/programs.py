@@ -11,7 +11,7 @@ from sm9.curves.recoding import window_digits, window_widths
 from sm9.curves.tables import build_row, sum_windows
 from sm9.curves.twist import g2_defect
 from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.groups import Places, Table, shifted, traced
+from sm9.engines.compiler.groups import Places, shifted, traced
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import SHARED, Layout
@@ -103,7 +103,7 @@ def multiply_fixed(backend: Backend, space: Space, *widths: int) -> Layout:
         windows = functools.partial(window_digits, order=int(space.order), width=width)
         digits = recode(backend, (space.order, width), windows, scalar)
         entries = (
-            Table(group, shifted(table, i * size), 1 << row_width - 1)[digit]
+            group.stored(shifted(table, i * size), 1 << (row_width - 1))[digit]
             for i, (row_width, digit) in enumerate(zip(window_widths(width), digits))
         )
         return sum_windows(group, entries, len(digits))

@@ -1,0 +1,207 @@
+"""Five 52-bit limbs in each of eight lanes, for AVX-512 IFMA.
+
+`vpmadd52luq` and `vpmadd52huq` add the low or the high half of a 52 × 52-bit product to a 64-bit
+word. So a product is 50 instructions, a square is 30, and adding either to a sum is free. They are
+unsigned and ignore an operand's top 12 bits, so narrow numbers are carried and never negative.
+The ten columns of a wide number are signed, and each is bounded in units of 2⁵².
+
+R is 2²⁶⁰, only 16 to 23 times p. That reduces a sum of a few products to less than 1.5·p. A larger
+sum then also has a multiple of p taken off, which costs what a sixth round would.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from sm9.engines.compiler.ir import Emitter, Place
+from sm9.engines.compiler.limbs.base import Bound, Number, Terms, require, span
+from sm9.engines.compiler.limbs.vectors import Vector, Vectors
+
+_BITS, _COUNT = 52, 5
+_COLUMNS = 2 * _COUNT
+# A column of a product is nine halves. A reduction adds at most 12 more, and a bias.
+_PRODUCT_WEIGHT, _WEIGHT_LIMIT = 2 * _COUNT - 1, (1 << 11) - 32
+_SHRINK_LIMIT = 1 << 267
+
+_EMULATION = """define private <8 x i64> {name}(<8 x i64> %total, <8 x i64> %a, <8 x i64> %b)
+noinline nounwind memory(none) {{
+%a52 = trunc <8 x i64> %a to <8 x i52>
+%b52 = trunc <8 x i64> %b to <8 x i52>
+%x = zext <8 x i52> %a52 to <8 x i128>
+%y = zext <8 x i52> %b52 to <8 x i128>
+%product = mul <8 x i128> %x, %y
+%moved = lshr <8 x i128> %product, splat (i128 {shift})
+%half = trunc <8 x i128> %moved to <8 x i52>
+%word = zext <8 x i52> %half to <8 x i64>
+%sum = add <8 x i64> %total, %word
+ret <8 x i64> %sum
+}}"""
+"""Either instruction as a function, for any CPU. Inlined, it would take minutes to compile."""
+
+_NOWHERE = Place("null")
+
+
+@dataclass(frozen=True, eq=False)
+class _Held(Number):
+    """A number that is in registers, not memory."""
+
+    vectors: list[Vector]
+
+
+@dataclass(frozen=True, eq=False)
+class _Product(_Held):
+    """It has no vectors until a sum first needs it, and is then computed straight into that sum."""
+
+    a: Number
+    b: Number
+
+
+class Ifma(Vectors):
+    bits, count, rounds = _BITS, _COUNT, _COUNT
+    wide_size = 64 * _COLUMNS
+
+    def __init__(self, emitter: Emitter, p: int, emulated: bool = False) -> None:
+        super().__init__(emitter, p, 8)
+        self._emulated = emulated
+        self.reduced = Bound(False, 0, p + p // 2)
+
+    def _madd(self, half: str, total: Vector, a: Vector, b: Vector) -> str:
+        """Add the half "l" or "h" of a·b. This alone knows whether IFMA is real or emulated."""
+        f = self.function
+        if self._emulated:
+            name = f"@emulated.vpmadd52{half}.uq.512"
+            f.preamble.add(_EMULATION.format(name=name, shift=_BITS if half == "h" else 0))
+        else:
+            name = f"@llvm.x86.avx512.vpmadd52{half}.uq.512"
+            f.preamble.add(f"declare {self.type} {name}({', '.join([self.type] * 3)})")
+        return f.value(f"call {self.type} {name}({', '.join(map(self.typed, (total, a, b)))})")
+
+    def _add_halves(self, columns: list[Vector], at: int, a: Vector, b: Vector) -> None:
+        for i, half in zip(range(at, len(columns)), "lh"):
+            columns[i] = self._madd(half, columns[i], a, b)
+
+    def vectors(self, number: Number) -> list[Vector]:
+        if isinstance(number, _Product) and not number.vectors:
+            number.vectors.extend(self._multiply_into([0] * _COLUMNS, number.a, number.b))
+        if isinstance(number, _Held):
+            return number.vectors
+        return self.load(number.place, _COLUMNS if number.bound.wide else _COUNT)
+
+    def _multiply_into(self, totals: Sequence[Vector], a: Number, b: Number) -> list[Vector]:
+        columns, left = list(totals), self.vectors(a)
+        right = left if a is b else self.vectors(b)
+        pairs = list(itertools.product(range(_COUNT), repeat=2))
+        if a is b:
+            crossed: list[Vector] = [0] * _COLUMNS
+            for i, j in itertools.combinations(range(_COUNT), 2):
+                self._add_halves(crossed, i + j, left[i], left[j])
+            columns, pairs = self.add_times(columns, crossed, 2), [(i, i) for i in range(_COUNT)]
+        for i, j in pairs:
+            self._add_halves(columns, i + j, left[i], right[j])
+        return columns
+
+    def multiply(self, out: Place, a: Number, b: Number) -> Number:
+        require(min(a.bound.low, b.bound.low) >= 0, "an operand")
+        require(max(a.bound.high, b.bound.high) < self.radix, "an operand")
+        bound = Bound(True, 0, a.bound.high * b.bound.high, (_PRODUCT_WEIGHT,))
+        return _Product(_NOWHERE, bound, [], a, b)
+
+    def _sum(self, terms: Terms, totals: Sequence[Vector]) -> list[Vector]:
+        for number, factor in sorted(terms, key=lambda term: term[1] < 0):
+            if factor == 1 and isinstance(number, _Product) and not number.vectors:
+                before, totals = totals, self._multiply_into(totals, number.a, number.b)
+                # LLVM drops these subtractions unless the product is used again.
+                number.vectors.extend(self.add_times(totals, before, -1))
+            else:
+                totals = self.add_times(totals, self.vectors(number), factor)
+        return list(totals)
+
+    def _wide_bound(self, terms: Terms) -> Bound:
+        weight = sum(number.bound.limbs[0] * abs(factor) for number, factor in terms)
+        require(weight < _WEIGHT_LIMIT, "a column of a sum")
+        return Bound(True, *span(terms), (weight,))
+
+    def add_wide(self, out: Place, terms: Terms) -> Number:
+        self.store(out, self._sum(terms, [0] * _COLUMNS))
+        return Number(out, self._wide_bound(terms))
+
+    def _low_product(self, vector: Vector, constant: int) -> Vector:
+        return self._madd("l", 0, vector, constant)
+
+    def _add_multiple(self, columns: list[Vector], at: int, vector: Vector, constant: int) -> None:
+        choices = self.digits(constant), self.digits(constant, signed=True)
+        for i, digit in enumerate(max(choices, key=lambda digits: digits.count(0)), at):
+            if digit > 0:
+                self._add_halves(columns, i, vector, digit)
+            elif digit < 0:
+                for j, half in zip(range(i, len(columns)), "lh"):
+                    columns[j] = self.op("sub", columns[j], self._madd(half, 0, vector, -digit))
+
+    def _bias(self, low: int) -> int:
+        """Return the least multiple of p that makes a sum of at least `low` non-negative."""
+        return -(min(low, 0) // self.p) * self.p
+
+    def _shrink(self, limbs: list[Vector]) -> list[Vector]:
+        """Reduce a number in [p, 2²⁶⁷), whose limbs may be any signed words."""
+        # The lower limbs add up to less than 2¹² units of the top one. With those taken off, the
+        # quotient by p is never too high, and it is too low only if the rest is below p/2⁸.
+        top = self.op("lshr", self.op("sub", limbs[-1], 1 << 12), 16)
+        quotient = self._madd("h", 0, top, (self.radix << 16) // self.p)
+        # Modulo R, subtracting a multiple of p is adding that multiple of R - p.
+        self._add_multiple(limbs, 0, quotient, self.radix - self.p)
+        *lower, last = self.carry(limbs)
+        return [*lower, self.op("and", last, self.mask)]
+
+    def _shared(self, write: Callable[[Place, Terms], None], out: Place, terms: Terms) -> Number:
+        """Reduce in a subroutine, which keeps code small, unless that would empty the registers."""
+        numbers, factors = zip(*terms)
+        first = numbers[0]
+        lone = len(terms) == 1 and isinstance(first, _Product) and not first.vectors
+        sources = list(dict.fromkeys((first.a, first.b) if lone else numbers))
+
+        def write_routine(out: Place, *places: Place) -> None:
+            own = [Number(place, source.bound) for place, source in zip(places, sources)]
+            write(out, list(zip([self.multiply(out, own[0], own[-1])] if lone else own, factors)))
+
+        if any(isinstance(source, _Held) for source in sources):
+            write(out, terms)
+        else:
+            key = write.__name__.strip("_"), self, lone, factors, *(s.bound for s in sources)
+            self.emitter.call(key, write_routine, out, *(source.place for source in sources))
+        return Number(out, self.reduced)
+
+    def reduce(self, out: Place, terms: Terms) -> Number:
+        return self._shared(self._reduce, out, terms)
+
+    def normalise(self, out: Place, terms: Terms) -> Number:
+        return self._shared(self._normalise, out, terms)
+
+    def _reduce(self, out: Place, terms: Terms) -> None:
+        _, low, high, _ = self._wide_bound(terms)
+        bias, growth = self._bias(low), self.p + (self.p >> 50) + 1
+        small = (high + bias) // self.radix + growth <= self.reduced.high
+        if not small:
+            bias += self.p * self.radix
+            require((high + bias) // self.radix + growth < _SHRINK_LIMIT, "a sum to reduce")
+        upper, lower = divmod(bias, self.radix)
+        limbs = self._divide(self._sum(terms, self.digits(lower) + self.digits(upper)))
+        self.store(out, self.carry(limbs) if small else self._shrink(limbs))
+
+    def _normalise(self, out: Place, terms: Terms) -> None:
+        low, high = span(terms)
+        bias = self._bias(low) + self.p
+        require(high + bias < _SHRINK_LIMIT, "a narrow sum")
+        require(sum(abs(factor) for _, factor in terms) < _WEIGHT_LIMIT, "a limb of a sum")
+        self.store(out, self._shrink(self._sum(terms, self.digits(bias))))
+
+    def operand(self, out: Place, terms: Terms, last: bool) -> Number:
+        low, high = span(terms)
+        bias = self._bias(low)
+        if high + bias >= (self.radix if last else self.radix // 3):
+            return self.normalise(out, terms)
+        self.store(out, self.carry(self._sum(terms, self.digits(bias))))
+        return Number(out, Bound(False, 0, high + bias))
+
+    def copy(self, out: Place, number: Number) -> Number:
+        self.store(out, self.vectors(number))
+        return Number(out, number.bound)
