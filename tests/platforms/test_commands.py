@@ -1,0 +1,73 @@
+"""The command line as a real process, with the arguments and devices of the platform."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import sm9
+from tests.platforms.support import PATIENCE, SM9, run
+from tests.support import ROOT, blocks
+
+# Text mode on Windows would change the line ends, and stop at 0x1a.
+CONTENT = b"\n\r\n\x1a" + bytes(range(256)) * 300
+MASTER = sm9.EncryptMasterKey.generate()
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SM9_PASSWORD", raising=False)
+    monkeypatch.setenv("SM9_ENGINE", "gmp")
+    Path("key.pem").write_bytes(MASTER.to_pem())
+    Path("key.pub").write_bytes(MASTER.public_key().to_pem())
+
+
+def test_the_demo_checks_the_standards_examples(engine):
+    output = run("demo").decode()
+    assert f"{engine} engine" in output and "Everything works" in output
+
+
+def test_the_readme(engine, monkeypatch):
+    monkeypatch.setenv("SM9_PASSWORD", "a password")
+    Path("README.md").write_bytes(CONTENT)
+    (script,) = (block for block in blocks(ROOT / "README.md", "sh") if block.startswith("sm9 "))
+    outputs = [run(*shlex.split(line)[1:]) for line in script.splitlines() if line]
+    assert any(output.startswith(b"Good signature") for output in outputs)
+    assert Path("README.copy").read_bytes() == CONTENT
+
+
+def test_pipes_carry_any_bytes():
+    Path("bob.pem").write_bytes(MASTER.extract("bob").to_pem())
+    data = CONTENT
+    for line in ("encrypt --public key.pub --id bob", "decrypt --key bob.pem"):
+        data = subprocess.check_output([*SM9, *line.split()], input=data, timeout=PATIENCE)
+    assert data == CONTENT
+
+
+@pytest.mark.parametrize("identity", ["PC$OS", "PC%OS%", "~", "*.pem", "张三"])
+def test_an_identity_is_taken_exactly(identity, monkeypatch):
+    monkeypatch.setenv("OS", "Windows_NT")
+    run("extract", "--master=key.pem", "--id", identity, "--no-password", "-o", "钥匙.pem")
+    assert sm9.load_key(Path("钥匙.pem").read_bytes()) == MASTER.extract(identity)
+
+
+def test_nobody_is_asked_for_a_password_on_the_null_device():
+    Path("locked.pem").write_bytes(MASTER.to_pem("a password"))
+    command = [*SM9, "convert", "locked.pem", "--public-only"]
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+    assert result.returncode == 2 and b"--password-file" in result.stderr
+    assert (
+        subprocess.call(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=60)
+        == 2
+    )
+
+
+def test_binary_output_may_go_to_the_null_device():
+    command = [*SM9, "encrypt", "--public=key.pub", "--id=bob", "key.pub"]
+    result = subprocess.run([*command, "-o", os.devnull], capture_output=True, timeout=PATIENCE)
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+    assert subprocess.call(command, stdout=subprocess.DEVNULL, timeout=PATIENCE) == 0
+    assert sorted(os.listdir()) == ["key.pem", "key.pub"]
