@@ -4,15 +4,31 @@ import enum
 
 
 class Step(enum.Enum):
-    """A next step that names the library's calls, and that a front end may put in its own terms."""
+    """A next step in the library's terms, which a front end may put in its own."""
 
     GIVE_IDENTITY = "load it with identity="
     GIVE_MASTER_PUBLIC = "load it with master_public="
+    GIVE_KIND = "load it with the class of one of those"
+    GIVE_SCHEME = "give the scheme"
+    GIVE_ORDER = "give the order it has now, c1c3c2 or c1c2c3"
+    EXPORT_PUBLIC = "export the public key from it and use that"
+    USE_SM2 = "use it with sm9.sm2, or check which file was given"
     USE_ENVELOPE = "use encrypt_stream"
+    OPEN_ENVELOPE = "open it with decrypt_stream"
+    DECODE_TEXT = "decode it first, with bytes.fromhex or base64.b64decode"
     BE_LENIENT = "some banks and devices write such signatures, and lenient=True accepts them"
     CHECK_CIPHERTEXT = (
         "check that the data is whole and unchanged, that it was encrypted to this key's identity "
         "and hid under the same master key, the mode of a raw ciphertext, and any pinned length"
+    )
+    CHANGE_MODE = "ask the sender for XOR, or for SM4 in ECB, CBC, OFB or CFB mode"
+    UNPACK_PKCS12 = "take the key out with `openssl pkcs12 -nocerts`"
+    UNPACK_PKCS7 = "take its content out with the software that made it, or with `openssl cms`"
+    UNPACK_CFCA = "export the key as PKCS#8 with CFCA's tools, or with gmsm's cfca.ParseSM2"
+    UNPACK_ENVELOPED_KEY = "open it with gmsm's sm2.ParseEnvelopedPrivateKey, or on the device"
+    UNPACK_REQUEST = (
+        "take its key out with `openssl req -pubkey -noout`; to create or verify certificates, "
+        "use OpenSSL or GmSSL"
     )
 
 
@@ -23,9 +39,13 @@ class Error(Exception):
         super().__init__(*arguments)
         self.step = step
 
+    @property
+    def cause(self) -> str:
+        """The message without its `step`."""
+        return super().__str__()
+
     def __str__(self) -> str:
-        cause = super().__str__()
-        return cause if self.step is None else f"{cause}; {self.step.value}"
+        return self.cause if self.step is None else f"{self.cause}; {self.step.value}"
 
 
 class InvalidSignature(Error):

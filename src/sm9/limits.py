@@ -3,6 +3,7 @@
 KEY_FILE_BYTES = 1 << 20
 ASN1_DEPTH = 16
 ASN1_FIELDS = 4096
+OID_BYTES = 128
 PBKDF2_ITERATIONS = 10_000_000
 # SM2 stores an identity's length in bits in two bytes; SM9 takes the same limit.
 IDENTITY_BYTES = 8191

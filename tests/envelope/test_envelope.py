@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 import sm9
 from sm9 import DecryptionError, FormatError, limits, sm2
+from sm9.envelope import header as envelope_header
 from sm9.envelope import pipeline
-from sm9.formats import envelope_header
+from sm9.envelope.describe import describe_envelope
+from sm9.formats import magic
 from sm9.formats.convert import convert
-from sm9.formats.describe import describe
 from tests.formats.damage import flipped, thorough
 from tests.support import damaged
 
@@ -246,7 +247,7 @@ def test_other_files_are_explained():
     with pytest.raises(DecryptionError, match="not an envelope"):
         unseal(PUBLIC.encrypt(NAMES[0], b"hello"))
     with pytest.raises(DecryptionError, match=r"version 2 .* upgrade"):
-        unseal(envelope_header.MAGIC + b"\x02" + SAMPLES["sm9"][9:])
+        unseal(magic.ENVELOPE + b"\x02" + SAMPLES["sm9"][9:])
 
 
 def test_a_foreign_key_needs_only_its_identity():
@@ -311,12 +312,12 @@ def test_wrong_argument_types(call):
 
 def test_the_header_is_described_without_a_key_or_the_payload():
     source = io.BytesIO(seal(b"hello", count=3))
-    (found,) = json.loads(json.dumps(describe(source)))
+    found = json.loads(json.dumps(describe_envelope(source)))
     assert len(source.read()) == 5 + TAG
     assert (found["summary"], found["version"], found["hid"]) == ("SM9 envelope", 1, 3)
     assert found["fingerprint"] == PUBLIC.fingerprint()
     assert [entry["identity"] for entry in found["recipients"]] == [*NAMES[:2], "\\xff\0\n"]
     fingerprints = [{"fingerprint": key.fingerprint()} for key in KEYS["sm2"][:2]]
-    assert describe(SAMPLES["sm2"])[0]["recipients"] == fingerprints
+    assert describe_envelope(io.BytesIO(SAMPLES["sm2"]))["recipients"] == fingerprints
     with pytest.raises(FormatError, match="envelope has no other layout"):
         convert(SAMPLES["sm9"], "der")

@@ -9,24 +9,33 @@ from collections.abc import Iterator
 import click
 
 from sm9.cli.terminal import printable
-from sm9.errors import DecryptionError, Error, FormatError, InvalidSignature, PasswordError
+from sm9.errors import DecryptionError, Error, FormatError, InvalidSignature, PasswordError, Step
 
 REJECTED = 1
 FAILED = 2
 
-# The library's advice names its own arguments; these are the same steps on the command line.
+# The steps that the command line takes differently from the library.
+_STEPS = {
+    Step.GIVE_IDENTITY: "give it with --id",
+    Step.GIVE_MASTER_PUBLIC: "give it with --public",
+    Step.GIVE_KIND: "say which with `sm9 convert --kind`",
+    Step.GIVE_SCHEME: "give --scheme",
+    Step.GIVE_ORDER: "give --order with the order it has now, c1c3c2 or c1c2c3",
+    Step.EXPORT_PUBLIC: "use `sm9 convert --public-only` to export the public key from it",
+    Step.USE_SM2: "use it with the `sm9 sm2` commands, or check which file was given",
+    Step.USE_ENVELOPE: "use --format envelope",
+    Step.OPEN_ENVELOPE: "give it, in binary, to `sm9 decrypt` or `sm9 sm2 decrypt`",
+    Step.DECODE_TEXT: "decode it first, with `base64 -d` or `xxd -r -p`",
+    Step.BE_LENIENT: "some banks and devices write such signatures, and --lenient accepts them",
+    Step.CHECK_CIPHERTEXT: (
+        "check that the data is whole and unchanged, that it was encrypted to this key's identity "
+        "and hid under the same master key, the --mode of a raw ciphertext, and any --length"
+    ),
+}
 _FLAGS = {
     "load it with identity=": "give it with --id",
-    "give that when loading the key": "give it with --id",
     "load it with master_public=": "give it with --public",
-    "load it as one of those": "say which with `sm9 convert --kind`",
-    "give it when loading the key": "give it with --public",
-    "this is an SM2 private key,": "this is an SM2 private key, for the `sm9 sm2` commands,",
-    "this is an SM2 public key,": "this is an SM2 public key, for the `sm9 sm2` commands,",
     "use encrypt_stream": "use --format envelope",
-    "export the public key from": "use `sm9 convert --public-only` to export the public key from",
-    "give the scheme": "give --scheme",
-    "give the order it has now": "give --order with the order it has now",
     "and the mode of a raw": "and the --mode of a raw",
 }
 _SYSTEM_ADVICE = {
@@ -57,7 +66,7 @@ def explain(error: Error | OSError) -> str:
         place = "" if error.filename is None else f"{show_path(str(error.filename))}: "
         advice = _SYSTEM_ADVICE.get(error.errno or 0)
         return f"{place}{error.strerror or error}" + (f"; {advice}" if advice else "")
-    message = str(error)
+    message = f"{error.cause}; {_STEPS[error.step]}" if error.step in _STEPS else str(error)
     for phrase, replacement in _FLAGS.items():
         message = message.replace(phrase, replacement)
     return message
@@ -74,7 +83,24 @@ def about(path: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def reported() -> Iterator[None]:
-    """Give each error its exit status. Left alone, click and Python would use 1 for most."""
+    """Show an error, and end with its exit status even if it cannot be shown.
+
+    Left alone, click and Python would use 1, "rejected", for most errors and for a failure to
+    print one.
+    """
+    try:
+        with _as_failure():
+            yield
+    except click.ClickException as failure:
+        with contextlib.suppress(OSError):
+            failure.show()
+        _drop_unwritable_output()
+        raise click.exceptions.Exit(failure.exit_code) from None
+
+
+@contextlib.contextmanager
+def _as_failure() -> Iterator[None]:
+    """Give each error its words and its exit status."""
     try:
         yield
     except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError, Failure):
@@ -89,8 +115,9 @@ def reported() -> Iterator[None]:
         _drop_unwritable_output()
         raise click.exceptions.Exit(FAILED) from None
     except (Error, OSError) as error:
-        _drop_unwritable_output()
         raise Failure(explain(error)) from None
+    except MemoryError:
+        raise Failure("out of memory; give the command more, or less input at a time") from None
     except (KeyboardInterrupt, click.Abort):
         raise Failure("interrupted") from None
     except Exception:
@@ -99,9 +126,9 @@ def reported() -> Iterator[None]:
 
 
 def _drop_unwritable_output() -> None:
-    """Keep Python from failing on standard output again, with another status, as it exits."""
-    try:
-        if sys.stdout is not None:
-            sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    """Keep Python from failing on a standard stream again, with another status, as it exits."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -15,9 +15,8 @@ from typing import TYPE_CHECKING, Any
 from sm9 import limits
 from sm9.arguments import Identity, Readable, as_hid, as_identity, show_identity
 from sm9.envelope import chunks
-from sm9.errors import DecryptionError, FormatError
-from sm9.formats import envelope_header
-from sm9.formats.envelope_header import Header
+from sm9.envelope.header import Header, check_size, encode, read
+from sm9.errors import DecryptionError, FormatError, Step
 from sm9.formats.keyfiles.records import Kind
 from sm9.formats.streams import Writable, check_file, write_all
 from sm9.keys.base import Key
@@ -53,7 +52,7 @@ def encrypt_stream(
     _check_files(source, target)
     hid = as_hid(hid)
     names = [as_identity(identity) for identity in _as_list(identities)]
-    envelope_header.check_size("SM9", names)
+    check_size("SM9", names)
     file_key = secrets.token_bytes(_FILE_KEY_BYTES)
     recipients = {}
     for name in dict.fromkeys(names):
@@ -73,7 +72,7 @@ def encrypt_stream_sm2(
         if _kind(key) is not Kind.SM2_PUBLIC:
             raise TypeError(f"a recipient must be an SM2 PublicKey, not {type(key).__name__}")
     names = [bytes.fromhex(key.fingerprint()) for key in keys]
-    envelope_header.check_size("SM2", names)
+    check_size("SM2", names)
     file_key = secrets.token_bytes(_FILE_KEY_BYTES)
     wrapped = {name: key.encrypt(file_key, format="c1c3c2") for name, key in zip(names, keys)}
     _seal(Header("SM2", wrapped), file_key, source, target)
@@ -90,20 +89,20 @@ def decrypt_stream(key: EncryptKey | PrivateKey, source: Readable, target: Writa
         raise TypeError(f"key must be an EncryptKey or an SM2 PrivateKey, not {type(key).__name__}")
     _check_files(source, target)
     try:
-        header, mac = envelope_header.read(source)
+        header, mac = read(source)
     except FormatError as error:
-        raise DecryptionError(str(error)) from None
+        raise DecryptionError(*error.args, step=error.step) from None
     chunks.decrypt(_payload_key(unwrap(key, header, mac), mac), source, target)
 
 
 def _seal(header: Header, file_key: bytes, source: Readable, target: Writable) -> None:
     mac = _header_mac(file_key, header)
-    write_all(target, envelope_header.encode(header) + mac)
+    write_all(target, encode(header) + mac)
     chunks.encrypt(_payload_key(file_key, mac), source, target)
 
 
 def _header_mac(file_key: bytes, header: Header) -> bytes:
-    return hmac.new(file_key, b"\x01" + envelope_header.encode(header), sm3).digest()
+    return hmac.new(file_key, b"\x01" + encode(header), sm3).digest()
 
 
 def _payload_key(file_key: bytes, mac: bytes) -> bytes:
@@ -118,7 +117,8 @@ def _unwrap_sm9(key: EncryptKey, header: Header, mac: bytes) -> bytes:
     if key.identity is None:
         raise FormatError(
             f"the envelope is for {_show_recipients(header)}, and the key's file does not hold "
-            "its identity; give that when loading the key"
+            "its identity",
+            step=Step.GIVE_IDENTITY,
         )
     if key.identity not in header.recipients:
         raise DecryptionError(
@@ -169,7 +169,10 @@ def _unwrap_sm2(key: PrivateKey, header: Header, mac: bytes) -> bytes:
         file_key = key.decrypt(header.recipients[name])
     except DecryptionError:
         raise DecryptionError(_FAILED) from None
-    if not hmac.compare_digest(mac, _header_mac(file_key, header)):
+    # With a compressed C1 the same bytes hold a longer key, and HMAC takes a key of any length.
+    if len(file_key) != _FILE_KEY_BYTES or not hmac.compare_digest(
+        mac, _header_mac(file_key, header)
+    ):
         raise DecryptionError(_FAILED)
     return file_key
 

@@ -1,9 +1,9 @@
 """Changing the layout of a signature, ciphertext or capsule, which needs no key."""
 
 from sm9.arguments import Bytes, as_bytes, as_choice
-from sm9.errors import FormatError
+from sm9.errors import FormatError, Step
 from sm9.formats import recognise
-from sm9.formats.envelope_header import is_envelope
+from sm9.formats.magic import is_envelope
 from sm9.formats.messages import sm2_messages, sm9_messages
 from sm9.formats.recognise import Reading
 
@@ -35,25 +35,31 @@ def convert(
     formats = FORMATS[reading.scheme, reading.type]
     as_choice(format, f"{reading.scheme} {reading.type} format", formats)
     _check_relevance(reading, order, mode)
-    messages = sm9_messages if reading.scheme == "SM9" else sm2_messages
-    if reading.type == "signature":
-        first, second = reading.value
-        return messages.encode_signature(first, second, format)
-    if reading.type == "capsule":
-        return sm9_messages.encode_capsule(reading.value, format)
-    value = _with_mode(reading.value, mode) if reading.scheme == "SM9" else reading.value
-    return messages.encode_ciphertext(value, format)
+    value = reading.value
+    if isinstance(value, sm9_messages.Ciphertext):
+        return sm9_messages.encode_ciphertext(_with_mode(value, mode), format)
+    if isinstance(value, sm2_messages.Ciphertext):
+        return sm2_messages.encode_ciphertext(value, format)
+    if isinstance(value, bytes):
+        return sm9_messages.encode_capsule(value, format)
+    if reading.scheme == "SM9":
+        return sm9_messages.encode_signature(*value, format)
+    return sm2_messages.encode_signature(*value, format)
+
+
+def _lacks_order(reading: Reading) -> bool:
+    is_raw = reading.format.endswith(ORDERS) and not reading.format.startswith("der")
+    return is_raw and reading.scheme == "SM2"
 
 
 def _check_relevance(reading: Reading, order: str | None, mode: str | None) -> None:
     """Refuse a fact that the input has no use for: it was probably meant for the output."""
-    kind = reading.scheme, reading.type
-    if order is not None and (kind != ("SM2", "ciphertext") or reading.format == "der"):
+    if order is not None and not _lacks_order(reading):
         raise FormatError(
             "only a raw SM2 ciphertext needs to be told its order; to choose the order that is "
             "written, name a format such as 04-c1c2c3"
         )
-    if mode is not None and kind != ("SM9", "ciphertext"):
+    if mode is not None and (reading.scheme, reading.type) != ("SM9", "ciphertext"):
         raise FormatError("only an SM9 ciphertext has a mode; leave that option out")
 
 
@@ -80,13 +86,12 @@ def _choose(data: bytes, scheme: str | None, order: str | None) -> Reading:
             "ciphertext or capsule; check which file was given, and that it is whole"
         )
     if len({reading.scheme for reading in found}) > 1:
-        raise FormatError("this could be SM9 or SM2; give the scheme")
-    if not found[-1].format.endswith("c1c2c3"):
+        raise FormatError("this could be SM9 or SM2", step=Step.GIVE_SCHEME)
+    if not _lacks_order(found[-1]):
         return found[0]
     if order is None:
         raise FormatError(
-            "a raw SM2 ciphertext does not show the order of its parts; give the order it has now, "
-            "c1c3c2 or c1c2c3"
+            "a raw SM2 ciphertext does not show the order of its parts", step=Step.GIVE_ORDER
         )
     as_choice(order, "order", ORDERS)
     return next(reading for reading in found if reading.format.endswith(order))

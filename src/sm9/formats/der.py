@@ -1,8 +1,14 @@
-"""Just enough strict DER for signatures and ciphertexts, which cannot afford a general parser."""
+"""Just enough strict DER for what cannot afford a general parser: messages, and SM9 keys."""
+
+import functools
 
 from sm9.errors import FormatError
 
 INTEGER, BIT_STRING, OCTET_STRING, OID, SEQUENCE = 0x02, 0x03, 0x04, 0x06, 0x30
+NULL = b"\x05\x00"
+
+Tags = tuple[int, ...]
+_TAGS_COMPARED = 8
 
 
 def encode(tag: int, content: bytes) -> bytes:
@@ -12,6 +18,28 @@ def encode(tag: int, content: bytes) -> bytes:
         return b"%c%c%b" % (tag, length, content)
     width = (length.bit_length() + 7) // 8
     return b"%c%c%b%b" % (tag, 0x80 | width, length.to_bytes(width, "big"), content)
+
+
+def encode_sequence(*elements: bytes) -> bytes:
+    """Return the SEQUENCE of these elements."""
+    return encode(SEQUENCE, b"".join(elements))
+
+
+def encode_bits(content: bytes) -> bytes:
+    """Return the BIT STRING element for whole bytes."""
+    return encode(BIT_STRING, b"\0" + content)
+
+
+@functools.cache
+def encode_oid(oid: str) -> bytes:
+    """Return the element for one of the library's own dotted OIDs."""
+    first, second, *others = map(int, oid.split("."))
+    content = bytearray()
+    for arc in (40 * first + second, *others):
+        # Base 128, with the top bit set in every digit but the last.
+        shifts = range(7 * ((arc.bit_length() - 1) // 7), 0, -7)
+        content += bytes([*(0x80 | ((arc >> shift) & 0x7F) for shift in shifts), arc & 0x7F])
+    return encode(OID, bytes(content))
 
 
 def encode_unsigned(value: bytes) -> bytes:
@@ -64,15 +92,32 @@ def decode_sequence(data: bytes, *tags: int) -> list[bytes]:
     return fields
 
 
-def field_tags(data: bytes) -> list[int]:
-    """Return the tags of up to five leading fields of a SEQUENCE, enough to tell its layout."""
-    body = decode(data, SEQUENCE)
+def field_tags(data: bytes) -> Tags:
+    """Return the tags of the leading fields of a SEQUENCE, enough to tell its layout."""
+    offset, limit = locate(data, 0, len(data))
+    if limit != len(data):
+        raise FormatError("there are bytes after the end of the DER")
     tags: list[int] = []
-    offset = 0
-    while offset < len(body) and len(tags) < 5:
-        tags.append(body[offset])
-        offset = locate(body, offset, len(body))[1]
-    return tags
+    while offset < limit and len(tags) < _TAGS_COMPARED:
+        tags.append(data[offset])
+        offset = locate(data, offset, limit)[1]
+    return tuple(tags)
+
+
+def decode_oid(content: bytes) -> str:
+    """Return the content of an OID in dotted form. The caller has bounded its length."""
+    arcs, arc = [], 0
+    for digit in content:
+        if digit == 0x80 and not arc:
+            raise FormatError("an OID is not in its shortest form")
+        arc = (arc << 7) | (digit & 0x7F)
+        if digit < 0x80:
+            arcs.append(arc)
+            arc = 0
+    if arc or not arcs:
+        raise FormatError("an OID is cut short")
+    first = min(arcs[0] // 40, 2)
+    return ".".join(map(str, [first, arcs[0] - 40 * first, *arcs[1:]]))
 
 
 def decode_unsigned(content: bytes) -> bytes:

@@ -1,20 +1,20 @@
-"""Saying what a key, signature, ciphertext or envelope is, as data that JSON can hold."""
+"""Saying what a key, signature or ciphertext is, as data that JSON can hold."""
 
 import io
-from typing import Any
 
 from sm9 import limits
 from sm9.arguments import Bytes, Readable, as_message
 from sm9.errors import FormatError
-from sm9.formats import envelope_header, recognise
-from sm9.formats.keyfiles import bare_keys, keys
+from sm9.formats import recognise
+from sm9.formats.keyfiles import bare_keys, containers, keys
 from sm9.formats.keyfiles.armour import Block
 from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_KINDS, SHORT_NAMES, SM2_KINDS
 from sm9.formats.keyfiles.records import KeyRecord, fingerprint_of
+from sm9.formats.messages import sm2_messages, sm9_messages
 from sm9.formats.recognise import LONGEST
 from sm9.formats.streams import read_up_to
 
-Description = dict[str, Any]
+Description = dict[str, "str | int | Description | list[Description] | None"]
 
 _UNKNOWN = (
     "this is not an SM9 or SM2 key, signature, ciphertext or envelope; "
@@ -27,15 +27,12 @@ def describe(
 ) -> list[Description]:
     """Describe bytes or an open binary file: once for each thing that it could be.
 
-    Only raw values have several readings. Each description has a "type" and a "summary". Of an
-    envelope only the header is read, and an encrypted key is opened only if `password` is given.
+    Only raw values have several readings. Each description has a "type" and a "summary". An
+    encrypted key is opened only if `password` is given.
     """
     content = as_message(source)
     file = io.BytesIO(content) if isinstance(content, bytes) else content
-    start = read_up_to(file, len(envelope_header.MAGIC))
-    if envelope_header.is_envelope(start):
-        return [_envelope(envelope_header.read(file, start)[0])]
-    data = start + read_up_to(file, LONGEST)
+    data = read_up_to(file, LONGEST + 1)
     if len(data) > LONGEST:
         raise FormatError(f"this is no envelope, and over {LONGEST} bytes is too long for the rest")
     if b"-----BEGIN " in data[: limits.KEY_FILE_BYTES]:
@@ -46,24 +43,6 @@ def describe(
     return found or [_key_file(data, password, show_secrets)]
 
 
-def _envelope(header: envelope_header.Header) -> Description:
-    if header.scheme == "SM2":
-        details: Description = {"recipients": [{"fingerprint": n.hex()} for n in header.recipients]}
-    else:
-        details = {
-            "fingerprint": header.fingerprint.hex(),
-            "hid": header.hid,
-            "recipients": [describe_identity(name) for name in header.recipients],
-        }
-    return {
-        "type": "envelope",
-        "summary": f"{header.scheme} envelope",
-        "scheme": header.scheme,
-        "version": envelope_header.VERSION,
-        **details,
-    }
-
-
 def describe_identity(identity: bytes) -> Description:
     """Give an identity both readably and exactly."""
     return {"identity": identity.decode(errors="backslashreplace"), "identity_hex": identity.hex()}
@@ -71,13 +50,14 @@ def describe_identity(identity: bytes) -> Description:
 
 def _messages_and_bare_keys(block: Block, show_secrets: bool) -> list[Description]:
     readings = recognise.readings(block.body)
-    kinds = bare_keys.possible_kinds(block.body) if bare_keys.is_bare(block.body) else []
-    if kinds and len(block.body) >= 64:  # Such a key is certain, so drop the chance matches.
+    records = bare_keys.readings(block) if bare_keys.is_bare(block.body) else []
+    if records and len(block.body) >= 64:  # Such a key is certain, so drop the chance matches.
         readings = [reading for reading in readings if reading.is_certain]
-    records = [bare_keys.read(block.body, kind) for kind in kinds]
     # What could be a private key is a secret in its other readings too.
-    hidden = not show_secrets and not PUBLIC_KINDS.issuperset(kinds)
-    found = [{**_key(record, show_secrets), "format": "bare"} for record in records]
+    hidden = not show_secrets and any(record.kind not in PUBLIC_KINDS for record in records)
+    found: list[Description] = [
+        {**_key(record, show_secrets), "format": "bare"} for record in records
+    ]
     for description in found if hidden else ():
         description.pop("public_key", None)
     found += [_message(reading) for reading in readings]
@@ -91,30 +71,32 @@ def _message(reading: recognise.Reading) -> Description:
         "scheme": reading.scheme,
         "format": reading.format,
     }
-    if reading.type == "ciphertext":
+    if isinstance(reading.value, sm9_messages.Ciphertext | sm2_messages.Ciphertext):
         description["c2_length"] = len(reading.value.c2)
-        if reading.scheme == "SM9":
-            description["mode"] = reading.value.mode
+    if isinstance(reading.value, sm9_messages.Ciphertext):
+        description["mode"] = reading.value.mode
     return description
 
 
 def _key_file(data: bytes, password: str | Bytes | None, show_secrets: bool) -> Description:
-    from sm9.formats.keyfiles import containers
-
     try:
         block = keys.find_block(data, None)
-        layout = containers.layout_of(block.body)
+        layout, body = containers.recognise(block.body)
     except FormatError:
         if b"-----BEGIN " in data:
             raise
         raise FormatError(_UNKNOWN) from None
-    container: Description = {"format": layout, "encoding": block.encoding}
+    container: Description = {"format": layout.name, "encoding": block.encoding}
     if block.label is not None:
         container["label"] = block.label
-    if layout == "pkcs8-encrypted":
-        container["encryption"] = _encryption(block.body)
+    if layout is containers.ENCRYPTED:
+        container["encryption"] = _encryption(body)
         if password is None:
-            summary = {"type": "key", "summary": "encrypted private key", "private": True}
+            summary: Description = {
+                "type": "key",
+                "summary": "encrypted private key",
+                "private": True,
+            }
             return {**summary, **_notes(block), **container}
     return {**_key(keys.read_key(data, password, None), show_secrets), **container}
 

@@ -13,9 +13,9 @@ def pad(data: bytes) -> bytes:
     return padder.update(data) + padder.finalize()
 
 
-def unpad(data: bytes) -> bytes:
+def unpad(data: bytes, block: int = BLOCK) -> bytes:
     """Check the padding and take it off."""
-    unpadder = PKCS7(8 * BLOCK).unpadder()
+    unpadder = PKCS7(8 * block).unpadder()
     try:
         return unpadder.update(data) + unpadder.finalize()
     except ValueError:

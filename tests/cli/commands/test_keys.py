@@ -124,7 +124,7 @@ def test_a_bad_password_file(run, content, says):
         ("sign --key locked.pem m", "--password-file or SM9_PASSWORD"),
         ("sign --key sign.pub m", "'sign.pub': this is an SM9 signing master public key"),
         ("sign --key sign.pem m", "extract a key"),
-        ("sign --key carol.pem m", "SM2 private key, for the `sm9 sm2` commands"),
+        ("sign --key carol.pem m", "use it with the `sm9 sm2` commands"),
         ("sign --key alice.raw m", "give it with --public"),
         ("sign --key alice.raw --public sign.pub --id Alice m", "not issued to 'Alice'"),
         ("sign --key alice.pem --id bob m", "not issued to 'bob'"),

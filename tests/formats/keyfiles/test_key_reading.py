@@ -8,6 +8,7 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyasn1.codec.der.encoder import encode
 
 from sm9 import Error, FormatError, PasswordError, limits
 from sm9.formats import der
@@ -203,12 +204,12 @@ def test_wrong_argument_types(data, password):
 
 def with_iterations(count):
     info = asn1.decode(content(ENCRYPTED), asn1.ENCRYPTED_KEY_INFO, "")
-    scheme = asn1.decode(asn1.parameters_of(info["algorithm"]), asn1.PBES2_PARAMETERS, "")
-    kdf = asn1.decode(asn1.parameters_of(scheme["kdf"]), asn1.PBKDF2_PARAMETERS, "")
+    scheme = asn1.decode(bytes(info["algorithm"]["parameters"]), asn1.PBES2_PARAMETERS, "")
+    kdf = asn1.decode(bytes(scheme["kdf"]["parameters"]), asn1.PBKDF2_PARAMETERS, "")
     kdf["iterations"] = count
-    scheme["kdf"]["parameters"] = asn1.encode(kdf)
-    info["algorithm"]["parameters"] = asn1.encode(scheme)
-    return asn1.encode(info)
+    scheme["kdf"]["parameters"] = encode(kdf)
+    info["algorithm"]["parameters"] = encode(scheme)
+    return encode(info)
 
 
 def public_key_with_algorithm(body):
@@ -225,7 +226,7 @@ def nested(depth):
 PAST_LIMITS = {
     "over 1048576 bytes": lambda: PEM + " " * limits.KEY_FILE_BYTES,
     "nested over 16 deep": lambda: public_key_with_algorithm(nested(5000)),
-    "over 4096 fields": lambda: public_key_with_algorithm(asn1.NULL * 500_000),
+    "over 4096 fields": lambda: public_key_with_algorithm(der.NULL * 500_000),
     "OID of over": lambda: public_key_with_algorithm(der.encode(der.OID, b"\x01" * 1_000_000)),
     "iteration count": lambda: with_iterations(limits.PBKDF2_ITERATIONS + 1),
     "iteration count is": lambda: with_iterations(1 << 20_000),

@@ -11,6 +11,7 @@ from pyasn1.type import univ
 from sm9 import FormatError
 from sm9.curves.encoding import decode_point
 from sm9.curves.parameters import G1, SM2
+from sm9.formats import layouts
 from sm9.formats.messages import sm2_messages, sm9_messages
 from tests.formats.damage import damaged_sample, flipped, thorough
 from tests.interop.corpus import content, each, select
@@ -26,6 +27,10 @@ def point_starting_with(curve, first):
             return decode_point(curve, bytes([2, first]) + low.to_bytes(31, "big"))
         except FormatError:
             continue
+
+
+def named(messages, ciphertext):
+    return dict(layouts.readings(messages.CIPHERTEXTS, ciphertext, ""))
 
 
 def sequence(*fields):
@@ -94,17 +99,16 @@ def test_the_first_byte_of_x_never_decides_an_sm9_layout(first):
 def test_the_first_byte_of_x_never_decides_an_sm2_layout(first):
     parts = sm2_messages.Ciphertext(point_starting_with(SM2, first), C3, b"text")
     for format in sm2_messages.CIPHERTEXT_FORMATS:
-        readings = sm2_messages.ciphertext_readings(sm2_messages.encode_ciphertext(parts, format))
+        readings = named(sm2_messages, sm2_messages.encode_ciphertext(parts, format))
         assert readings["04-c1c3c2" if format == "raw" else format] == parts
+        decoded = sm2_messages.decode_ciphertext(sm2_messages.encode_ciphertext(parts, format))
+        assert {reading.c1 for reading in decoded} == {parts.c1}
 
 
 @each([case for case in select(operation="decrypt") if "hybrid" not in case["format"]])
 def test_ciphertexts_are_written_as_the_peers_write_them(case):
-    if case["scheme"] == "sm9":
-        messages, readings = sm9_messages, dict([sm9_messages.read_ciphertext(content(case))])
-    else:
-        messages, readings = sm2_messages, sm2_messages.ciphertext_readings(content(case))
-    parts = readings[case["format"]]
+    messages = sm9_messages if case["scheme"] == "sm9" else sm2_messages
+    parts = named(messages, content(case))[case["format"]]
     assert messages.encode_ciphertext(parts, case["format"]) == content(case)
 
 

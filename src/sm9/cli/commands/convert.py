@@ -13,7 +13,7 @@ from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
 from sm9.errors import FormatError
 from sm9.formats import convert as messages
-from sm9.formats import envelope_header
+from sm9.formats import magic
 from sm9.formats.describe import describe
 from sm9.formats.keyfiles.kinds import SHORT_NAMES
 from sm9.formats.messages.sm9_messages import MODES
@@ -85,7 +85,7 @@ def _read(path: str, identity: bytes | None) -> bytes:
     with inputs.source(path) as source:
         if keys.is_key_list(source):
             return keys.read(source, path, identity)
-        if envelope_header.is_envelope(start := source.peek(len(envelope_header.MAGIC))):
+        if magic.is_envelope(start := source.peek(len(magic.ENVELOPE))):
             return start  # Enough to be told that an envelope has no other layout.
         refusal = FormatError("this is too long for a key, signature or ciphertext; check the file")
         return source.read_within(LONGEST, refusal)
@@ -93,7 +93,7 @@ def _read(path: str, identity: bytes | None) -> bytes:
 
 def _is_key(data: bytes, format: str | None) -> bool:
     """A raw point may be a key or a capsule. It counts as a key unless --format is a capsule's."""
-    if envelope_header.is_envelope(data):
+    if magic.is_envelope(data):
         return False
     is_key = {found["type"] == "key" for found in describe(data)}
     return is_key == {True} or (True in is_key and format in (None, *_KEY_FORMATS))

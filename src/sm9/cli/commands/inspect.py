@@ -13,7 +13,9 @@ from sm9.cli.command import command
 from sm9.cli.files import inputs, key_list, keys
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import say
+from sm9.envelope.describe import describe_envelope
 from sm9.errors import FormatError, PasswordError
+from sm9.formats import magic
 from sm9.formats.describe import Description, describe, describe_identity
 
 _NOT_LISTED = ("type", "summary", "scheme", "kind", "private", "identity_hex")
@@ -57,6 +59,8 @@ def inspect(
             found = [{**d, **owner} for d in _describe_opened(data, file, passwords, show_secrets)]
         elif keys.is_key_list(source):
             found = [_describe_list(source, file)]
+        elif magic.is_envelope(source.peek(len(magic.ENVELOPE))):
+            found = [describe_envelope(source)]
         else:
             start = source.peek(limits.KEY_FILE_BYTES)
             found = describe(source, passwords.given, show_secrets=show_secrets)
@@ -94,7 +98,12 @@ def _check(data: bytes, path: str, passwords: Passwords, known: dict[str, Any]) 
 
 def _describe_list(source: inputs.Source, path: str) -> Description:
     count = sum(1 for _ in key_list.entries(source, path))
-    summary = {"type": "key-list", "summary": "SM9 key list", "scheme": "SM9", "private": True}
+    summary: Description = {
+        "type": "key-list",
+        "summary": "SM9 key list",
+        "scheme": "SM9",
+        "private": True,
+    }
     return {**summary, "version": key_list.VERSION, "keys": count}
 
 
@@ -102,7 +111,7 @@ def _print(found: list[Description]) -> None:
     if len(found) > 1:
         say("A raw value does not say what it is. This could be any of:")
     for description in found:
-        say(description["summary"])
+        say(str(description["summary"]))
         for name in (name for name in description if name not in _NOT_LISTED):
             label = name.replace("_", " ") + ":"
             for text in _lines(description, name):
@@ -113,10 +122,10 @@ def _print(found: list[Description]) -> None:
 def _lines(description: Description, name: str) -> list[str]:
     value = description[name]
     if name == "identity":
-        return [show_identity(bytes.fromhex(description["identity_hex"]))]
-    if name == "recipients":
+        return [show_identity(bytes.fromhex(str(description["identity_hex"])))]
+    if isinstance(value, list):  # The recipients.
         return [line for item in value for line in _lines(item, next(iter(item)))]
-    if name == "encryption":
+    if isinstance(value, dict):  # The encryption.
         return [f"{value['cipher']}, {value['kdf']}, {value['iterations']} iterations"]
     if name == "checked":
         return ["the master key issued this key to this identity and hid"]

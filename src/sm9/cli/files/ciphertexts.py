@@ -13,7 +13,7 @@ from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import encodings, inputs
 from sm9.cli.files.outputs import Output
 from sm9.errors import DecryptionError
-from sm9.formats import envelope_header
+from sm9.formats import magic
 from sm9.formats.streams import Writable
 
 ENVELOPE = "envelope"
@@ -52,7 +52,7 @@ def encrypt_whole(seal: Callable[[bytes], bytes], file: str, target: Output, enc
 def decrypt(key: Any, file: str, target: Output, **settings: Any) -> None:
     """Decrypt an envelope as a stream, or any other layout whole and with `settings`."""
     with target.open() as sink, inputs.source(file, "Decrypting") as source:
-        if envelope_header.is_envelope(source.peek(len(envelope_header.MAGIC))):
+        if magic.is_envelope(source.peek(len(magic.ENVELOPE))):
             sm9.decrypt_stream(key, source, sink)
             return
         from sm9.formats.recognise import LONGEST, unwrap

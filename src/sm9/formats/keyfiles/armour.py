@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
@@ -11,6 +12,12 @@ from sm9.errors import FormatError
 _BOUNDARY = re.compile(r"-----(BEGIN|END) ([A-Z0-9 ]{1,64})-----")
 _NOTE = re.compile(r"SM9-(Identity|Hid|Wrapped-To):", re.IGNORECASE)
 _HEX = re.compile(r"(?:0[xX])?([0-9a-fA-F]+)")
+_HEX_PAIR = re.compile(r"([0-9a-fA-F]{56,64}),([0-9a-fA-F]{56,64})")
+_ESCAPED_LINE_END = re.compile(r"(?:\\r)?\\n")
+_ESCAPED_PEM = re.compile(f"-----{_ESCAPED_LINE_END.pattern}")
+_URL_SAFE = str.maketrans("-_+/", "+/-_")  # A swap, so that a mix of both alphabets is invalid.
+
+UNPADDED = "base64-unpadded"
 
 
 class Block(NamedTuple):
@@ -47,21 +54,51 @@ def decode(data: bytes) -> list[Block]:
         raise FormatError("the input is empty")
     if not (compact.isascii() and compact.isprintable()):
         return [Block("binary", data)]
-    if match := _HEX.fullmatch(compact.replace(":", "")):
+    block = _decode_text(compact)
+    # A whole PEM file is put in base64 to fit an environment variable.
+    if b"-----BEGIN " in block.body and b"\0" not in block.body:
+        return decode(block.body)
+    return [block]
+
+
+def _decode_text(text: str) -> Block:
+    if match := _HEX.fullmatch(text.replace(":", "")):
         # Printing a scalar as a number drops a leading zero digit.
-        return [Block("hex", bytes.fromhex("0" * (len(match[1]) % 2) + match[1]))]
-    return [Block("base64", _decode_base64(compact, "the text is not PEM, hex or base64"))]
+        return Block("hex", bytes.fromhex("0" * (len(match[1]) % 2) + match[1]))
+    if match := _HEX_PAIR.fullmatch(text):
+        return Block("hex", bytes.fromhex(match[1].zfill(64) + match[2].zfill(64)))
+    complaint = "the text is not PEM, hex or base64"
+    if "-" in text or "_" in text:
+        text = text.translate(_URL_SAFE)
+    if "=" in text or len(text) % 4 == 0:
+        return Block("base64", _decode_base64(text, complaint))
+    padded = text + "=" * (-len(text) % 4)
+    body = _decode_base64(padded, complaint)
+    if base64.b64encode(body).decode() != padded:  # Bits are left over, so more should follow.
+        raise _not_whole(complaint)
+    return Block(UNPADDED, body)
+
+
+def _not_whole(complaint: str) -> FormatError:
+    return FormatError(f"{complaint}; check that it was copied whole and unchanged")
 
 
 def _decode_base64(text: str, complaint: str) -> bytes:
-    try:
-        return base64.b64decode("".join(text.split()), validate=True)
-    except ValueError:
-        raise FormatError(f"{complaint}; check that it was copied whole and unchanged") from None
+    with suppress(ValueError):
+        return base64.b64decode("".join(text.split()).encode(), validate=True)
+    raise _not_whole(complaint)
+
+
+def _unescape(text: str) -> str:
+    """Undo what an environment file does to PEM: quotes around it, and `\\n` for its line ends."""
+    text = text.strip()
+    if text[0] in "\"'" and text[-1] == text[0]:
+        text = text[1:-1]
+    return _ESCAPED_LINE_END.sub("\n", text) if _ESCAPED_PEM.search(text) else text
 
 
 def _decode_pem(text: str) -> list[Block]:
-    parts = _BOUNDARY.split(text)[1:]
+    parts = _BOUNDARY.split(_unescape(text))[1:]
     blocks = []
     for start in range(0, len(parts), 6):
         begin, label, content, *ending = parts[start : start + 6]

@@ -1,11 +1,13 @@
 """Keys that are just a scalar or a point, raw or as one DER element, and do not name their kind."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
-from sm9.curves.encoding import check_point, decode_point
-from sm9.errors import FormatError
-from sm9.formats import der
-from sm9.formats.keyfiles.kinds import CURVES, wrong_kind
+from sm9.errors import FormatError, Step
+from sm9.formats import blobs, der
+from sm9.formats.keyfiles import points
+from sm9.formats.keyfiles.armour import UNPADDED, Block
+from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_OF, wrong_kind
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
 # Some writers drop a scalar's leading zero bytes; five of them occur once in 2^40 keys.
@@ -19,6 +21,8 @@ def _is_raw_scalar(data: bytes) -> bool:
 
 def is_bare(data: bytes) -> bool:
     """Say whether `data` is for this module. No key in a SEQUENCE has a raw key's length."""
+    if blobs.is_key(data, 1) or blobs.is_key(data, 2):
+        return False
     return data[:1] != b"\x30" or _is_raw_scalar(data) or len(data) in (64, 128)
 
 
@@ -30,23 +34,43 @@ def _is_element(data: bytes, tag: int) -> bool:
     return True
 
 
-def _decode_scalar(data: bytes) -> bytes:
+def _check_whole(block: Block) -> None:
+    """Refuse a raw scalar of an unusual length if that may be an accident of saving it."""
+    if block.encoding == "binary" and block.body[-1] in b"\r\n":
+        raise FormatError(
+            f"these {len(block.body)} bytes could be a raw key with a line end after it, or "
+            "another key; save exactly 32 bytes, or the key in hex"
+        )
+    if block.encoding == UNPADDED:
+        raise FormatError("the key's base64 is too short; check that it was copied whole")
+
+
+def _decode_scalar(block: Block, kind: Kind) -> bytes:
+    data = block.body
     if _is_raw_scalar(data):
+        if len(data) != 32:
+            _check_whole(block)
         return data[-32:].rjust(32, b"\0")
-    if _is_element(data, der.INTEGER):
-        return der.decode_unsigned(der.decode(data, der.INTEGER))
-    raise _wrong_length(data, "32")
+    if not _is_element(data, der.INTEGER):
+        raise _wrong_length(data, "32")
+    # An INTEGER of 31 bytes starts 02 1f, as one compressed point in 512 does.
+    if len(data) == 33 and _fitting(block, [PUBLIC_OF[kind]]):
+        raise FormatError(
+            "this could be a compressed public key as well as a private key in DER; use the "
+            "private key's file, or if this is that file, leave out its first two bytes"
+        )
+    return der.decode_unsigned(der.decode(data, der.INTEGER))
 
 
-def _decode_point(data: bytes, kind: Kind) -> bytes:
-    curve = CURVES[kind]
-    if len(data) == curve.size:
-        return check_point(curve, data)
-    if len(data) in (curve.size + 1, curve.size // 2 + 1):
-        return decode_point(curve, data)
+def _encoded_point(data: bytes, kind: Kind) -> bytes:
+    size = CURVES[kind].size
+    if len(data) == size:
+        return b"\x04" + data
+    if len(data) in (size + 1, size // 2 + 1):
+        return data
     if _is_element(data, der.BIT_STRING):
-        return decode_point(curve, der.decode_bits(der.decode(data, der.BIT_STRING)))
-    raise _wrong_length(data, f"{curve.size + 1}, {curve.size} or {curve.size // 2 + 1}")
+        return der.decode_bits(der.decode(data, der.BIT_STRING))
+    raise _wrong_length(data, f"{size + 1}, {size} or {size // 2 + 1}")
 
 
 def _wrong_length(data: bytes, lengths: str) -> FormatError:
@@ -56,38 +80,49 @@ def _wrong_length(data: bytes, lengths: str) -> FormatError:
     )
 
 
-def _decode(data: bytes, kind: Kind) -> KeyRecord:
-    return KeyRecord(kind, _decode_point(data, kind) if kind in CURVES else _decode_scalar(data))
-
-
-def possible_kinds(data: bytes) -> list[Kind]:
-    """Return every kind of key that a bare value could be."""
-    kinds = []
-    for kind in Kind:
+def _fitting(block: Block, kinds: Iterable[Kind]) -> list[KeyRecord]:
+    records = []
+    for kind in kinds:
         with suppress(FormatError):
-            kinds.append(_decode(data, kind).kind)
-    return kinds
+            if kind in CURVES:
+                value = points.validate(kind, _encoded_point(block.body, kind))
+            else:
+                value = _decode_scalar(block, kind)
+            records.append(KeyRecord(kind, value))
+    return records
 
 
-def read(data: bytes, kind: Kind | None) -> KeyRecord:
+def readings(block: Block) -> list[KeyRecord]:
+    """Return every key that a bare value could be."""
+    return _fitting(block, Kind)
+
+
+def _read_as(block: Block, kind: Kind) -> KeyRecord:
+    if kind in CURVES:
+        return KeyRecord(kind, points.read(kind, _encoded_point(block.body, kind)))
+    return KeyRecord(kind, _decode_scalar(block, kind))
+
+
+def read(block: Block, kind: Kind | None) -> KeyRecord:
     """Read a bare key. Without `kind`, only an SM2 public key can be told, by its curve."""
     if kind is not None:
         try:
-            return _decode(data, kind)
+            return _read_as(block, kind)
         except FormatError:
             # A damaged point can pass for a compressed one, so only a certain match is named.
-            if len(data) >= 64 and possible_kinds(data) == [Kind.SM2_PUBLIC]:
+            if len(block.body) >= 64 and _fitting(block, [Kind.SM2_PUBLIC]):
                 raise wrong_kind(Kind.SM2_PUBLIC, kind) from None
             raise
-    kinds = possible_kinds(data)
-    if len(kinds) == 1:
-        return _decode(data, kinds[0])
-    if not kinds:
+    records = readings(block)
+    if len(records) == 1:
+        return records[0]
+    if not records:
         raise FormatError(
             "this is not an SM9 or SM2 key in PEM, DER, raw, hex or base64 form; "
             "check that it is whole, and that a text file is saved as UTF-8"
         )
     raise FormatError(
         "a bare value does not say what kind of key it is: this could be an "
-        f"{' or an '.join(kind.value for kind in kinds)}; load it as one of those"
+        + " or an ".join(record.kind.value for record in records),
+        step=Step.GIVE_KIND,
     )

@@ -1,16 +1,18 @@
 """Reading a key file in any layout, and writing one in the dialect of a chosen peer.
 
-pyasn1 and `cryptography` take longer to import than a signature takes to make, so the modules
-that need them are imported where they are used.
+`cryptography` takes longer to import than a signature takes to make, so `pbes2` is imported where
+it is used.
 """
 
 import dataclasses
+from collections.abc import Callable
+from contextlib import suppress
 
 from sm9 import limits
 from sm9.arguments import Bytes, as_choice
-from sm9.errors import FormatError, PasswordError
-from sm9.formats import der
-from sm9.formats.keyfiles import armour, bare_keys
+from sm9.errors import FormatError, PasswordError, Step
+from sm9.formats import der, refusals
+from sm9.formats.keyfiles import armour, bare_keys, containers, sm9_keys
 from sm9.formats.keyfiles.kinds import PUBLIC_KINDS, SM2_KINDS, USER_KINDS, wrong_kind
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
@@ -32,14 +34,21 @@ def read_key(data: Bytes | str, password: str | Bytes | None, kind: Kind | None)
     secret = _as_password(password)
     block = find_block(data, kind)
     if bare_keys.is_bare(block.body):
-        record = bare_keys.read(block.body, kind)
+        record = bare_keys.read(block, kind)
     else:
-        record = _read_der(block.body, secret, kind)
+        layout, body = containers.recognise(block.body)
+        is_locked = layout is containers.ENCRYPTED
+        record = _read_encrypted(body, secret, kind) if is_locked else layout.read(body)
     if kind is not None and record.kind is not kind:
         raise wrong_kind(record.kind, kind)
-    if record.kind in USER_KINDS:
-        return dataclasses.replace(record, identity=block.identity, hid=block.hid)
-    return record
+    return _with_notes(record, block) if record.kind in USER_KINDS else record
+
+
+def _with_notes(record: KeyRecord, block: armour.Block) -> KeyRecord:
+    if record.identity and block.identity not in (None, record.identity):
+        raise FormatError("the SM9-Identity line contradicts the identity in the key; remove it")
+    hid = record.hid if block.hid is None else block.hid
+    return dataclasses.replace(record, identity=block.identity or record.identity, hid=hid)
 
 
 def find_block(data: Bytes | str, kind: Kind | None) -> armour.Block:
@@ -61,39 +70,43 @@ def find_block(data: Bytes | str, kind: Kind | None) -> armour.Block:
     public = public or certificates[:1]  # A chain starts with its subject's certificate.
     found = (public or private) if kind in PUBLIC_KINDS else (private or public)
     if not found:
-        raise FormatError(f"the PEM block {blocks[0].label} is not a key or a certificate")
+        raise refusals.named(blocks[0].body) or FormatError(
+            f"the PEM block {blocks[0].label} is not a key or a certificate"
+        )
     if len(found) > 1:
         raise FormatError(f"the file holds {len(found)} keys; give each a file of its own")
     return found[0]
 
 
-def _read_der(data: bytes, password: bytes | None, kind: Kind | None) -> KeyRecord:
-    from sm9.formats.keyfiles import containers
-
-    layout = containers.layout_of(data)
-    if layout != "pkcs8-encrypted":
-        return containers.read(data, layout)
-    if kind is not None and kind in PUBLIC_KINDS:
-        raise FormatError(
-            f"this is an encrypted private key, but an {kind.value} is needed; "
-            "use the public key's file, or export the public key from this one"
-        )
+def _read_encrypted(data: bytes, password: bytes | None, kind: Kind | None) -> KeyRecord:
     from sm9.formats.keyfiles import pbes2
 
-    return containers.read(pbes2.decrypt(data, password), "pkcs8")
+    if kind is not None and kind in PUBLIC_KINDS:
+        raise FormatError(
+            f"this is an encrypted private key, but an {kind.value} is needed",
+            step=Step.EXPORT_PUBLIC,
+        )
+    protection, sealed = pbes2.parse(data)
+    if password is None:
+        raise PasswordError("the key is encrypted; give its password")
+    # CBC authenticates nothing, so whoever edits the file chooses what a complaint would quote,
+    # and learns from which complaint it is. All of them become one, with no context.
+    with suppress(FormatError):
+        return containers.read_decrypted(protection.decrypt(password, sealed))
+    raise PasswordError(
+        "the password is wrong, or the key file is damaged or holds no SM9 or SM2 key"
+    )
 
 
 def write_der(record: KeyRecord, password: str | Bytes | None, dialect: str | None) -> bytes:
     """Write a key as DER. The default dialect is GmSSL 3.2's."""
-    from sm9.formats.keyfiles import sm9_keys
-
     dialect = _as_dialect(dialect, record.kind)
     if password is None and record.kind not in SM2_KINDS:
         # GmSSL reads PKCS#8 around an SM9 key only when it is encrypted.
         if dialect.startswith("gmssl"):
             return sm9_keys.write_sequence(record)
         if dialect == "gmsm" and record.kind in PUBLIC_KINDS:
-            return der.encode(der.BIT_STRING, b"\0\x04" + record.value)
+            return der.encode_bits(b"\x04" + record.value)
     return _write_block(record, password, dialect)[1]
 
 
@@ -103,26 +116,47 @@ def write_pem(record: KeyRecord, password: str | Bytes | None, dialect: str | No
     return armour.encode_pem(label, body, record.identity, record.hid)
 
 
-def _write_block(record: KeyRecord, password: object, dialect: str) -> tuple[str, bytes]:
-    from sm9.formats.keyfiles import containers, sm9_keys
+def user_pem_writer(
+    sample: KeyRecord, password: str | Bytes | None, dialect: str | None
+) -> Callable[[bytes, bytes, int], bytes]:
+    """Return a quick `write_pem` of (point, identity, hid), for the user keys of one centre.
 
-    secret, is_sm9 = _as_password(password), record.kind not in SM2_KINDS
+    Their PKCS#8 is that of `sample` but for the point. They share a salt, and each has its own IV.
+    """
+    dialect = _as_dialect(dialect, sample.kind)
+    label, protect = _protection(sample.kind, _as_password(password), dialect)
+    before, _, after = containers.write_pkcs8(sample, dialect).partition(sample.value)
+    return lambda point, identity, hid: armour.encode_pem(
+        label, protect(before + point + after), identity, hid
+    )
+
+
+def _write_block(record: KeyRecord, password: object, dialect: str) -> tuple[str, bytes]:
+    secret = _as_password(password)
     if record.kind in PUBLIC_KINDS:
         if secret is not None:
             raise FormatError("a public key is not encrypted; save it without a password")
-        if is_sm9 and dialect != "bouncycastle":
-            return _GMSSL_LABELS[record.kind], sm9_keys.write_sequence(record)
-        return "PUBLIC KEY", containers.write_spki(record)
+        if record.kind in SM2_KINDS or dialect == "bouncycastle":
+            return "PUBLIC KEY", containers.write_spki(record)
+        return _GMSSL_LABELS[record.kind], sm9_keys.write_sequence(record)
     key_info = containers.write_pkcs8(record, dialect)
-    if secret is None:
-        return "PRIVATE KEY", key_info
-    if not secret:
+    label, protect = _protection(record.kind, secret, dialect)
+    return label, protect(key_info)
+
+
+def _protection(
+    kind: Kind, password: bytes | None, dialect: str
+) -> tuple[str, Callable[[bytes], bytes]]:
+    """Return a private key's PEM label, and what encrypts its PKCS#8 if there is a password."""
+    if password is None:
+        return "PRIVATE KEY", bytes
+    if not password:
         raise PasswordError("the password is empty; choose one, or save the key without any")
     from sm9.formats.keyfiles import pbes2
 
-    old_label = is_sm9 and dialect == "gmssl-3.1"
-    label = _GMSSL_LABELS[record.kind] if old_label else "ENCRYPTED PRIVATE KEY"
-    return label, pbes2.encrypt(key_info, secret, gmssl=dialect.startswith("gmssl"))
+    old_label = kind not in SM2_KINDS and dialect == "gmssl-3.1"
+    label = _GMSSL_LABELS[kind] if old_label else "ENCRYPTED PRIVATE KEY"
+    return label, pbes2.encryptor(password, gmssl=dialect.startswith("gmssl"))
 
 
 def _as_dialect(value: object, kind: Kind) -> str:
@@ -133,11 +167,10 @@ def _as_dialect(value: object, kind: Kind) -> str:
 
 
 def _as_password(value: object) -> bytes | None:
-    try:
+    with suppress(UnicodeEncodeError):  # That error holds the password, so it is no context.
         # Python turns the environment's undecodable bytes into surrogates; this turns them back.
         return None if value is None else _as_bytes(value, "a password", "surrogateescape")
-    except UnicodeEncodeError:
-        raise PasswordError("the password is not valid Unicode text; pass it as bytes") from None
+    raise PasswordError("the password is not valid Unicode text; pass it as bytes")
 
 
 def _as_bytes(value: object, name: str, errors: str) -> bytes:

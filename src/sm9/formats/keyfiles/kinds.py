@@ -1,7 +1,7 @@
 """What each kind of key is made of, and how to say that a file holds the wrong one."""
 
 from sm9.curves.parameters import G1, G2, SM2
-from sm9.errors import FormatError
+from sm9.errors import FormatError, Step
 from sm9.formats.keyfiles.records import Kind
 
 # The curve of each kind whose value is a point. The other kinds are scalars.
@@ -29,12 +29,13 @@ SHORT_NAMES = {kind: kind.name.lower().replace("_", "-") for kind in Kind}
 
 def wrong_kind(found: Kind, wanted: Kind) -> FormatError:
     """Return the error for a key of another kind than the one needed."""
+    cause = f"this is an {found.value}, but an {wanted.value} is needed"
     if PUBLIC_OF.get(found) is wanted:
-        step = "export the public key from it and use that"
-    elif PUBLIC_OF.get(wanted) is found:
-        step = "use the private key's file, not the public one"
-    elif wanted in USER_KINDS and PUBLIC_OF.get(found) is PUBLIC_OF[wanted]:
-        step = "extract a key for the identity from it and use that"
-    else:
-        step = "check which file was given"
-    return FormatError(f"this is an {found.value}, but an {wanted.value} is needed; {step}")
+        return FormatError(cause, step=Step.EXPORT_PUBLIC)
+    if PUBLIC_OF.get(wanted) is found:
+        return FormatError(f"{cause}; use the private key's file, not the public one")
+    if wanted in USER_KINDS and PUBLIC_OF.get(found) is PUBLIC_OF[wanted]:
+        return FormatError(f"{cause}; extract a key for the identity from it and use that")
+    if found in SM2_KINDS:
+        return FormatError(cause, step=Step.USE_SM2)
+    return FormatError(f"{cause}; check which file was given")

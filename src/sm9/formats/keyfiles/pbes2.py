@@ -1,19 +1,24 @@
 """Password protection of PKCS#8 keys: PBES2 with PBKDF2 (RFC 8018)."""
 
 import secrets
-from collections.abc import Container
-from typing import Any, NamedTuple
+from collections.abc import Callable, Container
+from typing import NamedTuple
 
-from cryptography.exceptions import InvalidTag
+from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
+from cryptography.hazmat.decrepit.ciphers.algorithms import TripleDES
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
 
 from sm9 import limits
-from sm9.errors import FormatError, PasswordError
+from sm9.errors import FormatError
 from sm9.formats import der
 from sm9.formats.keyfiles import asn1
+from sm9.formats.keyfiles.algorithm import Algorithm
 from sm9.primitives.padding import BLOCK, pad, unpad
+from sm9.primitives.sm4 import unsupported
+
+_NAME = "the encrypted key"
 
 # The second OID of each is the alias from the Chinese standards.
 _PBES2 = ("1.2.840.113549.1.5.13", "1.2.156.10197.6.4.1.5.2")
@@ -24,16 +29,20 @@ _HMAC_SHA256 = "1.2.840.113549.2.9"
 _PRFS: dict[str, hashes.HashAlgorithm] = {
     _HMAC_SM3: hashes.SM3(),
     _HMAC_SHA1: hashes.SHA1(),
+    "1.2.840.113549.2.8": hashes.SHA224(),
     _HMAC_SHA256: hashes.SHA256(),
     "1.2.840.113549.2.10": hashes.SHA384(),
     "1.2.840.113549.2.11": hashes.SHA512(),
+    "1.2.840.113549.2.12": hashes.SHA512_224(),
+    "1.2.840.113549.2.13": hashes.SHA512_256(),
 }
 
 
 class _CipherChoice(NamedTuple):
     name: str
-    algorithm: type[algorithms.SM4] | type[algorithms.AES]
+    algorithm: type[algorithms.SM4 | algorithms.AES | TripleDES]
     key_length: int
+    block: int = BLOCK
 
 
 _SM4_CBC, _SM4_GCM = "1.2.156.10197.1.104.2", "1.2.156.10197.1.104.8"
@@ -44,6 +53,7 @@ _CIPHERS = {
     "2.16.840.1.101.3.4.1.2": _CipherChoice("aes-128-cbc", algorithms.AES, 16),
     "2.16.840.1.101.3.4.1.22": _CipherChoice("aes-192-cbc", algorithms.AES, 24),
     _AES_256_CBC: _CipherChoice("aes-256-cbc", algorithms.AES, 32),
+    "1.2.840.113549.3.7": _CipherChoice("des-ede3-cbc", TripleDES, 24, block=8),
 }
 
 
@@ -57,70 +67,79 @@ class Protection(NamedTuple):
     iv: bytes
     tag_length: int = 0
 
-    def start(self, password: bytes, tag: bytes = b"") -> Cipher[Any]:
-        """Derive the key from the password, and set the cipher up with it."""
-        kdf = PBKDF2HMAC(self.prf, self.cipher.key_length, self.salt, self.iterations)
+    def decrypt(self, password: bytes, sealed: bytes) -> bytes:
+        """Return what was encrypted, or raise FormatError. Only GCM authenticates it."""
+        end = len(sealed) - self.tag_length
+        tag = sealed[end:]
         mode = modes.GCM(self.iv, tag, self.tag_length) if tag else modes.CBC(self.iv)
-        return Cipher(self.cipher.algorithm(kdf.derive(password)), mode)
+        key = _derive(password, self.prf, self.salt, self.iterations, self.cipher)
+        try:
+            decryptor = Cipher(self.cipher.algorithm(key), mode).decryptor()
+            content = decryptor.update(sealed[:end]) + decryptor.finalize()
+        except UnsupportedAlgorithm:
+            raise unsupported(self.cipher.name) from None
+        except InvalidTag:
+            raise FormatError("the tag is wrong") from None
+        return content if tag else unpad(content, self.cipher.block)
 
 
-def encrypt(key_info: bytes, password: bytes, *, gmssl: bool) -> bytes:
-    """Encrypt a PKCS#8 key exactly as GmSSL does, or else with AES-256 and SHA-256."""
-    if gmssl:
-        prf, null, cipher, iterations, length = _HMAC_SM3, None, _SM4_CBC, 65_536, 16
-    else:
-        prf, null, cipher, iterations, length = _HMAC_SHA256, asn1.NULL, _AES_256_CBC, 600_000, None
-    salt, iv = secrets.token_bytes(16), secrets.token_bytes(BLOCK)
-    protection = Protection(_PRFS[prf], salt, iterations, _CIPHERS[cipher], iv)
-    encryptor = protection.start(password).encryptor()
-    kdf = asn1.build(
-        asn1.PBKDF2_PARAMETERS,
-        salt=salt,
-        iterations=iterations,
-        length=length,
-        prf=asn1.algorithm(prf, null),
-    )
-    scheme = asn1.build(
-        asn1.PBES2_PARAMETERS,
-        kdf=asn1.algorithm(_PBKDF2[0], asn1.encode(kdf)),
-        cipher=asn1.algorithm(cipher, der.encode(der.OCTET_STRING, iv)),
-    )
-    info = asn1.build(
-        asn1.ENCRYPTED_KEY_INFO,
-        algorithm=asn1.algorithm(_PBES2[0], asn1.encode(scheme)),
-        data=encryptor.update(pad(key_info)) + encryptor.finalize(),
-    )
-    return asn1.encode(info)
-
-
-def decrypt(data: bytes, password: bytes | None) -> bytes:
-    """Return the PKCS#8 key inside an EncryptedPrivateKeyInfo."""
-    protection, sealed = parse(data)
-    if password is None:
-        raise PasswordError("the key is encrypted; give its password")
-    end = len(sealed) - protection.tag_length
-    decryptor = protection.start(password, sealed[end:]).decryptor()
+def _derive(
+    password: bytes, prf: hashes.HashAlgorithm, salt: bytes, iterations: int, cipher: _CipherChoice
+) -> bytes:
     try:
-        key_info = decryptor.update(sealed[:end]) + decryptor.finalize()
-        if not protection.tag_length:
-            key_info = unpad(key_info)
-        # One wrong password in 256 gives valid padding, but it will not give DER as well.
-        der.decode(key_info, der.SEQUENCE)
-    except (InvalidTag, FormatError):
-        raise PasswordError("the password is wrong, or the key file is damaged") from None
-    return key_info
+        return PBKDF2HMAC(prf, cipher.key_length, salt, iterations).derive(password)
+    except UnsupportedAlgorithm:
+        raise unsupported(prf.name) from None
+
+
+def _integer(number: int) -> bytes:
+    return der.encode_unsigned(number.to_bytes(4, "big"))
+
+
+def encryptor(password: bytes, *, gmssl: bool) -> Callable[[bytes], bytes]:
+    """Stretch a password once, and return what encrypts each PKCS#8 key under a fresh IV.
+
+    The settings are exactly GmSSL's, or else AES-256 and SHA-256.
+    """
+    if gmssl:
+        prf, cipher_oid, iterations, length = Algorithm(_HMAC_SM3), _SM4_CBC, 65_536, _integer(16)
+    else:
+        prf, cipher_oid = Algorithm(_HMAC_SHA256, der.NULL), _AES_256_CBC
+        iterations, length = 600_000, b""
+    salt, cipher = secrets.token_bytes(16), _CIPHERS[cipher_oid]
+    key = cipher.algorithm(_derive(password, _PRFS[prf.oid], salt, iterations, cipher))
+    settings = der.encode(der.OCTET_STRING, salt), _integer(iterations), length, prf.encode()
+    kdf = Algorithm(_PBKDF2[0], der.encode_sequence(*settings)).encode()
+    encryption = Algorithm(cipher_oid, der.encode(der.OCTET_STRING, bytes(BLOCK))).encode()
+    up_to_iv = Algorithm(_PBES2[0], der.encode_sequence(kdf, encryption)).encode()[:-BLOCK]
+
+    def encrypt(key_info: bytes) -> bytes:
+        iv = secrets.token_bytes(BLOCK)
+        try:
+            context = Cipher(key, modes.CBC(iv)).encryptor()
+        except UnsupportedAlgorithm:
+            raise unsupported(cipher.name) from None
+        sealed = context.update(pad(key_info)) + context.finalize()
+        return der.encode(der.SEQUENCE, up_to_iv + iv + der.encode(der.OCTET_STRING, sealed))
+
+    return encrypt
 
 
 def parse(data: bytes) -> tuple[Protection, bytes]:
     """Return the checked settings and the encrypted bytes of an EncryptedPrivateKeyInfo."""
-    info = asn1.decode(data, asn1.ENCRYPTED_KEY_INFO, "the encrypted key")
-    _supported(info["algorithm"], _PBES2, "scheme")
-    scheme = _parameters(info["algorithm"], asn1.PBES2_PARAMETERS)
-    _supported(scheme["kdf"], _PBKDF2, "key derivation")
-    kdf = _parameters(scheme["kdf"], asn1.PBKDF2_PARAMETERS)
-    prf = _supported(kdf["prf"], _PRFS, "hash") if kdf["prf"].isValue else _HMAC_SHA1
-    cipher = _CIPHERS[_supported(scheme["cipher"], _CIPHERS, "cipher")]
-    iterations, sealed = int(kdf["iterations"]), bytes(info["data"])
+    info = asn1.decode(data, asn1.ENCRYPTED_KEY_INFO, _NAME)
+    pbes2 = _supported(asn1.as_algorithm(info["algorithm"]), _PBES2, "scheme")
+    scheme = asn1.decode(pbes2.parameters, asn1.PBES2_PARAMETERS, _NAME)
+    pbkdf2 = _supported(asn1.as_algorithm(scheme["kdf"]), _PBKDF2, "key derivation")
+    kdf = asn1.decode(pbkdf2.parameters, asn1.PBKDF2_PARAMETERS, _NAME)
+    hmac = asn1.as_algorithm(kdf["prf"]) if kdf["prf"].isValue else Algorithm(_HMAC_SHA1)
+    prf = _PRFS[_supported(hmac, _PRFS, "hash").oid]
+    encryption = _supported(asn1.as_algorithm(scheme["cipher"]), _CIPHERS, "cipher")
+    cipher, iterations, sealed = (
+        _CIPHERS[encryption.oid],
+        int(kdf["iterations"]),
+        bytes(info["data"]),
+    )
     if not 1 <= iterations <= limits.PBKDF2_ITERATIONS:
         raise FormatError(
             f"the key's PBKDF2 iteration count is not between 1 and {limits.PBKDF2_ITERATIONS}; "
@@ -128,33 +147,29 @@ def parse(data: bytes) -> tuple[Protection, bytes]:
         )
     if kdf["length"].isValue and int(kdf["length"]) != cipher.key_length:
         raise FormatError(f"the key length in the file does not suit {cipher.name}")
-    iv, tag_length = _iv_and_tag_length(scheme["cipher"], len(sealed))
-    return Protection(_PRFS[prf], bytes(kdf["salt"]), iterations, cipher, iv, tag_length), sealed
+    iv, tag_length = _iv_and_tag_length(encryption, len(sealed))
+    return Protection(prf, bytes(kdf["salt"]), iterations, cipher, iv, tag_length), sealed
 
 
-def _iv_and_tag_length(cipher: Any, sealed_length: int) -> tuple[bytes, int]:
-    if str(cipher["oid"]) == _SM4_GCM:
-        gcm = _parameters(cipher, asn1.GCM_PARAMETERS)
+def _iv_and_tag_length(encryption: Algorithm, sealed_length: int) -> tuple[bytes, int]:
+    if encryption.oid == _SM4_GCM:
+        gcm = asn1.decode(encryption.parameters, asn1.GCM_PARAMETERS, _NAME)
         iv = bytes(gcm["nonce"])
         tag_length = int(gcm["tag_length"]) if gcm["tag_length"].isValue else 12
         valid = 8 <= len(iv) <= 128 and 12 <= tag_length <= 16 < sealed_length
     else:
-        iv, tag_length = bytes(_parameters(cipher, asn1.OCTETS)), 0
-        valid = len(iv) == BLOCK and sealed_length % BLOCK == 0
+        iv, tag_length = der.decode(encryption.parameters, der.OCTET_STRING), 0
+        block = _CIPHERS[encryption.oid].block
+        valid = len(iv) == block and sealed_length % block == 0
     if not valid:
         raise FormatError("the encrypted key's IV, tag or data has a wrong length; it is damaged")
     return iv, tag_length
 
 
-def _parameters(algorithm: Any, spec: Any) -> Any:
-    return asn1.decode(asn1.parameters_of(algorithm), spec, "the encrypted key")
-
-
-def _supported(algorithm: Any, oids: Container[str], role: str) -> str:
-    oid = str(algorithm["oid"])
-    if oid not in oids:
+def _supported(algorithm: Algorithm, oids: Container[str], role: str) -> Algorithm:
+    if algorithm.oid not in oids:
         raise FormatError(
-            f"the key is encrypted with an unsupported {role} (OID {oid}); "
-            "encrypt it again with PBES2, PBKDF2 and SM4-CBC or AES-CBC"
+            f"the key is encrypted with an unsupported {role} (OID {algorithm.oid}); encrypt it "
+            "again with PBES2 and PBKDF2, as `openssl pkcs8 -topk8 -v2 aes-256-cbc` does"
         )
-    return oid
+    return algorithm

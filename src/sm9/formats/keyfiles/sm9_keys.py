@@ -1,58 +1,63 @@
-"""The DER layouts of SM9 keys: GmSSL's, which gmsm shares, and Bouncy Castle's."""
+"""The DER layouts of SM9 keys: GmSSL 3's, which gmsm shares, and Bouncy Castle's."""
 
-from typing import Any
-
-from sm9.curves.encoding import decode_point
-from sm9.errors import FormatError
+from sm9.errors import FormatError, Step
 from sm9.formats import der
-from sm9.formats.keyfiles import asn1
-from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_KINDS, PUBLIC_OF, USER_KINDS
+from sm9.formats.der import BIT_STRING, INTEGER
+from sm9.formats.keyfiles import ber, points
+from sm9.formats.keyfiles.algorithm import Algorithm
+from sm9.formats.keyfiles.kinds import PUBLIC_KINDS, PUBLIC_OF, USER_KINDS
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
-_SM9 = "1.2.156.10197.1.302"
-_SIGN, _ENCRYPT = f"{_SM9}.1", f"{_SM9}.3"
-OIDS = (_SM9, _SIGN, _ENCRYPT)
+SM9 = "1.2.156.10197.1.302"
+SIGN, ENCRYPT = f"{SM9}.1", f"{SM9}.3"
+OIDS = (SM9, SIGN, ENCRYPT)
 
 # The master, public and user kinds of each scheme.
-_KINDS = {
-    _SIGN: (Kind.SIGN_MASTER, Kind.SIGN_PUBLIC, Kind.SIGN_USER),
-    _ENCRYPT: (Kind.ENCRYPT_MASTER, Kind.ENCRYPT_PUBLIC, Kind.ENCRYPT_USER),
+KINDS = {
+    SIGN: (Kind.SIGN_MASTER, Kind.SIGN_PUBLIC, Kind.SIGN_USER),
+    ENCRYPT: (Kind.ENCRYPT_MASTER, Kind.ENCRYPT_PUBLIC, Kind.ENCRYPT_USER),
 }
-_SCHEME_OF = {kind: scheme for scheme, kinds in _KINDS.items() for kind in kinds}
+_SCHEME_OF = {kind: scheme for scheme, kinds in KINDS.items() for kind in kinds}
 
 
-def _read_public(bits: Any) -> KeyRecord:
-    """Read a master public key. Its length tells G2, and so a signing key, from G1."""
-    point = asn1.from_bits(bits)
+def _read_ppub(point: bytes) -> tuple[str, bytes]:
+    """Return a master public key, and its scheme: the length tells G2, and so signing, from G1."""
     in_g2 = len(point) > (33 if point[:1] in (b"\x02", b"\x03") else 65)
-    kind = Kind.SIGN_PUBLIC if in_g2 else Kind.ENCRYPT_PUBLIC
-    return KeyRecord(kind, decode_point(CURVES[kind], point))
+    scheme = SIGN if in_g2 else ENCRYPT
+    return scheme, points.read(KINDS[scheme][1], point)
 
 
-def read_sequence(data: bytes) -> KeyRecord:
-    """Read one of GmSSL's three SEQUENCEs, each of which ends in the master public key."""
-    tags = der.field_tags(data)
-    if tags == [der.BIT_STRING]:
-        return _read_public(asn1.decode(data, asn1.SM9_PUBLIC_KEY, "the SM9 key")["public"])
-    is_master = tags[:1] == [der.INTEGER]
-    key = asn1.decode(data, asn1.SM9_MASTER_KEY if is_master else asn1.SM9_USER_KEY, "the SM9 key")
-    public = _read_public(key["public"])
-    master, _, user = _KINDS[_SCHEME_OF[public.kind]]
-    if not is_master:
-        point = decode_point(CURVES[user], asn1.from_bits(key["point"]))
-        return KeyRecord(user, point, public.value)
-    scalar = int(key["scalar"])
-    if not 0 <= scalar < 1 << 256:
+def read_master(data: bytes) -> KeyRecord:
+    """Read GmSSL's SEQUENCE of a master key."""
+    scalar, bits = der.decode_sequence(data, INTEGER, BIT_STRING)
+    scheme, public = _read_ppub(der.decode_bits(bits))
+    # Some writers give the scalar a fixed width, so spare zeros in front are let through.
+    value = scalar.lstrip(b"\0")
+    if scalar[:1] >= b"\x80" or len(value) > 32:
         raise FormatError("the master key's scalar is negative or longer than 32 bytes")
-    return KeyRecord(master, scalar.to_bytes(32, "big"), public.value)
+    return KeyRecord(KINDS[scheme][0], value.rjust(32, b"\0"), public)
 
 
-def _scheme(algorithm: Any) -> str:
+def read_master_public(data: bytes) -> KeyRecord:
+    """Read GmSSL's SEQUENCE of a master public key."""
+    scheme, public = _read_ppub(der.decode_bits(der.decode_sequence(data, BIT_STRING)[0]))
+    return KeyRecord(KINDS[scheme][1], public)
+
+
+def read_user(data: bytes) -> KeyRecord:
+    """Read GmSSL's SEQUENCE of a user key."""
+    point, ppub = map(der.decode_bits, der.decode_sequence(data, BIT_STRING, BIT_STRING))
+    scheme, public = _read_ppub(ppub)
+    user = KINDS[scheme][2]
+    return KeyRecord(user, points.read(user, point), public)
+
+
+def _scheme(algorithm: Algorithm) -> str:
     """Return the scheme's OID, which a master key of GmSSL's has as the parameter of SM9's."""
-    oid = str(algorithm["oid"])
-    if oid == _SM9:
-        oid = str(asn1.decode(asn1.parameters_of(algorithm), asn1.OID, "the key's algorithm"))
-    if oid not in _KINDS:
+    oid = algorithm.oid
+    if oid == SM9:
+        oid = der.decode_oid(der.decode(algorithm.parameters, der.OID))
+    if oid not in KINDS:
         raise FormatError(f"the SM9 key is for an unknown scheme (OID {oid})")
     return oid
 
@@ -63,58 +68,56 @@ def _matching(record: KeyRecord, scheme: str) -> KeyRecord:
     return record
 
 
-def read_private(algorithm: Any, content: bytes) -> KeyRecord:
+def read_private(algorithm: Algorithm, content: bytes) -> KeyRecord:
     """Read the content of a PKCS#8 key."""
-    scheme = _scheme(algorithm)
-    if content[:1] == b"\x30":
-        record = _matching(read_sequence(content), scheme)
-        if record.kind in PUBLIC_KINDS:
-            raise FormatError("the PKCS#8 key holds no private value; the file may be damaged")
-        return record
+    scheme, content = _scheme(algorithm), ber.to_der(content)
+    if content[0] == der.SEQUENCE:
+        read = read_master if der.field_tags(content)[:1] == (INTEGER,) else read_user
+        return _matching(read(content), scheme)
     # Bouncy Castle gives master and user keys one algorithm, so only the length tells them apart.
-    master, _, user = _KINDS[scheme]
-    value = bytes(asn1.decode(content, asn1.OCTETS, "the SM9 key"))
+    master, _, user = KINDS[scheme]
+    value = der.decode(content, der.OCTET_STRING)
     if len(value) == 32:
         return KeyRecord(master, value)
-    return KeyRecord(user, decode_point(CURVES[user], value))
+    return KeyRecord(user, points.read(user, value))
 
 
-def read_public(algorithm: Any, bits: Any) -> KeyRecord:
+def read_public(algorithm: Algorithm, point: bytes) -> KeyRecord:
     """Read the content of a SubjectPublicKeyInfo."""
-    return _matching(_read_public(bits), _scheme(algorithm))
+    scheme, public = _read_ppub(point)
+    return _matching(KeyRecord(KINDS[scheme][1], public), _scheme(algorithm))
 
 
 def write_sequence(record: KeyRecord) -> bytes:
     """Write GmSSL's SEQUENCE for a key."""
+    is_point = record.kind in USER_KINDS or record.kind in PUBLIC_KINDS
+    first = (
+        der.encode_bits(b"\x04" + record.value) if is_point else der.encode_unsigned(record.value)
+    )
     if record.kind in PUBLIC_KINDS:
-        return asn1.encode(asn1.build(asn1.SM9_PUBLIC_KEY, public=asn1.point_bits(record.value)))
+        return der.encode_sequence(first)
     if record.public is None:
         raise FormatError(
-            f"this layout stores the {PUBLIC_OF[record.kind].value}, which the key came without; "
-            "give it when loading the key, or save in the dialect bouncycastle"
+            f"every dialect but bouncycastle stores the {PUBLIC_OF[record.kind].value}, which the "
+            "key came without",
+            step=Step.GIVE_MASTER_PUBLIC,
         )
-    public = asn1.point_bits(record.public)
-    if record.kind in USER_KINDS:
-        key = asn1.build(asn1.SM9_USER_KEY, point=asn1.point_bits(record.value), public=public)
-    else:
-        scalar = int.from_bytes(record.value, "big")
-        key = asn1.build(asn1.SM9_MASTER_KEY, scalar=scalar, public=public)
-    return asn1.encode(key)
+    return der.encode_sequence(first, der.encode_bits(b"\x04" + record.public))
 
 
-def write_private(record: KeyRecord, dialect: str) -> tuple[Any, bytes]:
+def write_private(record: KeyRecord, dialect: str) -> tuple[Algorithm, bytes]:
     """Return the algorithm and the content of a PKCS#8 key."""
     scheme, is_user = _SCHEME_OF[record.kind], record.kind in USER_KINDS
     if dialect == "bouncycastle":
         value = b"\x04" + record.value if is_user else record.value
-        return asn1.algorithm(scheme), asn1.encode(asn1.OCTETS.clone(value))
+        return Algorithm(scheme), der.encode(der.OCTET_STRING, value)
     if is_user:
-        algorithm = asn1.algorithm(scheme, asn1.NULL if dialect == "gmsm" else None)
+        algorithm = Algorithm(scheme, der.NULL if dialect == "gmsm" else b"")
     else:
-        algorithm = asn1.algorithm(_SM9, asn1.encode(asn1.OID.clone(scheme)))
+        algorithm = Algorithm(SM9, der.encode_oid(scheme))
     return algorithm, write_sequence(record)
 
 
-def public_algorithm(kind: Kind) -> Any:
+def public_algorithm(kind: Kind) -> Algorithm:
     """Return the algorithm of a SubjectPublicKeyInfo."""
-    return asn1.algorithm(_SCHEME_OF[kind])
+    return Algorithm(_SCHEME_OF[kind])

@@ -1,19 +1,26 @@
 """The point C1 that opens a raw SM9 or SM2 ciphertext."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from sm9.curves.encoding import check_point, decode_point, encode_point
 from sm9.curves.parameters import Curve
 from sm9.errors import FormatError
+from sm9.formats.layouts import Layout
+
+T = TypeVar("T")
 
 C3_BYTES = 32
 
-# For each first byte: what the name of the format starts with, and the length of C1.
-_PREFIXED = {
-    b"\x02": ("compressed-", 33),
-    b"\x03": ("compressed-", 33),
-    b"\x04": ("04-", 65),
-    b"\x06": ("hybrid-", 65),
-    b"\x07": ("hybrid-", 65),
-}
+# What the name of a format starts with; the first byte of its C1, if it has a prefix; its length.
+# A bare x can begin with any byte, and half of all strings pass for a compressed point, so the bare
+# form goes first: other bytes pass for that once in 2^256.
+_FORMS = [
+    ("", b"", 64),
+    ("04-", b"\x04", 65),
+    ("hybrid-", b"\x06\x07", 65),
+    ("compressed-", b"\x02\x03", 33),
+]
 
 
 def encode_c1(curve: Curve, c1: bytes, format: str) -> bytes:
@@ -23,21 +30,24 @@ def encode_c1(curve: Curve, c1: bytes, format: str) -> bytes:
     return encode_point(curve, c1, format.startswith("compressed-"))
 
 
-def has_bare_c1(curve: Curve, data: bytes) -> bool:
-    """Say whether the first 64 bytes are a point. Other bytes pass for one once in 2^256."""
-    try:
-        check_point(curve, data[:64])
-    except FormatError:
-        return False
-    return True
+def check_c3(c3: bytes) -> bytes:
+    """Return a field of DER that must be C3."""
+    if len(c3) != C3_BYTES:
+        raise FormatError(f"C3 is {len(c3)} bytes long instead of {C3_BYTES}")
+    return c3
 
 
-def split_c1(curve: Curve, data: bytes) -> tuple[str, bytes, bytes]:
-    """Return the form of C1 (what the name of the format starts with), C1, and the other bytes."""
-    # A bare x can begin with any byte, so a prefix counts only if the bare reading is no point.
-    prefixed = data[:1] in _PREFIXED and not has_bare_c1(curve, data)
-    form, length = _PREFIXED[data[:1]] if prefixed else ("", 64)
-    if len(data) < length + C3_BYTES:
-        raise FormatError(f"{len(data)} bytes are too few for a ciphertext")
-    decode = decode_point if prefixed else check_point
-    return form, decode(curve, data[:length]), data[length:]
+def raw_layouts(curve: Curve, order: str, split: Callable[[bytes, bytes], T]) -> list[Layout[T]]:
+    """Return a row for each form of C1. `split` gets C1, and the bytes after it."""
+
+    def row(form: str, prefixes: bytes, length: int) -> Layout[T]:
+        decode = decode_point if prefixes else check_point
+        return Layout(
+            form + order,
+            lambda data, _: (
+                len(data) >= length + C3_BYTES and (not prefixes or data[0] in prefixes)
+            ),
+            lambda data: split(decode(curve, data[:length]), data[length:]),
+        )
+
+    return [row(*form) for form in _FORMS]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from sm9.curves.encoding import check_point
 from sm9.curves.parameters import SM2
 from sm9.errors import FormatError, Step
-from sm9.formats import der
+from sm9.formats import blobs, der
 from sm9.formats.der import INTEGER, OCTET_STRING, SEQUENCE, decode_unsigned, encode_unsigned
-from sm9.formats.messages.raw_c1 import C3_BYTES, encode_c1, has_bare_c1, split_c1
+from sm9.formats.layouts import Layout, quickly, readings, sequence, sized
+from sm9.formats.messages.raw_c1 import C3_BYTES, check_c3, encode_c1, raw_layouts
 
 # "raw" is another name for the format that follows it.
 SIGNATURE_FORMATS = ("der", "raw", "r-s")
@@ -40,44 +41,59 @@ def encode_signature(r: bytes, s: bytes, format: str) -> bytes:
     return b"\x30%c%b" % (len(body), body)
 
 
-def _decode_der_signature(data: bytes) -> tuple[bytes, bytes]:
+def _read_der_signature(data: bytes) -> tuple[bytes, bytes]:
     r, s = der.decode_sequence(data, INTEGER, INTEGER)
     return decode_unsigned(r), decode_unsigned(s)
 
 
-def _strict_readings(data: bytes) -> list[tuple[bytes, bytes]]:
-    if len(data) != 64:
-        if data[:1] != b"\x30":
-            raise FormatError(f"an SM2 signature is DER, or 64 raw bytes; this is {len(data)}")
-        return [_decode_der_signature(data)]
-    readings = [(data[:32], data[32:])]
-    if data[0] == SEQUENCE:
-        with suppress(FormatError):
-            readings.append(_decode_der_signature(data))
-    return readings
+def _read_loose_signature(data: bytes) -> tuple[bytes, bytes]:
+    """Read DER whose integers have spare zeros in front, or lack the one that marks the sign."""
+    fields = der.decode_sequence(data, INTEGER, INTEGER)
+    r, s = (field.lstrip(b"\0").rjust(32, b"\0") for field in fields)
+    if len(r + s) != 64 or encode_signature(r, s, "der") == data:
+        raise FormatError("a DER integer is longer than 32 bytes, or both are strict")
+    return r, s
 
 
-def _lenient_readings(data: bytes) -> list[tuple[bytes, bytes]]:
-    """Read padded or unsigned DER integers, and r + s with leading zero bytes dropped."""
-    pairs = []
-    if 62 <= len(data) < 64:
-        pairs += [(data[:split], data[split:]) for split in range(len(data) - 32, 33)]
-    with suppress(FormatError):
-        r, s = (field.lstrip(b"\0") for field in der.decode_sequence(data, INTEGER, INTEGER))
-        pairs.append((r, s))
-    return [(r.rjust(32, b"\0"), s.rjust(32, b"\0")) for r, s in pairs if max(len(r), len(s)) <= 32]
+def _raw_signature(r_length: int, s_length: int) -> Layout[tuple[bytes, bytes]]:
+    def read(data: bytes) -> tuple[bytes, bytes]:
+        return data[:r_length].rjust(32, b"\0"), data[r_length:].rjust(32, b"\0")
+
+    return Layout("r-s", sized(r_length + s_length), read)
+
+
+def _is_signature_blob(data: bytes, _: der.Tags) -> bool:
+    return len(data) == 128 and blobs.has_numbers(data, 2)
+
+
+SIGNATURES = [
+    _raw_signature(32, 32),
+    Layout("der", sequence(INTEGER, INTEGER), _read_der_signature),
+    Layout("skf", _is_signature_blob, lambda data: (data[32:64], data[96:])),
+]
+LOOSE_DER = Layout("der-lenient", sequence(INTEGER, INTEGER), _read_loose_signature)
+_LENIENT_SIGNATURES = [
+    *SIGNATURES,
+    LOOSE_DER,
+    # Leading zero bytes were dropped, from r or from s.
+    *(_raw_signature(*lengths) for lengths in [(31, 32), (32, 31), (30, 32), (31, 31), (32, 30)]),
+]
 
 
 def decode_signature(data: bytes, lenient: bool = False) -> list[tuple[bytes, bytes]]:
     """Return each reading (r, s) of a signature: 64 bytes can be DER as well as r + s."""
+    if len(data) > 64 and (signature := quickly(_read_der_signature, data)):
+        return [signature]
+    table = _LENIENT_SIGNATURES if lenient else SIGNATURES
     try:
-        readings = _strict_readings(data)
+        return [
+            value for _, value in readings(table, data, "an SM2 signature is DER, or 64 raw bytes")
+        ]
     except FormatError as error:
-        if not (readings := _lenient_readings(data)):
-            raise
-        if not lenient:
-            raise FormatError(*error.args, step=Step.BE_LENIENT) from None
-    return list(dict.fromkeys(readings + _lenient_readings(data))) if lenient else readings
+        with suppress(FormatError):
+            if not lenient and decode_signature(data, lenient=True):
+                error.step = Step.BE_LENIENT
+        raise
 
 
 def encode_ciphertext(ciphertext: Ciphertext, format: str) -> bytes:
@@ -90,31 +106,46 @@ def encode_ciphertext(ciphertext: Ciphertext, format: str) -> bytes:
     return head + c2 + c3 if format.endswith("c2c3") else head + c3 + c2
 
 
-def _decode_der_ciphertext(data: bytes) -> Ciphertext:
-    x, y, c3, c2 = der.decode_sequence(data, INTEGER, INTEGER, OCTET_STRING, OCTET_STRING)
-    if len(c3) != C3_BYTES:
-        raise FormatError(f"C3 is {len(c3)} bytes long instead of {C3_BYTES}")
-    return Ciphertext(check_point(SM2, decode_unsigned(x) + decode_unsigned(y)), c3, c2)
+def _der_ciphertext(name: str, c2_first: bool) -> Layout[Ciphertext]:
+    fields = (INTEGER, INTEGER, OCTET_STRING, OCTET_STRING)
+
+    def read(data: bytes) -> Ciphertext:
+        x, y, *parts = der.decode_sequence(data, *fields)
+        c3, c2 = reversed(parts) if c2_first else parts
+        check_c3(c3)
+        return Ciphertext(check_point(SM2, decode_unsigned(x) + decode_unsigned(y)), c3, c2)
+
+    return Layout(name, sequence(*fields), read)
 
 
-def ciphertext_readings(data: bytes) -> dict[str, Ciphertext]:
-    """Return each reading of a ciphertext whose C1 is on the curve, by the name of its format.
+def _read_ciphertext_blob(data: bytes) -> Ciphertext:
+    """Read x, y, C3, the length of C2, C2, and any zeros that fill the structure up."""
+    end = 164 + int.from_bytes(data[160:164], "little")
+    if end > len(data) or data[end:].strip(b"\0"):
+        raise FormatError("the length in the ciphertext's blob is not that of its C2")
+    return Ciphertext(check_point(SM2, blobs.numbers(data, 2)), data[128:160], data[164:end])
 
-    Only the private key can tell the order of C2 and C3 in a raw ciphertext, so it has two.
-    """
-    if data[:1] == b"\x30":
-        try:
-            return {"der": _decode_der_ciphertext(data)}
-        except FormatError:
-            if not has_bare_c1(SM2, data):
-                raise
-    form, c1, rest = split_c1(SM2, data)
-    return {
-        form + "c1c3c2": Ciphertext(c1, rest[:C3_BYTES], rest[C3_BYTES:]),
-        form + "c1c2c3": Ciphertext(c1, rest[-C3_BYTES:], rest[:-C3_BYTES]),
-    }
+
+CIPHERTEXTS = [
+    _der_ciphertext("der", c2_first=False),
+    _der_ciphertext("der-c1c2c3", c2_first=True),
+    Layout("skf", lambda data, _: blobs.has_numbers(data, 2), _read_ciphertext_blob),
+    *raw_layouts(SM2, "c1c3c2", lambda c1, rest: Ciphertext(c1, rest[:C3_BYTES], rest[C3_BYTES:])),
+    *raw_layouts(
+        SM2, "c1c2c3", lambda c1, rest: Ciphertext(c1, rest[-C3_BYTES:], rest[:-C3_BYTES])
+    ),
+]
 
 
 def decode_ciphertext(data: bytes) -> list[Ciphertext]:
-    """Return each reading of a ciphertext whose C1 is on the curve. They share that C1."""
-    return list(ciphertext_readings(data).values())
+    """Return each reading of a ciphertext whose C1 is on the curve. They share that C1.
+
+    Only the private key can tell the order of C2 and C3 in a raw ciphertext, or in DER whose C2
+    has 32 bytes, so these have two.
+    """
+    if standard := quickly(CIPHERTEXTS[0].read, data):
+        c1, c3, c2 = standard
+        return [standard, Ciphertext(c1, c2, c3)] if len(c2) == C3_BYTES else [standard]
+    expected = "an SM2 ciphertext holds at least C1 and C3"
+    found = [value for _, value in readings(CIPHERTEXTS, data, expected)]
+    return [reading for reading in found if reading.c1 == found[0].c1]

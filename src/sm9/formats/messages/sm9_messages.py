@@ -1,13 +1,15 @@
 """The layouts of SM9 signatures, ciphertexts and capsules. Points go in and come out bare."""
 
+from functools import partial
 from typing import NamedTuple
 
 from sm9.curves.encoding import check_point, decode_point, encode_point
 from sm9.curves.parameters import G1
-from sm9.errors import FormatError
+from sm9.errors import FormatError, Step
 from sm9.formats import der
 from sm9.formats.der import BIT_STRING, INTEGER, OCTET_STRING, SEQUENCE
-from sm9.formats.messages.raw_c1 import C3_BYTES, encode_c1, has_bare_c1, split_c1
+from sm9.formats.layouts import Layout, quickly, readings, sequence, sized
+from sm9.formats.messages.raw_c1 import C3_BYTES, check_c3, encode_c1, raw_layouts
 
 # "raw" is another name for the format that follows it.
 SIGNATURE_FORMATS = ("der", "raw", "h-04s", "h-compressed-s")
@@ -19,6 +21,7 @@ _MODE_NAMES = {bytes([en_type]): name for name, en_type in MODES.items()}
 
 _POINT_HEAD = b"\x03\x42\x00\x04"  # A BIT STRING of 66 bytes: no unused bits, then 04 + x + y.
 _SIGNATURE_HEAD = b"\x30\x66\x04\x20"  # A SEQUENCE of 102 bytes, then an OCTET STRING of 32.
+_CIPHERTEXT_FIELDS = (INTEGER, BIT_STRING, OCTET_STRING, OCTET_STRING)
 
 
 class Ciphertext(NamedTuple):
@@ -30,12 +33,15 @@ class Ciphertext(NamedTuple):
     c2: bytes
 
 
-def _decode_der_point(content: bytes) -> bytes:
-    point = der.decode_bits(content)
+def _der_point(point: bytes) -> bytes:
     # No peer puts a hybrid point in DER, and it is one flipped bit away from a plain one.
     if point[:1] in (b"\x06", b"\x07"):
         raise FormatError("a point in DER must start with 02, 03 or 04")
     return decode_point(G1, point)
+
+
+def _point_in_bits(content: bytes) -> bytes:
+    return _der_point(der.decode_bits(content))
 
 
 def encode_signature(h: bytes, s: bytes, format: str) -> bytes:
@@ -45,18 +51,36 @@ def encode_signature(h: bytes, s: bytes, format: str) -> bytes:
     return h + encode_point(G1, s, format == "h-compressed-s")
 
 
-def decode_signature(data: bytes) -> tuple[bytes, bytes]:
-    """Return h and S from a signature in any layout. The lengths of the layouts all differ."""
-    if len(data) == 104 and data[:4] == _SIGNATURE_HEAD and data[36:40] == _POINT_HEAD:
-        return data[4:36], check_point(G1, data[40:])
-    if len(data) in (65, 97):
-        return data[:32], decode_point(G1, data[32:])
-    if data[:1] != b"\x30":
-        raise FormatError(f"an SM9 signature is DER, or 97 or 65 raw bytes; this is {len(data)}")
+def _read_der_signature(data: bytes) -> tuple[bytes, bytes]:
     h, s = der.decode_sequence(data, OCTET_STRING, BIT_STRING)
     if len(h) != 32:
         raise FormatError(f"h is {len(h)} bytes long instead of 32")
-    return h, _decode_der_point(s)
+    return h, _point_in_bits(s)
+
+
+def _read_gmssl2_signature(data: bytes) -> tuple[bytes, bytes]:
+    h, s = der.decode_sequence(data, INTEGER, OCTET_STRING)
+    return der.decode_unsigned(h), _der_point(s)
+
+
+def _read_raw_signature(data: bytes) -> tuple[bytes, bytes]:
+    return data[:32], (check_point if len(data) == 96 else decode_point)(G1, data[32:])
+
+
+SIGNATURES = [
+    Layout("der", sequence(OCTET_STRING, BIT_STRING), _read_der_signature),
+    Layout("gmssl2", sequence(INTEGER, OCTET_STRING), _read_gmssl2_signature),
+    Layout("h-04s", sized(97), _read_raw_signature),
+    Layout("h-s", sized(96), _read_raw_signature),
+    Layout("h-compressed-s", sized(65), _read_raw_signature),
+]
+
+
+def decode_signature(data: bytes) -> tuple[bytes, bytes]:
+    """Return h and S from a signature in any layout."""
+    if len(data) == 104 and data[:4] == _SIGNATURE_HEAD and data[36:40] == _POINT_HEAD:
+        return data[4:36], check_point(G1, data[40:])  # What nearly every peer writes.
+    return next(readings(SIGNATURES, data, "an SM9 signature is DER, or 97, 96 or 65 raw bytes"))[1]
 
 
 def encode_ciphertext(ciphertext: Ciphertext, format: str) -> bytes:
@@ -68,30 +92,38 @@ def encode_ciphertext(ciphertext: Ciphertext, format: str) -> bytes:
     return encode_c1(G1, c1, "c1c3c2" if format == "raw" else format) + c3 + c2
 
 
-def _decode_der_ciphertext(data: bytes) -> Ciphertext:
-    en_type, c1, c3, c2 = der.decode_sequence(data, INTEGER, BIT_STRING, OCTET_STRING, OCTET_STRING)
-    if en_type not in _MODE_NAMES:
-        raise FormatError("the ciphertext's EnType is none of 0, 1, 2, 4 and 8")
-    if len(c3) != C3_BYTES:
-        raise FormatError(f"C3 is {len(c3)} bytes long instead of {C3_BYTES}")
-    return Ciphertext(_MODE_NAMES[en_type], _decode_der_point(c1), c3, c2)
+def _read_der_ciphertext(data: bytes) -> Ciphertext:
+    en_type, c1, c3, c2 = der.decode_sequence(data, *_CIPHERTEXT_FIELDS)
+    ciphertext = Ciphertext(_MODE_NAMES.get(en_type), _point_in_bits(c1), check_c3(c3), c2)
+    if ciphertext.mode is None:
+        raise FormatError(
+            "the ciphertext's EnType is none of the standard's 0, 1, 2, 4 and 8",
+            step=Step.CHANGE_MODE,
+        )
+    return ciphertext
 
 
-def read_ciphertext(data: bytes) -> tuple[str, Ciphertext]:
-    """Return the name of a ciphertext's format, and its parts, with C1 on the curve."""
-    if data[:1] == b"\x30":
-        try:
-            return "der", _decode_der_ciphertext(data)
-        except FormatError:
-            if not has_bare_c1(G1, data):
-                raise
-    form, c1, rest = split_c1(G1, data)
-    return form + "c1c3c2", Ciphertext(None, c1, rest[:C3_BYTES], rest[C3_BYTES:])
+def _read_gmssl2_ciphertext(data: bytes) -> Ciphertext:
+    c1, c2, c3 = der.decode_sequence(data, OCTET_STRING, OCTET_STRING, OCTET_STRING)
+    return Ciphertext("xor", _der_point(c1), check_c3(c3), c2)
+
+
+def _split_raw(c1: bytes, rest: bytes) -> Ciphertext:
+    return Ciphertext(None, c1, rest[:C3_BYTES], rest[C3_BYTES:])
+
+
+CIPHERTEXTS = [
+    Layout("der", sequence(*_CIPHERTEXT_FIELDS), _read_der_ciphertext),
+    Layout("gmssl2", sequence(OCTET_STRING, OCTET_STRING, OCTET_STRING), _read_gmssl2_ciphertext),
+    *raw_layouts(G1, "c1c3c2", _split_raw),
+]
 
 
 def decode_ciphertext(data: bytes) -> Ciphertext:
     """Return the parts of a ciphertext in any layout, with C1 on the curve."""
-    return read_ciphertext(data)[1]
+    if ciphertext := quickly(_read_der_ciphertext, data):
+        return ciphertext
+    return next(readings(CIPHERTEXTS, data, "an SM9 ciphertext holds at least C1 and C3"))[1]
 
 
 def encode_capsule(c: bytes, format: str) -> bytes:
@@ -101,12 +133,24 @@ def encode_capsule(c: bytes, format: str) -> bytes:
     return c if format == "raw-xy" else b"\x04" + c
 
 
+def _read_key_package(data: bytes) -> bytes:
+    """Return C from gmsm's key package. The key inside is ignored."""
+    return _point_in_bits(der.decode_sequence(data, OCTET_STRING, BIT_STRING)[1])
+
+
+def _is_bit_string(data: bytes, _: der.Tags) -> bool:
+    return data[:1] == b"\x03" and len(data) in (36, 68)
+
+
+CAPSULES = [
+    Layout("raw-04", sized(65), partial(decode_point, G1)),
+    Layout("raw-xy", sized(64), partial(check_point, G1)),
+    Layout("raw-compressed", sized(33), partial(decode_point, G1)),
+    Layout("der", _is_bit_string, lambda data: _point_in_bits(der.decode(data, BIT_STRING))),
+    Layout("der-keypackage", sequence(OCTET_STRING, BIT_STRING), _read_key_package),
+]
+
+
 def decode_capsule(data: bytes) -> bytes:
-    """Return C from a capsule in any layout. The key inside a gmsm key package is ignored."""
-    if len(data) == 64:
-        return check_point(G1, data)
-    if data[:1] == b"\x30":
-        return _decode_der_point(der.decode_sequence(data, OCTET_STRING, BIT_STRING)[1])
-    if data[:1] == b"\x03" and len(data) != 33:
-        return _decode_der_point(der.decode(data, BIT_STRING))
-    return decode_point(G1, data)
+    """Return C from a capsule in any layout."""
+    return next(readings(CAPSULES, data, "a capsule is DER, or 65, 64 or 33 raw bytes"))[1]

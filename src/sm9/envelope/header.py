@@ -11,14 +11,14 @@ from typing import NamedTuple
 from sm9 import limits
 from sm9.arguments import Readable
 from sm9.errors import FormatError
+from sm9.formats import magic, refusals
 from sm9.formats.streams import read_up_to
 
-# As in PNG, the high bit and the line ends show up a transfer in text mode at the first bytes.
-MAGIC = b"\x89SM9\r\n\x1a\n"
 VERSION = 1
 
 _START = struct.Struct(">8sBBI")
 _MAC_BYTES = 32
+_SAMPLE_BYTES = 4096  # Of any other file, to say what it is.
 _CENTRE_BYTES = 33
 _SCHEMES = {1: "SM9", 2: "SM2"}
 _SCHEME_CODES = {name: code for code, name in _SCHEMES.items()}
@@ -35,11 +35,6 @@ class Header(NamedTuple):
     hid: int = 0
     fingerprint: bytes = b""
     """Of the master public key. Like the hid, it is stored only for SM9."""
-
-
-def is_envelope(start: bytes) -> bool:
-    """Say whether a file is an envelope, given at least its first `len(MAGIC)` bytes."""
-    return start[: len(MAGIC)] == MAGIC
 
 
 def check_size(scheme: str, names: list[bytes]) -> None:
@@ -60,14 +55,16 @@ def encode(header: Header) -> bytes:
     for name, wrapped in header.recipients.items():
         parts += [len(name).to_bytes(2, "big"), name, wrapped]
     body = b"".join(parts)
-    return _START.pack(MAGIC, VERSION, _SCHEME_CODES[header.scheme], len(body)) + body
+    return _START.pack(magic.ENVELOPE, VERSION, _SCHEME_CODES[header.scheme], len(body)) + body
 
 
-def read(source: Readable, start: bytes = b"") -> tuple[Header, bytes]:
-    """Read a header and its MAC. `start` is up to `len(MAGIC)` bytes already read from `source`."""
-    start += read_up_to(source, _START.size - len(start))
-    if not is_envelope(start):
-        raise FormatError("this is not an envelope; check which file was given")
+def read(source: Readable) -> tuple[Header, bytes]:
+    """Read a header and its MAC."""
+    start = read_up_to(source, _START.size)
+    if not magic.is_envelope(start):
+        raise refusals.named(start + read_up_to(source, _SAMPLE_BYTES)) or FormatError(
+            "this is not an envelope; check which file was given"
+        )
     if len(start) < _START.size:
         raise FormatError(_DAMAGED)
     _, version, code, length = _START.unpack(start)
