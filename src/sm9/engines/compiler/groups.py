@@ -35,7 +35,7 @@ class Table:
 
     def __getitem__(self, digit: Places) -> Entry:
         group = self._group
-        entry, negative = lookup.fetch(group.backend, group.field, self._row, group.shape, digit)
+        entry, negative = group.fetch(self._row, digit)
         return group.field.call(group.apply_sign, entry, negative)
 
 
@@ -85,6 +85,9 @@ class TracedGroup(Group):
     def stored(self, places: Places, count: int) -> Table:
         """Return the entries that `store` wrote. All lanes share them."""
         return Table(self, lookup.Row(places[0], count, shared=True))
+
+    def fetch(self, row: lookup.Row, digit: Places) -> tuple[Entry, Value]:
+        return lookup.fetch(self.backend, self.field, row, self.shape, digit)
 
 
 class _JacobianTwist(JacobianGroup):
@@ -161,4 +164,6 @@ class TracedTarget(TracedGroup, Target):
 @functools.cache
 def traced(backend: Backend, space: Space) -> Any:
     """Return the symbolic form of a group. There is one, so that its routines are shared."""
-    return TracedCurve(backend, space) if isinstance(space, Curve) else TracedTarget(backend)
+    if isinstance(space, Curve):
+        return TracedCurve(backend, space)
+    return (backend.target or TracedTarget)(backend)

@@ -17,6 +17,7 @@ from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import SHARED, Layout
 from sm9.engines.compiler.shapes import shape_of
 from sm9.engines.interface import GT, RECODING, Formula, Space
+from sm9.fields.prime import Q
 from sm9.fields.towers import Fq2
 from sm9.pairing import projective, rate
 from sm9.pairing.lines import LINE_COUNT, Line, add_step, double_step, lines_of
@@ -140,7 +141,7 @@ def pair(backend: Backend, terms: int, final: bool) -> Layout:
 
     def read(stored: Places) -> Iterator[Line]:
         for i in range(LINE_COUNT):
-            yield target.field.gather(shifted(stored, i * 4 * backend.stored_size), _LINE)
+            yield backend.field(Q).gather(shifted(stored, i * 4 * backend.stored_size), _LINE)
 
     def body(out: Places, *inputs: Places) -> None:
         points = map(traced(backend, G1).decode, inputs[::2])

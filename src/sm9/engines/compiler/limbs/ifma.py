@@ -87,6 +87,18 @@ class Ifma(Vectors):
             return number.vectors
         return self.load(number.place, _COLUMNS if number.bound.wide else _COUNT)
 
+    def pick(self, first: Number, second: Number, lanes: Sequence[int]) -> Number:
+        """Make an operand from the given lanes of two, with those of the second numbered from 8."""
+        pairs = zip(self.vectors(first), self.vectors(second))
+        bound = Bound(False, 0, max(first.bound.high, second.bound.high))
+        return _Held(_NOWHERE, bound, [self.shuffle(*pair, lanes) for pair in pairs])
+
+    def constants(self, out: Place, values: Sequence[int]) -> Number:
+        """Write a value below p to each lane."""
+        limbs = zip(*map(self.digits, values))
+        self.store(out, [f"<{', '.join(f'i64 {digit}' for digit in limb)}>" for limb in limbs])
+        return Number(out, self.reduced)
+
     def _multiply_into(self, totals: Sequence[Vector], a: Number, b: Number) -> list[Vector]:
         columns, left = list(totals), self.vectors(a)
         right = left if a is b else self.vectors(b)
@@ -107,19 +119,23 @@ class Ifma(Vectors):
         return _Product(_NOWHERE, bound, [], a, b)
 
     def _sum(self, terms: Terms, totals: Sequence[Vector]) -> list[Vector]:
+        """Add terms to columns or limbs. Among columns, a narrow number is multiplied by R."""
         for number, factor in sorted(terms, key=lambda term: term[1] < 0):
             if factor == 1 and isinstance(number, _Product) and not number.vectors:
                 before, totals = totals, self._multiply_into(totals, number.a, number.b)
                 # LLVM drops these subtractions unless the product is used again.
                 number.vectors.extend(self.add_times(totals, before, -1))
             else:
-                totals = self.add_times(totals, self.vectors(number), factor)
+                vectors = self.vectors(number)
+                lower = len(totals) - len(vectors)
+                totals = [*totals[:lower], *self.add_times(totals[lower:], vectors, factor)]
         return list(totals)
 
     def _wide_bound(self, terms: Terms) -> Bound:
-        weight = sum(number.bound.limbs[0] * abs(factor) for number, factor in terms)
+        weight = sum(max(n.bound.limbs, default=1) * abs(factor) for n, factor in terms)
         require(weight < _WEIGHT_LIMIT, "a column of a sum")
-        return Bound(True, *span(terms), (weight,))
+        scaled = [(n, factor if n.bound.wide else factor * self.radix) for n, factor in terms]
+        return Bound(True, *span(scaled), (weight,))
 
     def add_wide(self, out: Place, terms: Terms) -> Number:
         self.store(out, self._sum(terms, [0] * _COLUMNS))
@@ -172,6 +188,9 @@ class Ifma(Vectors):
 
     def reduce(self, out: Place, terms: Terms) -> Number:
         return self._shared(self._reduce, out, terms)
+
+    def reduce_with(self, out: Place, wide: Terms, narrow: Terms) -> Number:
+        return self.reduce(out, [*wide, *narrow])
 
     def normalise(self, out: Place, terms: Terms) -> Number:
         return self._shared(self._normalise, out, terms)

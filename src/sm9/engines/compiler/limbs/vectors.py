@@ -144,7 +144,7 @@ class Vectors(Limbs):
         mask = self.allocate()
         self.emitter.call(("mask", self), write_mask, mask, test.place)
         for out, (a, b) in zip(outs, choices):
-            self.emitter.call(("choose", self.count), write_choice, out, mask, a.place, b.place)
+            self.emitter.call(("choose", self), write_choice, out, mask, a.place, b.place)
         return [Number(out, self.reduced) for out in outs]
 
     def cut(self, words: Sequence[Vector]) -> list[Vector]:
@@ -216,7 +216,7 @@ class Vectors(Limbs):
     def scatter(self, places: Sequence[Place], numbers: Sequence[Number]) -> None:
         for i, number in enumerate(numbers):
             targets = [place.at(i * self.stored_size) for place in places]
-            self.emitter.call("scatter", self._write_scatter, number.place, *targets)
+            self.emitter.call(("scatter", self), self._write_scatter, number.place, *targets)
 
     def _write_gather(self, out: Place, *sources: Place) -> None:
         words = [self.collect([source.at(8 * i) for source in sources]) for i in range(WORDS)]
@@ -227,7 +227,8 @@ class Vectors(Limbs):
         numbers = self.block(count)
         for i, number in enumerate(numbers):
             sources = [place.at(i * self.stored_size) for place in places]
-            self.emitter.call(("gather", len(places)), self._write_gather, number.place, *sources)
+            key = "gather", self, len(places)
+            self.emitter.call(key, self._write_gather, number.place, *sources)
         return numbers
 
     def block(self, count: int) -> list[Number]:
@@ -256,11 +257,11 @@ class Vectors(Limbs):
             order = [lane ^ (1 << level) for lane in range(self.lanes)]
             self.store(partner.place, [self.shuffle(x, x, order) for x in self.load(total.place)])
             total = self._times(total, partner)
-        cell = self.function.allocate(32)
+        cell, result = (self.function.allocate(32) for _ in range(2))
         self.function.store("i256", self.to_integers(total)[0], cell)
         invert = functools.partial(divsteps.write_inverse, self.emitter, self.p)
-        self.emitter.call(("divsteps", self.p), invert, cell, cell)
-        self.store(total.place, self.cut([self.collect([cell.at(8 * i)]) for i in range(4)]))
+        self.emitter.call(("divsteps", self.p), invert, result, cell)
+        self.store(total.place, self.cut([self.collect([result.at(8 * i)]) for i in range(4)]))
         for partner in partners:
             total = self._times(total, partner)
         self.if_zero([out], number, [(zero, total)])

@@ -1,0 +1,225 @@
+"""One element of Fq12 across the lanes of IFMA, so that a single call can use them.
+
+Fq12 is Fq2[w]/(w⁶ - u). An element is one symbolic Fq2 whose lane i is the coefficient of w^i,
+with zero in lanes 6 and 7. A product, a square, a cyclotomic square and a product by a line are
+then one thing: in each lane, a sum of products of coefficients that a table names. The Miller loop,
+the final exponentiation and GT's powers run on that unchanged, and points stay in the scalar unit.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sm9.curves.group import Entry
+from sm9.engines.compiler import lookup
+from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.field import Field
+from sm9.engines.compiler.groups import Places, Table, TracedTarget
+from sm9.engines.compiler.ir import Place
+from sm9.engines.compiler.limbs.base import Number
+from sm9.engines.compiler.limbs.ifma import Ifma
+from sm9.engines.compiler.shapes import leaves, shape_of
+from sm9.engines.compiler.values import Value
+from sm9.fields.prime import Q
+from sm9.fields.towers import GAMMA_POWERS, WIRE_ORDER, Fq2
+
+_USED, _LANES = range(6), 8
+_ZERO = 7
+"""A lane that holds zero."""
+_OTHER = _LANES
+"""Added to a lane, this picks it from the second vector: u times the left, or twice the right."""
+
+Terms = Sequence[Sequence[tuple[int, int]]]
+"""For each power of w, the lanes of the left and right factors of its products."""
+
+
+def _lower(k: int, by: int) -> int:
+    """Name the coefficient that w^by moves to w^k. Past w⁵ it gains a factor u."""
+    return (k - by) % 6 + _OTHER * (by > k)
+
+
+_PRODUCT: Terms = [[(_lower(k, j), j) for j in _USED] for k in _USED]
+_SQUARE: Terms = [
+    [(i, j + _OTHER * (i % _OTHER < j)) for i, j in terms if i % _OTHER <= j] for terms in _PRODUCT
+]
+# Granger and Scott: the squares of three elements of Fq4, which are lanes i and i + 3.
+_FQ4_SQUARES: Terms = [
+    [(0, 0), (3 + _OTHER, 3)],
+    [(2 + _OTHER, 5 + _OTHER)],
+    [(1, 1), (4 + _OTHER, 4)],
+    [(0, 3 + _OTHER)],
+    [(2, 2), (5 + _OTHER, 5)],
+    [(1, 4 + _OTHER)],
+]
+_LINE_POWERS = (2, 0, 3)
+"""The powers of w that a line's A, B and C go with."""
+
+
+class SlicedTarget(TracedTarget):
+    def __init__(self, backend: Backend, emulated: bool) -> None:
+        super().__init__(backend)
+        self._scalar, self._limbs = self.field, Ifma(backend.emitter, int(Q), emulated)
+        self.field = Field(self._limbs)
+        self.shape = shape_of(Fq2((0, 0)))
+        self.entry_size = 2 * len(_USED) * self._limbs.stored_size
+
+    # Moving numbers between lanes, and into them.
+
+    def _pick(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
+        padded = [*lanes, *[_ZERO] * (_LANES - len(lanes))]
+        return self.field.value(self._limbs.pick(first.operand(), second.operand(), padded))
+
+    def _constants(self, values: Sequence[int]) -> Value:
+        limbs, padded = self._limbs, [*values, *[0] * (_LANES - len(values))]
+        numbers = [int(value * limbs.radix % Q) for value in padded]
+        return self.field.value(limbs.constants(limbs.allocate(), numbers))
+
+    def _from_words(self, places: Sequence[Place]) -> Value:
+        """Put a number of four words in each lane, and the last in all that remain."""
+        limbs = self._limbs
+
+        def write(out: Place, *sources: Place) -> None:
+            padded = [*sources, *sources[-1:] * (_LANES - len(sources))]
+            words = [limbs.collect([source.at(8 * i) for source in padded]) for i in range(4)]
+            limbs.store(out, limbs.cut(words))
+
+        out = limbs.allocate()
+        limbs.emitter.call(("spread", len(places)), write, out, *places)
+        return self.field.value(Number(out, limbs.reduced))  # As 2²⁵⁶ < 1.5·q.
+
+    def _spread(self, scalars: Any) -> Value:
+        """Move values from the scalar unit, which multiplies them by its R over the lanes' R."""
+        return self._from_words([self._scalar.value(x).reduced().place for x in leaves(scalars)])
+
+    def _lanes(self, places: Sequence[Place]) -> list[Place]:
+        """Add places for the unused lanes, which hold zero or take what is not wanted."""
+        return [*places, *[self._limbs.constant(self._limbs.allocate(), 0).place] * 2]
+
+    def _wire_places(self, start: Place, half: int) -> list[Place]:
+        return self._lanes([start.at(32 * WIRE_ORDER.index(i + 6 * half)) for i in _USED])
+
+    def decode(self, places: Places) -> Fq2:
+        return Fq2(self.field.decode(self._wire_places(places[0], half)) for half in (0, 1))
+
+    def encode(self, places: Places, entry: Fq2) -> None:
+        for half, value in enumerate(entry):
+            self.field.encode(self._wire_places(places[0], half), value)
+
+    # Tables. An entry is six stored elements of Fq2, and is found as in the scalar unit.
+
+    def _entry_places(self, start: Place) -> list[Place]:
+        return self._lanes([start.at(2 * i * self._limbs.stored_size) for i in _USED])
+
+    def store(self, places: Places, entries: Sequence[Entry]) -> None:
+        for i, entry in enumerate(entries):
+            self.field.scatter(self._entry_places(places[0].at(i * self.entry_size)), entry)
+
+    def signed(self, entries: Sequence[Entry]) -> Table:
+        places = [self._limbs.function.allocate(len(entries) * self.entry_size)]
+        self.store(places, entries)
+        return self.stored(places, len(entries))
+
+    def fetch(self, row: lookup.Row, digit: Places) -> tuple[Entry, Value]:
+        found = lookup.look_up(self.backend, row, self.entry_size, digit[0])
+        entry = self.field.gather(self._entry_places(found), self.shape)
+        return entry, self._from_words([found.at(self.entry_size)])
+
+    # Arithmetic.
+
+    def _convolve(self, left: Fq2, right: Fq2, terms: Terms, plus: Any = None) -> Fq2:
+        """Sum the products that `terms` names, by Karatsuba's three sums of products in Fq."""
+        (x, y), (turned, _) = left, left.shift()
+        lefts = (x, turned), (y, x), (x + y, turned + x)
+        sums = []
+        for sources, factor in zip(lefts, (*right, right[0] + right[1])):
+            doubled = any(j >= _OTHER for products in terms for _, j in products)
+            others = factor, 2 * self.field.value(factor.operand()) if doubled else factor
+            total: Any = None
+            for n in range(max(map(len, terms))):
+                a, b = zip(*(row[n] if n < len(row) else (_ZERO, 0) for row in terms))
+                product = self._pick(*sources, a) * self._pick(*others, [*b, b[0], b[0]])
+                total = product if total is None else total + product
+            sums.append(self.field.value(total.result()))
+        low, high, both = sums
+        result = Fq2((low + Fq2.nonresidue(high), both - low - high))
+        return (result if plus is None else result + plus) % Q
+
+    @property
+    def identity(self) -> Fq2:
+        return Fq2((self._constants([1]), self.field.value(0)))
+
+    def _product(self, f: Fq2, g: Fq2) -> Fq2:
+        return self._convolve(f, g, _PRODUCT)
+
+    def _square(self, f: Fq2) -> Fq2:
+        return self._convolve(f, f, _SQUARE)
+
+    def _conjugate(self, f: Fq2) -> Fq2:
+        return Fq2(self._pick(c, -c, [i + _OTHER * (i % 2) for i in _USED]) for c in f)
+
+    def _cyclotomic_square(self, f: Fq2) -> Fq2:
+        return self._convolve(f, 3 * f, _FQ4_SQUARES, -2 * self._conjugate(f))
+
+    def _frobenius(self, f: Fq2, power: int) -> Fq2:
+        exponents = ([(i + 6 * half) * power % 12 for i in _USED] for half in (0, 1))
+        factors = (self._constants([GAMMA_POWERS[e] for e in part]) for part in exponents)
+        return Fq2(c * factor % Q for c, factor in zip(f, factors))
+
+    def _unitary(self, f: Fq2) -> Fq2:
+        # conj(f)/f = conj(f)²/n for the norm n in Fq6, and norms lead on from there to Fq.
+        conjugate = self.negate(f)
+        in_fq6 = self.add(f, conjugate)
+        others = self.add(self.frobenius(in_fq6, 2), self.frobenius(in_fq6, 4))
+        in_fq2 = self.add(in_fq6, others)
+        last = self.frobenius(in_fq2, 1)
+        inverse = pow(self.add(in_fq2, last)[0], -1, Q)
+        total = self.add(self.add(others, last), self.square(conjugate))
+        return total * self._pick(inverse, inverse, [0] * _LANES) % Q
+
+    def _line_product(self, f: Fq2, line: Value, inputs: Value, monic: bool) -> Fq2:
+        """Multiply by a line, with A, B and C in pairs of lanes. If it is `monic`, C is 1."""
+        real = line * inputs % Q
+        right = Fq2((real, self._pick(real, real, range(1, _LANES))))
+        powers = list(enumerate(_LINE_POWERS[: 2 if monic else 3]))
+        terms = [[(_lower(k, power), 2 * i) for i, power in powers] for k in _USED]
+        lanes = [_lower(k, _LINE_POWERS[-1]) for k in _USED]
+        moved = [self._pick(*pair, lanes) for pair in zip(f, f.shift())] if monic else None
+        return self._convolve(f, right, terms, moved)
+
+    def add(self, total: Fq2, entry: Fq2) -> Fq2:
+        return self.field.call(self._product, total, entry)
+
+    def double(self, total: Fq2) -> Fq2:
+        return self.field.call(self._cyclotomic_square, total)
+
+    def square(self, f: Fq2) -> Fq2:
+        return self.field.call(self._square, f)
+
+    def negate(self, entry: Fq2) -> Fq2:
+        return self.field.call(self._conjugate, entry)
+
+    def frobenius(self, f: Fq2, power: int) -> Fq2:
+        return self.field.call(self._frobenius, f, power=power)
+
+    def endomorphism(self, entry: Fq2) -> Fq2:
+        return self.frobenius(entry, 1)
+
+    def unitary(self, f: Fq2) -> Fq2:
+        return self.field.call(self._unitary, f)
+
+    def apply_sign(self, entry: Fq2, negative: Value) -> Fq2:
+        return self.field.if_zero(negative, entry, self._conjugate(entry))
+
+    def line_inputs(self, point: Any) -> Any:
+        # Undo in advance what `_spread` does to both these and each line.
+        ratio = self._limbs.radix * pow(self._scalar.limbs.radix, -1, Q)
+        high, low = self._scalar.call(self.plain.line_inputs, point)
+        return self._spread((high, high, low)) * (ratio * ratio % Q) % Q
+
+    def multiply_line(self, f: Fq2, line: Any, inputs: Any) -> Fq2:
+        return self.field.call(self._line_product, f, self._spread(line), inputs, monic=True)
+
+    def multiply_scaled_line(self, f: Fq2, line: Any, point: Any) -> Fq2:
+        # `_spread` scales the whole line by a factor in Fq, which the final exponentiation removes.
+        x, y = point
+        inputs = self._spread((x, x, 1, 1, y))
+        return self.field.call(self._line_product, f, self._spread(line), inputs, monic=False)
