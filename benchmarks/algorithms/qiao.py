@@ -121,6 +121,8 @@ def field_with(reduce: Callable[[int], int]) -> type:
             # Any other factor is a formula's small constant, which C would apply by additions.
             return Residue(reduce(product) if type(other) is Residue else product % P)
 
+        __rmul__ = __mul__
+
         def __mod__(self, p: Any) -> "Residue":
             return self
 

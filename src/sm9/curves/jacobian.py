@@ -1,7 +1,7 @@
 """Point formulas in Jacobian coordinates, where (X, Y, Z) is the point (X/Z², Y/Z³).
 
-Only results are reduced: GMP multiplies a double-length number faster than it reduces one, and
-the compiler reduces an operand when it has to.
+Compiled code does each `% p` where it stands. The steps are ordered so that few need the one just
+before, which lets a processor overlap them.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from sm9.fields.towers import GAMMA_POWERS
 
 Jacobian = tuple[Element, Element, Element]
 
-_ZERO, _ONE, _THREE = mpz(0), mpz(1), mpz(3)
+_ZERO, _ONE = mpz(0), mpz(1)
 
 
 class JacobianGroup(Group):
@@ -32,17 +32,13 @@ class JacobianGroup(Group):
         # X' = M² - 2S and Y' = M(S - X') - 8Y⁴. For a = -3, M = 3(X - Z²)(X + Z²).
         x, y, z = total
         p = self.p
-        if self.curve.a:
-            zz = z * z
-            m = (x - zz) * (x + zz) * _THREE % p
-        else:
-            m = x * x * _THREE
-        y2 = y + y
-        yy2 = y * y2 % p
-        yy4 = yy2 + yy2
-        s = x * yy4
-        x3 = (m * m - s - s) % p
-        return x3, (m * (s - x3) - yy2 * yy4) % p, y2 * z % p
+        zz = z * z % p if self.curve.a else None
+        yy2 = 2 * (y * y) % p
+        m = 3 * (x * x if zz is None else (x - zz) * (x + zz)) % p
+        s = 2 * (x * yy2) % p
+        x3 = (m * m - 2 * s) % p
+        z3 = 2 * (y * z) % p
+        return x3, (m * (s - x3) - 2 * (yy2 * yy2)) % p, z3
 
     def add(self, total: Jacobian, entry: Affine) -> Jacobian:
         # The chord's slope is R/Z', with H = x·Z² - X, R = y·Z³ - Y and Z' = ZH. With V = XH²,
@@ -50,13 +46,12 @@ class JacobianGroup(Group):
         x, y, z = total
         x2, y2 = entry
         p = self.p
-        zz = z * z
-        h = (x2 * zz - x) % p
-        r = (y2 * z * zz - y) % p
-        hh = h * h
-        hhh, v = hh * h, x * hh
+        zz, yz = z * z % p, y2 * z % p
+        h, r = (x2 * zz - x) % p, (yz * zz - y) % p
+        hh, z3 = h * h % p, z * h % p
+        hhh, v = hh * h % p, x * hh % p
         x3 = (r * r - hhh - v - v) % p
-        return x3, (r * (v - x3) - y * hhh) % p, z * h % p
+        return x3, (r * (v - x3) - y * hhh) % p, z3
 
     def add_complete(self, total: Jacobian, entry: Affine) -> Jacobian:
         result = self.add(total, entry)

@@ -38,7 +38,7 @@ def fraction(a, b, c):
 
 def montgomery_edges(p):
     """Numbers that are full of carries as they are, or once in a layer's Montgomery form."""
-    radices = st.sampled_from([0, 286, 320])
+    radices = st.sampled_from([0, 256, 286])
     inside = st.builds(lambda k, bits: k * pow(2, -bits, int(p)) % p, residues(p), radices)
     return (inside | residues(2**256)).map(scalar)
 

@@ -119,11 +119,11 @@ class Field:
         limbs = self.limbs
 
         def write(source: Place, *targets: Place) -> None:
-            # Reducing a narrow number divides it by R and leaves it in [0, p].
+            # Reducing a narrow number divides it by R and leaves it in [0, 2p).
             plain = self.value(Number(source, limbs.reduced)) * pow(limbs.radix, -1, limbs.p)
             for target, name in zip(targets, limbs.to_integers(plain.reduced())):
-                over = Integer(self.emitter, name, 256, 0, limbs.p) - limbs.p
-                (over + (over >> 256 & limbs.p)).store(target, 256)
+                over = Integer(self.emitter, name, 256, 0, (1 << 256) - 1) - limbs.p
+                (over + ((over >> 256) & limbs.p)).store(target, 256)
 
         self.emitter.call(("encode", self), write, self.value(value).reduced().place, *places)
 

@@ -80,6 +80,18 @@ class Function:
         self._lines.append(f"{name} = {instruction}")
         return name
 
+    def withhold(self, write: Callable[[], None]) -> Callable[[], None]:
+        """Leave room here for what `write` emits. Return a function that puts it in after all."""
+        start = len(self._lines)
+        write()
+        lines = self._lines[start:]
+        self._lines[start:] = [""] * len(lines)
+
+        def release() -> None:
+            self._lines[start : start + len(lines)] = lines
+
+        return release
+
     def allocate(self, size: int) -> Place:
         size = -(-size // 32) * 32
         free = self._free[size]

@@ -75,8 +75,8 @@ class Value:
             wide, narrow = self._part(True), self._part(False)
             out = out or limbs.allocate()
             if wide and narrow:
-                narrow = [*narrow, (limbs.reduce(limbs.allocate(), wide), 1)]
-            if narrow:
+                self._reduced = limbs.reduce_with(out, wide, narrow)
+            elif narrow:
                 self._reduced = limbs.normalise(out, narrow)
             else:
                 self._reduced = limbs.reduce(out, wide) if wide else limbs.constant(out, 0)

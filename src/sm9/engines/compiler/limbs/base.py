@@ -80,6 +80,10 @@ class Limbs(ABC):
     def reduce(self, out: Place, terms: Terms) -> Number:
         """Divide a wide sum by R modulo p."""
 
+    def reduce_with(self, out: Place, wide: Terms, narrow: Terms) -> Number:
+        """Reduce a wide sum and add a narrow one, all within the reduced bound."""
+        return self.normalise(out, [*narrow, (self.reduce(self.allocate(), wide), 1)])
+
     @abstractmethod
     def normalise(self, out: Place, terms: Terms) -> Number:
         """Bring a narrow sum within the reduced bound."""
