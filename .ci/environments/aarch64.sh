@@ -19,5 +19,5 @@ END
 
 run_tests() {
     install --no-deps "$wheel"
-    "$home/bin/python-emulated" -m pytest -n 2 --dist loadgroup tests/platforms
+    "$home/bin/python-emulated" -m pytest -n auto --dist loadgroup tests/platforms
 }
