@@ -3,10 +3,11 @@
 import functools
 import itertools
 
+from sm9.engines.gmp.signers import SIGHTINGS_TO_PAY
+
 import sm9
 from benchmarks.harness.timing import Contender, fed, on_engine
 from sm9 import sm2
-from sm9.engines.gmp.signers import SIGHTINGS_TO_PAY
 
 MESSAGE = bytes(range(32))
 ALICE, BOB = b"alice@example.com", b"bob@example.com"

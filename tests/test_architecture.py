@@ -24,7 +24,7 @@ LAYERS = [
     {"fields"},
     {"primitives", "periods"},
     {"arguments"},
-    {"errors", "limits"},
+    {"errors", "forks", "limits"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

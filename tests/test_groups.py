@@ -68,8 +68,9 @@ def test_elements_hash_pickle_and_precompute(group, width):
 
 def test_a_chosen_width_leaves_the_shared_generator_alone(engine):
     shared = G1.generator()._base
-    G1.generator().precompute(2)
-    assert getattr(engine.earned_table(shared, 0), "width", None) != 2
+    narrow = G1.generator().precompute(2)
+    assert narrow == G1.generator()
+    assert getattr(engine._table_slot(shared).use(0), "width", None) != 2
 
 
 def test_only_members_of_gt_decode():

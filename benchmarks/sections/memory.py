@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from sm9.engines.gmp.signers import SIGHTINGS_TO_PAY
+
 import sm9
 from benchmarks.harness.fresh import CAN_READ_MEMORY, NO_MEMORY, held_bytes, in_fresh_process
 from benchmarks.harness.run import Run
@@ -13,7 +15,6 @@ from benchmarks.harness.timing import clock
 from benchmarks.workload import MESSAGE, Keys, stranger
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
-from sm9.engines.gmp.signers import SIGHTINGS_TO_PAY
 from sm9.engines.gmp.tables import COMB
 from sm9.engines.interface import GENERATOR, Base, Engine
 

@@ -7,6 +7,7 @@ and `sm9.sm3`. Every other module is internal.
 import importlib as _importlib
 import typing as _typing
 
+import sm9.forks as _forks
 from sm9.errors import (
     DecryptionError,
     EngineError,
@@ -36,11 +37,14 @@ __all__ = [
     "SignMasterKey",
     "SignMasterPublicKey",
     "batch",
+    "current_engine",
     "dated",
     "decrypt_stream",
     "encrypt_stream",
     "groups",
     "load_key",
+    "self_test",
+    "set_table_budget",
     "sm2",
     "sm3",
     "use_engine",
@@ -51,19 +55,23 @@ if _typing.TYPE_CHECKING:
     import sm9.groups as groups
     import sm9.sm2 as sm2
     import sm9.sm3 as sm3
-    from sm9.engines import use_engine
+    from sm9.engines import current_engine, use_engine
+    from sm9.engines.tables import set_table_budget
     from sm9.envelope.streams import decrypt_stream, encrypt_stream
     from sm9.keys.encryption import EncryptKey, EncryptMasterKey, EncryptMasterPublicKey
     from sm9.keys.loading import load_key
     from sm9.keys.signing import SignKey, SignMasterKey, SignMasterPublicKey
     from sm9.periods import dated
+    from sm9.protocols.self_test import self_test
     from sm9.protocols.sessions import Initiator, Responder
 else:
     # Names load on first use, so that a command pays only for the modules it runs.
     _HOMES = {
         "dated": "periods",
         "load_key": "keys.loading",
-        "use_engine": "engines",
+        "self_test": "protocols.self_test",
+        "set_table_budget": "engines.tables",
+        **dict.fromkeys(["current_engine", "use_engine"], "engines"),
         **dict.fromkeys(["decrypt_stream", "encrypt_stream"], "envelope.streams"),
         **dict.fromkeys(["Initiator", "Responder"], "protocols.sessions"),
         **dict.fromkeys(["SignKey", "SignMasterKey", "SignMasterPublicKey"], "keys.signing"),
@@ -75,7 +83,8 @@ else:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'sm9' has no attribute {name!r}")
-        module = _importlib.import_module(f"sm9.{_HOMES.get(name, name)}")
+        with _forks.held_off():
+            module = _importlib.import_module(f"sm9.{_HOMES.get(name, name)}")
         globals()[name] = getattr(module, name) if name in _HOMES else module
         return globals()[name]
 

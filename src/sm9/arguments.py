@@ -1,6 +1,6 @@
 """Checks on the arguments that many public calls share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from sm9 import limits
@@ -99,3 +99,14 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
     if value not in choices:
         raise FormatError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
     return value
+
+
+def as_fields(item: object, *names: str) -> Sequence[object]:
+    """Return the parts of a batch's item."""
+    if not isinstance(item, tuple | list) or len(item) != len(names):
+        raise TypeError(f"each item must be a tuple ({', '.join(names)})")
+    return item
+
+
+def as_ciphertext(value: object) -> bytes:
+    return as_bytes(value, "ciphertext")

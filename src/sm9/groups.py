@@ -33,7 +33,7 @@ _P = TypeVar("_P", bound="_Point")
 
 
 class _Element:
-    __slots__ = ("__weakref__", "_base")
+    __slots__ = ("__weakref__", "_base", "_tables")
 
     _SPACE: ClassVar[Any]
     _base: interface.Base
@@ -71,9 +71,9 @@ class _Element:
             self._base = interface.Base(self._SPACE, self._base.value)
         if not self.is_identity():
             engine = engines.current()
-            engine.precompute(self._base, width)
+            self._tables = [engine.precompute(self._base, width)]
             if self._SPACE is parameters.G2:
-                engine.precompute_lines(self._base)
+                self._tables.append(engine.precompute_lines(self._base))
         return self
 
     def _combine(self: _E, other: _E) -> _E:
@@ -176,7 +176,7 @@ class GT(_Element):
     @classmethod
     def generator(cls) -> "GT":
         """Return e(P1, P2)."""
-        return cls._share(engines.current().master_pairing(interface.GENERATOR[parameters.G1]))
+        return cls._share(engines.current().master_pairing([interface.GENERATOR[parameters.G1]])[0])
 
     @classmethod
     def from_bytes(cls, data: arguments.Bytes) -> "GT":

@@ -10,66 +10,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import sm9
-from sm9 import batch, engines
-from sm9.batch import choice, dispatch, jobs, processes, threads
+from sm9 import batch
+from sm9.batch import dispatch, processes, threads
+from sm9.keys.encryption import party_of
 
 MASTER = sm9.EncryptMasterKey.generate()
 PUBLIC, BOB = MASTER.public_key(), MASTER.extract("Bob")
-DECRYPT = choice.COSTS["decrypt"]
-
-
-class Installed:
-    """An engine with a known time to start and latency."""
-
-    def __init__(self, startup, latency=0):
-        self.startup_seconds, self.latency_seconds = lambda _: startup, lambda _: latency
-
-    def for_batch(self, count):
-        return self
-
-
-@pytest.fixture
-def install(monkeypatch):
-    """Leave the choice of engine open, among these."""
-
-    def set_up(**fakes):
-        monkeypatch.setattr(engines, "_chosen", "")
-        monkeypatch.setattr(engines, "_loaded", {"gmp": engines.load_engine("gmp"), **fakes})
-        monkeypatch.setattr(choice, "_installed", fakes.__contains__)
-        monkeypatch.setattr(choice, "_forgone", {"native": 0, "cuda": 0})
-        monkeypatch.setattr(choice, "_broken", set())
-
-    return set_up
-
-
-def test_auto_counts_the_compile_time_still_to_pay(install):
-    install(native=Installed(startup=2))
-    assert [choice.fastest(DECRYPT, 600, 1) for _ in range(4)] == ["gmp"] * 2 + ["native"] * 2
-    install(native=Installed(startup=2))
-    assert choice.fastest(DECRYPT, 5000, 1) == "native"
-
-
-def test_auto_crosses_over_to_the_gpu_past_its_latency(install):
-    install(native=Installed(0), cuda=Installed(0, latency=0.05))
-    assert [choice.fastest(DECRYPT, n, 1) for n in (1, 100, 1000)] == ["native", "native", "cuda"]
-    assert choice.fastest(DECRYPT, 1000, 16) == "native"
-
-
-def test_auto_passes_over_an_engine_that_cannot_run(install):
-    def refuse(_):
-        raise sm9.EngineError("no device")
-
-    install(cuda=Installed(0))
-    engines._loaded["cuda"].latency_seconds = refuse
-    assert choice.fastest(DECRYPT, 10_000, 1) == "gmp"
-
-
-def test_auto_never_leaves_an_engine_chosen_by_name(install, monkeypatch):
-    install(native=Installed(0))  # It would be picked, and has no arithmetic.
-    monkeypatch.setattr(engines, "_chosen", "gmp")
-    assert batch.extract(MASTER, ["Bob"] * 20) == [BOB] * 20
-    with ThreadPoolExecutor(1) as pool:
-        assert batch.extract(MASTER, ["Bob"] * 20, executor=pool) == [BOB] * 20
 
 
 @pytest.fixture
@@ -124,9 +70,10 @@ def test_a_failing_chunk_stops_the_rest():
     assert started == [1, 0]
 
 
-def test_a_worker_unpickles_a_key_once():
-    first, second = (pickle.loads(pickle.dumps(jobs.KeptKey(BOB))) for _ in range(2))
-    assert first.key is second.key is not BOB
+def test_a_worker_unpickles_a_key_once_and_shares_its_centre():
+    first, second = (pickle.loads(pickle.dumps(party_of(BOB))) for _ in range(2))
+    assert first.de is second.de is not party_of(BOB).de
+    assert first.public is party_of(BOB).public
 
 
 @pytest.fixture(scope="module")
@@ -151,11 +98,8 @@ def test_dask_does_not_merge_equal_chunks(cluster, monkeypatch):
 
 def test_dask_finishes_a_batch_after_a_worker_is_killed(cluster, monkeypatch):
     def kept_keys():
-        return (
-            sys.modules["sm9.batch.jobs"]._kept_key.cache_info()
-            if "sm9.batch.jobs" in sys.modules
-            else None
-        )
+        interface = sys.modules.get("sm9.engines.interface")
+        return interface and interface._arrived.cache_info()
 
     monkeypatch.setattr(dispatch, "_CHUNK_SECONDS", 0.05)
     messages = [b"%d" % i for i in range(1500)]

@@ -27,7 +27,7 @@ def work():
     print(set(sm9.batch.decrypt(bob, sealed)))
 work()
 threading.stack_size(128 * 1024)
-sm9.engines.interface.GENERATOR[sm9.curves.parameters.G2].derived.clear()
+sm9.engines.interface.forget_shared()
 threading.Thread(target=work).start()
 """
     assert run(script) == "{b'x'}\n" * 2
@@ -85,8 +85,7 @@ def test_an_unusable_llvmlite_is_passed_over_unless_named(damage, words):
     script = f"""
 from llvmlite import binding
 {damage}
-import sm9, sm9.batch.choice
-sm9.batch.choice._forgone["native"] = 100
+import sm9
 master = sm9.SignMasterKey.generate()
 print(sm9.batch.extract(master, ["a"] * 9) == [master.extract("a")] * 9)
 try:

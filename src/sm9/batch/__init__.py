@@ -1,25 +1,18 @@
-"""SM9 on many items at once: on all cores, vector lanes, a GPU or a cluster.
+"""SM9 and SM2 on many items at once: on all cores, vector lanes, a GPU or a cluster.
 
-Each function returns a list in input order. An item that fails has an `sm9.Error` in its place and
-spoils no other; a fault in the key or an option raises, as in a single call.
+Each function takes one key, or a sequence with a key for each item, and returns a list in input
+order. An item that fails has an `sm9.Error` in its place and spoils no other; a fault in a key or
+an option raises, as in a single call.
 
-`engine` is "auto", "gmp", "native" or "cuda". "auto" keeps to an engine chosen by `use_engine` or
-SM9_ENGINE, and otherwise picks the installed one that should finish first. `executor` is any
-`concurrent.futures.Executor`; the key, secret or not, is sent to its workers.
+`engine` is "auto", "gmp", "native" or "cuda". "auto" is the engine of a single call, except that
+SM9_GPU=1 lets it send large batches to a GPU. `executor` is any `concurrent.futures.Executor`; the
+keys, secret or not, are sent to its workers.
 """
 
-from sm9.batch.algorithms import (
-    decapsulate,
-    decrypt,
-    encapsulate,
-    encrypt,
-    extract,
-    finish,
-    initiate,
-    respond,
-    sign,
-    verify,
-)
+from sm9.batch.encryption import decapsulate, decrypt, encapsulate, encrypt, seal, unseal
+from sm9.batch.exchanges import finish, initiate, respond
+from sm9.batch.extraction import extract
+from sm9.batch.signatures import sign, verify
 
 __all__ = [
     "decapsulate",
@@ -30,6 +23,8 @@ __all__ = [
     "finish",
     "initiate",
     "respond",
+    "seal",
     "sign",
+    "unseal",
     "verify",
 ]

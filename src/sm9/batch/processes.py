@@ -11,16 +11,19 @@ import pickle
 import signal
 import subprocess
 import sys
-from typing import Any
+from collections.abc import Sequence
+from typing import IO, cast
 
-from sm9.batch.jobs import Job, run_job
-from sm9.batch.threads import cores
+from sm9.batch.cores import cores
+from sm9.batch.jobs import Job
+from sm9.errors import Error
+from sm9.protocols.operation import I, K, O, R
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sm9.batch.processes import serve; serve()"
 _READY = b"sm9 worker ready\n"
 _FLAGS = {"isolated": "-I", "ignore_environment": "-E", "no_user_site": "-s", "no_site": "-S"}
 
-_idle: list[Any] = []
+_idle: list[subprocess.Popen[bytes]] = []
 
 
 def serve() -> None:
@@ -31,10 +34,10 @@ def serve() -> None:
         sys.stdout.buffer.write(b"\n" + _READY)
         while True:
             sys.stdout.buffer.flush()
-            pickle.dump(run_job(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            pickle.dump(pickle.load(sys.stdin.buffer).run(), sys.stdout.buffer)
 
 
-def _stop(worker: Any) -> None:
+def _stop(worker: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(OSError), worker:
         worker.kill()
 
@@ -58,25 +61,26 @@ def are_running() -> bool:
     return bool(_idle)
 
 
-def _start() -> Any:
+def _start() -> subprocess.Popen[bytes]:
     flags = [flag for name, flag in _FLAGS.items() if getattr(sys.flags, name)]
     command = [sys.executable, *flags, "-c", _START, *map(str, sys.path)]
-    worker: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    if _READY not in worker.stdout:  # This reads up to that line, or to the end.
+    worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    if _READY not in (worker.stdout or ()):  # This reads up to that line, or to the end.
         _stop(worker)
         raise OSError("the worker did not start")
     return worker
 
 
-def _ask(job: Job) -> list[Any]:
+def _ask(job: Job[K, I, O, R]) -> Sequence[R | Error]:
     try:
         worker = _idle.pop()
     except IndexError:
         worker = _start()
     try:
-        pickle.dump(job, worker.stdin)
-        worker.stdin.flush()
-        results = pickle.load(worker.stdout)
+        requests, answers = cast("tuple[IO[bytes], IO[bytes]]", (worker.stdin, worker.stdout))
+        pickle.dump(job, requests)
+        requests.flush()
+        results = pickle.load(answers)
     except BaseException:
         _stop(worker)
         raise
@@ -87,9 +91,9 @@ def _ask(job: Job) -> list[Any]:
     return results
 
 
-def run_in_process(job: Job) -> list[Any]:
+def run_in_process(job: Job[K, I, O, R]) -> Sequence[R | Error]:
     """Run a job in a worker, or here if the worker cannot start or dies."""
     try:
         return _ask(job)
     except (OSError, EOFError, pickle.UnpicklingError):
-        return run_job(job)
+        return job.run()

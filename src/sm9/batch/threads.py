@@ -5,43 +5,54 @@ Unlike a `ThreadPoolExecutor`, this still works once the interpreter has begun t
 
 import collections
 import contextlib
-import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 
-def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def spread(
+    function: Callable[[A], Sequence[B]],
+    chunks: Sequence[A],
+    workers: int,
+    elsewhere: Callable[[A], Sequence[B]] | None = None,
+) -> list[B]:
+    """Join the results in order. A failure or Ctrl-C drops the chunks that have not started.
 
-
-def spread(function: Callable[[Any], list[Any]], chunks: Sequence[Any], workers: int) -> list[Any]:
-    """Join the results in order. A failure or Ctrl-C drops the chunks that have not started."""
+    The other threads run `elsewhere`, if it is given.
+    """
     waiting = collections.deque(enumerate(chunks))
-    results: list[list[Any]] = [[]] * len(chunks)
+    results: list[Sequence[B]] = [()] * len(chunks)
     failures: list[BaseException] = []
 
-    def work() -> None:
+    def work(run: Callable[[A], Sequence[B]]) -> None:
+        while True:
+            try:
+                index, chunk = waiting.popleft()
+            except IndexError:
+                return
+            results[index] = run(chunk)
+
+    def assist() -> None:
         try:
-            while True:
-                try:
-                    index, chunk = waiting.popleft()
-                except IndexError:
-                    return
-                results[index] = function(chunk)
+            work(elsewhere or function)
         except BaseException as failure:
             waiting.clear()
             failures.append(failure)
 
     helpers = []
-    with contextlib.suppress(RuntimeError):  # If no thread can start, this one does it all.
-        for _ in range(min(workers, len(chunks)) - 1):
-            helper = threading.Thread(target=work, name="sm9-batch")
-            helper.start()
-            helpers.append(helper)
-    work()
+    try:
+        with contextlib.suppress(RuntimeError):  # If no thread can start, this one does it all.
+            for _ in range(min(workers, len(chunks)) - 1):
+                helper = threading.Thread(target=assist, name="sm9-batch")
+                helper.start()
+                helpers.append(helper)
+        work(function)
+    finally:
+        waiting.clear()
+    # After its own failure this thread waits for no other, which might need a lock that it holds.
     for helper in helpers:
         helper.join()
     if failures:

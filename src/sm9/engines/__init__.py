@@ -2,17 +2,28 @@
 
 import importlib
 import os
-from typing import TYPE_CHECKING
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
+from sm9 import forks
 from sm9.errors import EngineError
 
 if TYPE_CHECKING:
     from sm9.engines.interface import Engine
 
+T = TypeVar("T")
+
 ENGINE_NAMES = ("gmp", "native", "cuda")
 
 _loaded: dict[str, "Engine"] = {}
 _chosen: str | None = None
+_unusable: dict[str, object] = {}
+"""The engines that "auto" has given up on."""
+
+
+class _NotInstalled(EngineError):
+    pass
 
 
 def as_name(name: object) -> str:
@@ -23,17 +34,15 @@ def as_name(name: object) -> str:
     return name
 
 
-def is_loaded(name: str) -> bool:
-    return name in _loaded
-
-
 def load_engine(name: str) -> "Engine":
     """Return the engine of this name, or raise EngineError. There is no fallback."""
     if as_name(name) not in _loaded:
         try:
-            _loaded.setdefault(name, importlib.import_module(f"sm9.engines.{name}").create())
+            with forks.held_off():
+                module = importlib.import_module(f"sm9.engines.{name}")
+            _loaded.setdefault(name, module.create())
         except ModuleNotFoundError as error:
-            raise EngineError(
+            raise _NotInstalled(
                 f"the {name} engine needs the package {error.name}: install sm9 with its "
                 f'"{name}" extra, as in pip install ".[{name}]"'
             ) from None
@@ -45,7 +54,7 @@ def load_engine(name: str) -> "Engine":
 def use_engine(name: str) -> str:
     """Run every later operation of this process on "gmp", "native" or "cuda".
 
-    "auto" returns to the default: gmp for single calls, and a free choice for batches. This
+    "auto" returns to the default: native where that is installed and runs, and else gmp. This
     overrides the environment variable SM9_ENGINE, and returns the previous setting. It raises
     EngineError if the engine cannot run here, and the setting then stays as it was.
     """
@@ -64,6 +73,41 @@ def chosen_name() -> str | None:
     return None if _chosen in ("", "auto") else _chosen
 
 
+def _give_up(name: str, error: EngineError) -> None:
+    first = _unusable.setdefault(name, mark := object()) is mark
+    if first and not (name == "native" and isinstance(error, _NotInstalled)):
+        instead = "gmp, which is slower and not constant-time" if name == "native" else "the CPU"
+        message = f"sm9 cannot use its {name} engine, and runs on {instead}: {error}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
+def run(work: Callable[["Engine"], T], named: str | None = None, gpu_pays: bool = False) -> T:
+    """Do work that can be repeated, on the engine that was named here or chosen for the process.
+
+    If there is none, an engine that fails is given up for the next, of cuda, native and gmp.
+    """
+    if named := named or chosen_name():
+        return work(_loaded.get(named) or load_engine(named))
+    names = ["cuda", "native"] if gpu_pays and os.getenv("SM9_GPU") == "1" else ["native"]
+    failures = []
+    for name in *names, "gmp":
+        if name not in _unusable:
+            try:
+                result = work(_loaded.get(name) or load_engine(name))
+                break
+            except EngineError as error:
+                if name == "gmp":
+                    raise  # So the fault was not that of the engines before it.
+                failures.append((name, error))
+    for failure in failures:
+        _give_up(*failure)
+    return result
+
+
 def current() -> "Engine":
-    name = chosen_name() or "gmp"
-    return _loaded.get(name) or load_engine(name)
+    return run(lambda engine: engine)
+
+
+def current_engine() -> str:
+    """Return the name of the engine that a single call would use."""
+    return current().name

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol, cast
 
-from sm9.curves.parameters import G1, G2
 from sm9.curves.recoding import window_widths
 from sm9.engines import llvm, self_test
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import SHARED, Layout, Program
-from sm9.engines.interface import GT, Base, Column, Engine, Formula, Space
+from sm9.engines.interface import GT, Column, Engine, Formula, Space, Term
+from sm9.engines.tables import Steps, Table, Tier
 from sm9.errors import EngineError
 from sm9.fields.prime import Element
+from sm9.pairing.lines import LINE_COUNT
 
 Launch = Callable[..., bytes]
 """Takes the item count, the output's size and a buffer for each input; returns the output."""
 
 _MAX_WIDTH = 8  # A look-up reads the whole row, so wider tables would only be slower.
 _TERMS_AT_ONCE = 2
+_USES_TO_EARN = 40
+_ALLOCATOR_BYTES = 5000  # A page, and the objects around a table.
 
 
 class Runner(Protocol):
@@ -29,15 +32,16 @@ class Runner(Protocol):
     def load(self, program: Program) -> Launch:
         """Compile a kernel, or fetch it from the cache."""
 
-    def is_cached(self, program: Program) -> bool: ...
-
     def share(self, data: bytes) -> Any:
         """Put a table where kernels can read it."""
 
 
-class Table(NamedTuple):
-    width: int
-    data: Any
+class Stored(Table):
+    """A table, or lines, where kernels can read it."""
+
+    def __init__(self, width: int, data: Any) -> None:
+        self.width = width
+        self.data = data
 
 
 class Kernel:
@@ -68,6 +72,7 @@ class CompiledEngine(Engine):
         """`builder` is another engine, with the same stored form, to make tables and lines."""
         self.name = name
         self.runner = runner
+        self.shortest_run = runner.backend.lanes
         self._widths = widths
         self._builder: CompiledEngine = builder or self
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
@@ -85,23 +90,6 @@ class CompiledEngine(Engine):
                     self._kernels[name] = kernel
         return kernel
 
-    def startup_seconds(self, kernels: Sequence[str]) -> float:
-        fixed, widths = programs.multiply_fixed, self._widths
-        # With each, the seconds to compile it and the smaller kernels that go with it.
-        known: dict[str, tuple[float, tuple[Any, ...]]] = {
-            "G1": (0.6, (fixed, G1, widths[G1])),
-            "G1 sum": (0.7, (fixed, G1, widths[G1], widths[G1])),
-            "G2": (0.9, (fixed, G2, widths[G2])),
-            "GT": (1.4, (fixed, GT, widths[GT])),
-            "pairing": (1.2, (programs.pair, 1, True)),
-            "two pairings": (1.6, (programs.pair, 2, True)),
-        }
-        return sum(
-            seconds
-            for seconds, name in map(known.__getitem__, kernels)
-            if name not in self._kernels and not self.runner.is_cached(Program(name[0], name[1:]))
-        )
-
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
         return self.kernel(programs.evaluate, formula, order, False)(*columns)
 
@@ -117,52 +105,64 @@ class CompiledEngine(Engine):
     def multiply(self, space: Space, elements: Column, scalars: Column) -> Column:
         return self.kernel(programs.multiply, space)(elements, scalars)
 
-    def _fixed(self, base: Base, table: Table | None, scalars: Column) -> Column:
-        if table is None:
-            return self.multiply(base.space, [base.value] * len(scalars), scalars)
-        return self.kernel(programs.multiply_fixed, base.space, table.width)(table.data, scalars)
+    def in_gt(self, value: bytes) -> bool:
+        return not any(self.kernel(programs.membership)([value])[0])
 
-    def multiply_fixed(self, base: Base, scalars: Column) -> Column:
-        return self._fixed(base, self.earned_table(base, len(scalars)), scalars)
+    def table_tiers(self, space: Space) -> Sequence[Tier]:
+        width = self._widths[space]
+        entry = (space.size // 32) * self.runner.backend.stored_size
+        size = len(window_widths(width)) * (entry << (width - 1))
+        return [Tier(_USES_TO_EARN, width, size + _ALLOCATOR_BYTES)]
 
-    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column, public: bool = False) -> Column:
-        left, right = self.earned_table(p, len(a)), self.earned_table(q, len(b))
-        if left is None or right is None:
-            return self.add(p.space, self._fixed(p, left, a), self._fixed(q, right, b))
-        kernel = self.kernel(programs.multiply_fixed, p.space, left.width, right.width)
-        return kernel(left.data, a, right.data, b)
+    def line_tiers(self) -> Sequence[Tier]:
+        return [Tier(2, 1, LINE_COUNT * 4 * self.runner.backend.stored_size + _ALLOCATOR_BYTES)]
 
-    def lines(self, base: Base) -> Any:
-        def compute() -> Any:
-            return self.runner.share(self._builder.kernel(programs.lines)([base.value])[0])
+    def build_table(self, space: Space, element: bytes, width: int) -> Steps[Stored]:
+        width = min(width, _MAX_WIDTH)
+        kernel = self._builder.kernel(programs.table_row, space, width)
+        rows = []
+        for _ in window_widths(width):
+            (out,) = kernel([element])
+            rows.append(out[: -space.size])
+            element = out[-space.size :]
+            yield
+        return Stored(width, self.runner.share(b"".join(rows)))
 
-        return base.remember((self, "lines"), compute)
+    def _lines(self, point: bytes) -> Stored:
+        return Stored(1, self.runner.share(self._builder.kernel(programs.lines)([point])[0]))
 
-    def _miller(self, terms: Sequence[tuple[Column, Base]], final: bool) -> Column:
-        inputs = [x for points, base in terms for x in (points, self.lines(base))]
+    def build_lines(self, point: bytes, width: int) -> Steps[Stored]:
+        yield
+        return self._lines(point)
+
+    def expect_tables(self, space: Space, terms: int, public: bool = False) -> None:
+        for count in range(1, terms + 1):
+            self.kernel(programs.multiply_fixed, space, *[self._widths[space]] * count)
+
+    def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column:
+        kernel = self.kernel(programs.multiply_fixed, space, table.width)
+        return kernel(cast(Stored, table).data, scalars)
+
+    def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:
+        if not (isinstance(left.table, Stored) and isinstance(right.table, Stored)):
+            return super().sum_terms(space, left, right, public)
+        kernel = self.kernel(programs.multiply_fixed, space, left.table.width, right.table.width)
+        return kernel(left.table.data, left.column, right.table.data, right.column)
+
+    def _miller(self, terms: Sequence[Term], final: bool) -> Column:
+        lines = [cast(Stored, term.table or self._lines(term.elements[0])) for term in terms]
+        inputs = [x for term, stored in zip(terms, lines) for x in (term.column, stored.data)]
         return self.kernel(programs.pair, len(terms), final)(*inputs)
 
-    def pair(self, *terms: tuple[Column, Base]) -> Column:
+    def pair_terms(self, terms: Sequence[Term]) -> Column:
+        if any(term.table is None and len(set(term.elements)) > 1 for term in terms):
+            return [
+                self.pair_terms([Term([t.column[i]], [t.elements[i]], t.table) for t in terms])[0]
+                for i in range(len(terms[0].column))
+            ]
         if len(terms) <= _TERMS_AT_ONCE:
             return self._miller(terms, True)
         starts = range(0, len(terms), _TERMS_AT_ONCE)
         values = [self._miller(terms[i : i + _TERMS_AT_ONCE], False) for i in starts]
         product = functools.reduce(functools.partial(self.add, GT), values)
         return self.kernel(programs.final_exponentiation)(product)
-
-    def in_gt(self, value: bytes) -> bool:
-        return not any(self.kernel(programs.membership)([value])[0])
-
-    def tiers(self, base: Base) -> Sequence[tuple[int, int]]:
-        return [(40, self._widths[base.space])]
-
-    def build_table(self, base: Base, width: int) -> Table:
-        width = min(width, _MAX_WIDTH)
-        kernel = self._builder.kernel(programs.table_row, base.space, width)
-        size = base.space.size
-        rows, element = [], base.value
-        for _ in window_widths(width):
-            (out,) = kernel([element])
-            rows.append(out[:-size])
-            element = out[-size:]
-        return Table(width, self.runner.share(b"".join(rows)))

@@ -1,4 +1,4 @@
-"""What the schemes ask of an engine.
+"""What the protocols ask of an engine.
 
 Every operation takes *columns*, lists with one value per item, and returns one. A single call is
 a column of length one, so each protocol is written once for single calls and batches alike.
@@ -6,20 +6,23 @@ Values are canonical bytes: a scalar has 32, a point is bare, an element of GT h
 validate them first, and pass scalars below the order of the group they multiply in.
 """
 
-import math
+import functools
+import weakref
 from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from sm9.curves import twist
 from sm9.curves.parameters import G1, G2, SM2, Curve
 from sm9.curves.recoding import GLS, GLV, Columns
+from sm9.engines.tables import Slot, Steps, Table, Tier, are_built_unasked
 from sm9.fields.prime import Element, N
 from sm9.primitives import hashing
 
 Column = Sequence[bytes]
-Formula = Callable[..., Any]
+Formula = Callable[..., Element]
 """A module-level function of scalars that uses only `+`, `-` and `*`."""
 
 
@@ -48,54 +51,90 @@ RECODING: dict[Space, Columns] = {
 """How secret scalars are recoded for an element with no table. Each needs eight entries."""
 
 _ORDER = int(N)
+_SPACES: dict[str, Space] = {space.name: space for space in IDENTITY}
 
 
 class Base:
-    """A fixed element other than the identity, with whatever the engines have derived from it.
+    """A fixed element other than the identity, with the tables that the engines have for it."""
 
-    What is derived is built in a local and published by one assignment. A thread or a Ctrl-C can
-    therefore cost a repeated build, but never exposes half of one.
-    """
-
-    __slots__ = ("derived", "space", "value")
+    __slots__ = ("__weakref__", "g", "lines", "space", "tables", "value")
 
     def __init__(self, space: Space, value: bytes) -> None:
         self.space = space
         self.value = value
-        self.derived: dict[Any, Any] = {}
+        self.tables: dict[Engine, Slot] = {}
+        self.lines: dict[Engine, Slot] = {}
+        self.g: Base | None = None
+        """For a master public key, its pairing with the other group's generator."""
 
-    def remember(self, name: object, make: Callable[[], Any]) -> Any:
-        value = self.derived.get(name)
-        return self.derived.setdefault(name, make()) if value is None else value
+    def __reduce__(self) -> tuple[Callable[[str, bytes], "Base"], tuple[str, bytes]]:
+        is_centre = _centres.get(self.value) is self
+        return _arrived_centre if is_centre else _arrived, (self.space.name, self.value)
 
+
+Fixed = Base | Sequence[Base]
+"""One fixed element for all items, or one for each."""
 
 GENERATOR = {curve: Base(curve, curve.generator) for curve in (G1, G2, SM2)}
 
+_centres: weakref.WeakValueDictionary[bytes, Base] = weakref.WeakValueDictionary()
 
-@dataclass(slots=True)
-class _Usage:
-    uses: int = 0
-    due: float = 0
-    """The count of uses at which to look again whether a wider table has been earned."""
-    table: Any = None
+
+@functools.lru_cache(maxsize=256)
+def centre(space: Space, point: bytes) -> Base:
+    """Return the one Base of a master public key. The latest few outlive their keys."""
+    return _centres.setdefault(point, Base(space, point))
+
+
+def forget_shared() -> None:
+    """Make later keys start as in a new process: with no known centre and no generator's table."""
+    centre.cache_clear()
+    _centres.clear()
+    for generator in GENERATOR.values():
+        generator.tables.clear()
+        generator.lines.clear()
+
+
+def _arrived_centre(space: str, point: bytes) -> Base:
+    return centre(_SPACES[space], point)
+
+
+@functools.lru_cache(maxsize=8)
+def _arrived(space: str, value: bytes) -> Base:
+    """Unpickle an element. A worker keeps the last few, so that their tables outlive a chunk."""
+    return Base(_SPACES[space], value)
+
+
+class Term(NamedTuple):
+    """A column of scalars or of points of G1, with the fixed element that each goes with."""
+
+    column: Column
+    elements: Column
+    table: Table | None
+    """The table or the lines of the elements, if they are all one and it has any."""
 
 
 class Engine(ABC):
-    """The group operations of SM9 and SM2. GT is written additively here, like the curves."""
+    """The group operations of SM9 and SM2. An engine supplies the abstract ones.
+
+    Its `multiply` and `add` serve GT too, where the protocols call them `power` and `product`.
+    """
 
     name: str
+    shortest_run = 1
+    """Among items with different fixed elements, this many must share one to use its table."""
+    signer_sightings: int | None = None
+    """After this many of its signatures, a signer's own point of G2 pays, if it ever does."""
 
     def for_batch(self, count: int) -> "Engine":
         """Return the form of this engine that is fastest on columns of this length."""
         return self
 
-    def startup_seconds(self, kernels: Sequence[str]) -> float:
-        """Estimate the compile time still to pay for these kinds of kernel, such as "pairing"."""
-        return 0.0
+    def forms(self) -> list["Engine"]:
+        """Return the forms for single calls and for large batches. Each has its own tables."""
+        return list(dict.fromkeys([self, self.for_batch(1 << 20)]))
 
-    def latency_seconds(self, kernels: Sequence[str]) -> float:
-        """Return the time that a batch on these kernels takes, however small it is."""
-        return 0.0
+    # Scalars and hashes.
 
     @abstractmethod
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
@@ -104,6 +143,15 @@ class Engine(ABC):
     @abstractmethod
     def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:
         """Divide the two values that a formula returns. A zero divisor yields zero."""
+
+    def hash_to_scalar(self, prefixes: Sequence[hashing.Prefix], suffixes: Column) -> Column:
+        """Return H1 or H2, as the first byte says, of each prefix + suffix."""
+        return [hashing.hash_to_scalar(a, b, _ORDER) for a, b in zip(prefixes, suffixes)]
+
+    def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
+        return list(map(hashing.kdf, inputs, lengths))
+
+    # Elements that have no table.
 
     @abstractmethod
     def add(self, space: Space, left: Column, right: Column) -> Column:
@@ -120,17 +168,11 @@ class Engine(ABC):
         """Multiply by public scalars, in time that may depend on them."""
         return self.multiply(space, elements, scalars)
 
-    @abstractmethod
-    def multiply_fixed(self, base: Base, scalars: Column) -> Column:
-        """Multiply one element by secret scalars, from a table once its use has earned one."""
+    def product(self, left: Column, right: Column) -> Column:
+        return self.add(GT, left, right)
 
-    @abstractmethod
-    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column, public: bool = False) -> Column:
-        """Return [a]P + [b]Q. The scalars are secret unless they are said to be public."""
-
-    @abstractmethod
-    def pair(self, *terms: tuple[Column, Base]) -> Column:
-        """Return the product of e(P, Q) over one or more terms. P may be infinity."""
+    def power(self, elements: Column, exponents: Column) -> Column:
+        return self.multiply(GT, elements, exponents)
 
     @abstractmethod
     def in_gt(self, value: bytes) -> bool:
@@ -140,68 +182,160 @@ class Engine(ABC):
         """Say whether a point of the twist, other than infinity, has order N."""
         return twist.in_g2(G2.read(point))
 
-    def master_pairing(self, public: Base) -> Base:
-        """Return the standard's g for a master public key: e(Ppub, P2) or e(P1, Ppub)."""
-        if "g" not in public.derived:
-            p, q = (public, GENERATOR[G2]) if public.space is G1 else (GENERATOR[G1], public)
-            public.derived.setdefault("g", Base(GT, self.pair(([p.value], q))[0]))
-        return public.derived["g"]
-
-    def pair_identity(self, public: Base, h1: Column, s: Column, h: Column) -> Column:
-        """Return e(S, [h1]P2 + Ppub)·g^h, for public h1 and h.
-
-        By bilinearity that is e([h1]S, P2)·e(S + [h]P1, Ppub), which needs no work in G2 or GT
-        and only the stored lines of two fixed points.
-        """
-        shifted = self.add(G1, s, self.multiply_fixed(GENERATOR[G1], h))
-        return self.pair((self.multiply_public(G1, s, h1), GENERATOR[G2]), (shifted, public))
-
-    def hash_to_scalar(self, prefixes: Sequence[hashing.Prefix], suffixes: Column) -> Column:
-        """Return H1 or H2, as the first byte says, of each prefix + suffix."""
-        return [hashing.hash_to_scalar(a, b, _ORDER) for a, b in zip(prefixes, suffixes)]
-
-    def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
-        return list(map(hashing.kdf, inputs, lengths))
+    # Tables and lines. An engine is handed only those that it built.
 
     @abstractmethod
-    def lines(self, base: Base) -> Any:
-        """Return the stored lines of a point of G2, computing them on first use."""
-
-    def precompute_lines(self, base: Base) -> None:
-        """Prepare a point of G2 for many pairings."""
-        self.lines(base)
+    def table_tiers(self, space: Space) -> Sequence[Tier]:
+        """Return the tables that an element earns, narrowest first."""
 
     @abstractmethod
-    def tiers(self, base: Base) -> Sequence[tuple[int, int]]:
-        """Return rising pairs (uses, width): by that many uses, that table would have paid."""
+    def line_tiers(self) -> Sequence[Tier]:
+        """Return the forms of stored lines that a point of G2 earns, slowest first."""
 
-    @abstractmethod
-    def build_table(self, base: Base, width: int) -> Any:
-        """Return a table, which has the attribute `width`."""
-
-    def widest(self, base: Base) -> int:
+    def widest(self, space: Space) -> int:
         """Return the width for a key that needs no other table, and can spend all on this one."""
-        return self.tiers(base)[-1][1]
+        return self.table_tiers(space)[-1].width
 
-    def precompute(self, base: Base, width: int | None = None) -> None:
-        """Build a table now and keep it: by default the last tier's, unless there is a wider."""
-        table = base.remember(self, _Usage).table
-        if width is None:
-            width = max(self.tiers(base)[-1][1], table.width if table else 0)
-        if table is None or table.width != width:
-            table = self.build_table(base, width)
-        base.derived[self] = _Usage(due=math.inf, table=table)
+    @abstractmethod
+    def build_table(self, space: Space, element: bytes, width: int) -> Steps[Table]: ...
 
-    def earned_table(self, base: Base, count: int) -> Any:
-        """Count `count` more uses of an element, and return its table, if it has earned one."""
-        usage = base.derived.get(self) or base.remember(self, _Usage)
-        usage.uses = uses = usage.uses + count
-        if uses >= usage.due:
-            # Other threads carry on with the old table, and an interrupted build is tried again.
-            usage.due = 2 * uses
-            tiers = self.tiers(base)
-            earned = [width for needed, width in tiers if needed <= uses]
-            if earned and (usage.table is None or usage.table.width < earned[-1]):
-                usage.table = self.build_table(base, earned[-1])
-            usage.due = min((needed for needed, _ in tiers if needed > uses), default=math.inf)
-        return usage.table
+    @abstractmethod
+    def build_lines(self, point: bytes, width: int) -> Steps[Table]: ...
+
+    def expect_tables(self, space: Space, terms: int, public: bool = False) -> None:  # noqa: B027
+        """Compile now what this sum will need once it has tables, so that no later call stalls."""
+
+    def expect_lines(self, terms: int) -> None:  # noqa: B027
+        """Likewise for a product of pairings, once any of its terms has stored lines."""
+
+    @abstractmethod
+    def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column: ...
+
+    def multiply_term(self, space: Space, term: Term, public: bool = False) -> Column:
+        if term.table is not None:
+            return self.multiply_by_table(space, term.table, term.column)
+        multiply = self.multiply_public if public else self.multiply
+        return multiply(space, term.elements, term.column)
+
+    def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:
+        """Return the sum of two multiples, which an engine may compute as one."""
+        return self.add(space, *(self.multiply_term(space, t, public) for t in (left, right)))
+
+    @abstractmethod
+    def pair_terms(self, terms: Sequence[Term]) -> Column:
+        """Return the product of the pairings of one or more terms. A G1 point may be infinity."""
+
+    # Fixed elements, which earn tables by use.
+
+    def multiply_fixed(self, bases: Fixed, scalars: Column) -> Column:
+        """Multiply by secret scalars."""
+        base = bases if isinstance(bases, Base) else _common(bases)
+        if base is not None and (table := self._table_slot(base).use(len(scalars))) is not None:
+            return self.multiply_by_table(base.space, table, scalars)
+        space = (bases if isinstance(bases, Base) else bases[0]).space
+        if are_built_unasked():
+            self.expect_tables(space, 1)
+        if base is not None:
+            return self.multiply(space, [base.value] * len(scalars), scalars)
+        return self._in_runs(
+            self._table_slot, [(scalars, bases)], lambda run: self.multiply_term(space, run[0])
+        )
+
+    def power_fixed(self, bases: Fixed, exponents: Column) -> Column:
+        return self.multiply_fixed(bases, exponents)
+
+    def multiply_sum(self, p: Base, a: Column, q: Fixed, b: Column, public: bool = False) -> Column:
+        """Return [a]P + [b]Q. The scalars are secret unless they are said to be public."""
+
+        def compute(run: Sequence[Term]) -> Column:
+            left, right = run
+            if not (left.table and right.table) and are_built_unasked():
+                self.expect_tables(p.space, 2, public)
+            return self.sum_terms(p.space, left, right, public)
+
+        return self._in_runs(self._table_slot, [(a, p), (b, q)], compute)
+
+    def pair(self, *terms: tuple[Column, Fixed]) -> Column:
+        """Return the product of e(P, Q) over one or more terms. P may be infinity."""
+        if are_built_unasked():
+            self.expect_lines(len(terms))
+        return self._in_runs(self._line_slot, terms, self.pair_terms)
+
+    def master_pairing(self, publics: Sequence[Base]) -> Sequence[Base]:
+        """Return the standard's g for master public keys: e(Ppub, P2), or e(P1, Ppub)."""
+        known = [public.g for public in publics if public.g is not None]
+        if len(known) == len(publics):
+            return known
+        new = list(dict.fromkeys(public for public in publics if public.g is None))
+        if new and new[0].space is G1:
+            values = self.pair(([public.value for public in new], GENERATOR[G2]))
+        else:
+            values = self.pair(([G1.generator] * len(new), new)) if new else []
+        for public, value in zip(new, values):
+            public.g = public.g or Base(GT, value)
+        return self.master_pairing(publics)
+
+    def precompute(self, base: Base, width: int | None = None) -> Table:
+        """Build a table outside the budget. It serves for as long as the caller keeps it."""
+        return self._table_slot(base).pin(width or self.table_tiers(base.space)[-1].width)
+
+    def precompute_lines(self, base: Base) -> Table:
+        """Likewise for the lines of a point of G2."""
+        return self._line_slot(base).pin(self.line_tiers()[-1].width)
+
+    def _table_slot(self, base: Base) -> Slot:
+        slot = base.tables.get(self)
+        if slot is None:
+            build = functools.partial(self.build_table, base.space, base.value)
+            slot = base.tables.setdefault(self, Slot(self.table_tiers(base.space), build))
+        return slot
+
+    def _line_slot(self, base: Base) -> Slot:
+        slot = base.lines.get(self)
+        if slot is None:
+            build = functools.partial(self.build_lines, base.value)
+            slot = base.lines.setdefault(self, Slot(self.line_tiers(), build))
+        return slot
+
+    def _in_runs(
+        self,
+        slot_of: Callable[[Base], Slot],
+        terms: Sequence[tuple[Column, Fixed]],
+        compute: Callable[[Sequence[Term]], Column],
+    ) -> Column:
+        """Compute together the items that use the same tables, and all those that use none."""
+        count, alike = len(terms[0][0]), []
+        commons = [bases if isinstance(bases, Base) else _common(bases) for _, bases in terms]
+        if None not in commons:
+            for (column, _), base in zip(terms, filter(None, commons)):
+                alike.append(Term(column, [base.value] * count, slot_of(base).use(count)))
+            return compute(alike)
+
+        fixed = [[bases] * count if isinstance(bases, Base) else bases for _, bases in terms]
+        runs: dict[tuple[Table | None, ...], list[int]] = defaultdict(list)
+        for i, tables in enumerate(zip(*(self._tables_of(slot_of, bases) for bases in fixed))):
+            runs[tables].append(i)
+        results = [b""] * count
+        for tables, rows in runs.items():
+            run = [
+                Term([column[i] for i in rows], [bases[i].value for i in rows], table)
+                for (column, _), bases, table in zip(terms, fixed, tables)
+            ]
+            for i, value in zip(rows, compute(run)):
+                results[i] = value
+        return results
+
+    def _tables_of(
+        self, slot_of: Callable[[Base], Slot], bases: Sequence[Base]
+    ) -> list[Table | None]:
+        tables = {
+            base: slot_of(base).use(count)
+            for base, count in Counter(bases).items()
+            if count >= min(self.shortest_run, len(bases))
+        }
+        return list(map(tables.get, bases))
+
+
+def _common(bases: Sequence[Base]) -> Base | None:
+    """Return the element of a column that has only one."""
+    return bases[0] if bases.count(bases[0]) == len(bases) else None

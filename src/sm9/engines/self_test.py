@@ -14,6 +14,7 @@ from sm9.engines.compiler import programs
 from sm9.engines.compiler.kernels import Program
 from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.interface import GT, Base, Space
+from sm9.engines.tables import complete
 from sm9.errors import EngineError
 from sm9.fields.towers import Fq2
 from sm9.primitives import hashing
@@ -59,14 +60,14 @@ def _multiply(engine: Any, kernel: Any, space: Space) -> bool:
 
 
 def _multiply_fixed(engine: Any, kernel: Any, space: Space, *widths: int) -> bool:
-    base = Base(space, _example(space))
-    inputs = [x for width in widths for x in (engine.build_table(base, width).data, _SCALARS)]
-    terms = [_reference.multiply(space, [base.value] * 2, _SCALARS)] * len(widths)
+    tables = [complete(engine.build_table(space, _example(space), width)) for width in widths]
+    inputs = [x for table in tables for x in (table.data, _SCALARS)]
+    terms = [_reference.multiply(space, [_example(space)] * 2, _SCALARS)] * len(widths)
     return kernel(*inputs) == functools.reduce(functools.partial(_reference.add, space), terms)
 
 
 def _pair(engine: Any, kernel: Any, terms: int, final: bool) -> bool:
-    values = kernel(*[[G1.generator], engine.lines(Base(G2, _example(G2)))] * terms)
+    values = kernel(*[[G1.generator], complete(engine.build_lines(_example(G2), 1)).data] * terms)
     if not final:
         values = engine.kernel(programs.final_exponentiation)(values)
     return values == _reference.multiply_public(GT, [_example(GT)], [terms.to_bytes(32, "big")])

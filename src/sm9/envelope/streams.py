@@ -19,7 +19,8 @@ from sm9.envelope.header import Header, check_size, encode, read
 from sm9.errors import DecryptionError, FormatError, Step
 from sm9.formats.keyfiles.records import Kind
 from sm9.formats.streams import Writable, check_file, write_all
-from sm9.keys.base import Key
+from sm9.keys.base import Key, kind_of, record_of
+from sm9.keys.issued import misissued
 from sm9.primitives import sm3
 from sm9.primitives.hashing import xor
 
@@ -122,7 +123,7 @@ def _unwrap_sm9(key: EncryptKey, header: Header, mac: bytes) -> bytes:
         )
     if key.identity not in header.recipients:
         raise DecryptionError(
-            key._misissued()
+            misissued(key)
             or f"the envelope is for {_show_recipients(header)}, "
             f"not for {show_identity(key.identity)}; use a recipient's key"
         )
@@ -138,10 +139,10 @@ def _unwrap_sm9(key: EncryptKey, header: Header, mac: bytes) -> bytes:
 
 def _explain(key: EncryptKey, header: Header) -> str:
     """Say what the header's public fields show about a file key that came out wrong."""
-    if problem := key._misissued():
+    if problem := misissued(key):
         return problem
     centre = header.fingerprint.hex()
-    if key._public is not None and key.fingerprint() != centre:
+    if record_of(key).public is not None and key.fingerprint() != centre:
         return (
             f"the envelope is for the key centre with fingerprint {centre}, not for this key's, "
             f"{key.fingerprint()}; get a key from that centre"
@@ -185,7 +186,7 @@ _UNWRAP: dict[Kind | None, Callable[[Any, Header, bytes], bytes]] = {
 
 def _kind(key: object) -> Kind | None:
     """Tell a key's kind without importing the scheme that is not in use."""
-    return key._KIND if isinstance(key, Key) else None
+    return kind_of(key) if isinstance(key, Key) else None
 
 
 def _show_recipients(header: Header) -> str:

@@ -4,13 +4,15 @@ A key has no public attribute to set, and its tables change no result, so thread
 """
 
 import hmac
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Callable
+from typing import ClassVar, Generic, TypeVar
 
-from sm9 import engines
+from sm9 import engines, forks
 from sm9.arguments import Bytes
 from sm9.curves.encoding import encode_point
 from sm9.curves.parameters import Curve
-from sm9.engines.interface import GENERATOR, Base, Engine
+from sm9.engines.interface import GENERATOR, Base, centre
+from sm9.engines.tables import Table
 from sm9.errors import FormatError
 from sm9.formats.keyfiles.records import KeyRecord, Kind, fingerprint_of
 from sm9.protocols import nonces
@@ -19,11 +21,14 @@ KeyData = Bytes | str
 Password = str | bytes | None
 
 K = TypeVar("K", bound="Key")
-S = TypeVar("S", bound="ScalarKey")
+P = TypeVar("P", bound="PublicPointKey")
+S = TypeVar("S", bound="ScalarKey[PublicPointKey]")
+P_co = TypeVar("P_co", bound="PublicPointKey", covariant=True)
 
 
 def read_record(data: KeyData, password: Password, kind: Kind | None) -> KeyRecord:
-    from sm9.formats.keyfiles.keys import read_key
+    with forks.held_off():
+        from sm9.formats.keyfiles.keys import read_key
 
     if not isinstance(data, KeyData):
         raise TypeError(f"key data must be the content of a key file, not {type(data).__name__}")
@@ -31,9 +36,11 @@ def read_record(data: KeyData, password: Password, kind: Kind | None) -> KeyReco
 
 
 class Key:
-    __slots__ = ("__weakref__",)
+    __slots__ = ("__weakref__", "_tables")
 
     _KIND: ClassVar[Kind]
+    _tables: list[Table]
+    """What `precompute` built. This reference is what keeps them."""
 
     def __init__(self, *arguments: object) -> None:
         raise TypeError(f"get a {type(self).__name__} from generate, extract, public_key or load")
@@ -45,7 +52,7 @@ class Key:
     def _record(self) -> KeyRecord:
         raise NotImplementedError
 
-    def _precompute(self, engine: Engine) -> None:
+    def _precompute(self) -> list[Table]:
         raise NotImplementedError
 
     @classmethod
@@ -55,13 +62,15 @@ class Key:
 
     def to_pem(self, password: Password = None, *, dialect: str | None = None) -> bytes:
         """Return a PEM file, encrypted if there is a password; by default as GmSSL 3.2 reads it."""
-        from sm9.formats.keyfiles.keys import write_pem
+        with forks.held_off():
+            from sm9.formats.keyfiles.keys import write_pem
 
         return write_pem(self._record(), password, dialect)
 
     def to_der(self, password: Password = None, *, dialect: str | None = None) -> bytes:
         """Return a DER file, encrypted if there is a password. It holds no identity."""
-        from sm9.formats.keyfiles.keys import write_der
+        with forks.held_off():
+            from sm9.formats.keyfiles.keys import write_der
 
         return write_der(self._record(), password, dialect)
 
@@ -70,8 +79,11 @@ class Key:
         raise NotImplementedError
 
     def precompute(self: K) -> K:
-        """Build this key's tables now, for the engine in use, and return the key."""
-        self._precompute(engines.current())
+        """Build this key's tables now, for the engine in use, and return the key.
+
+        They serve single calls and batches, lie outside the budget, and last as long as the key.
+        """
+        self._tables = self._precompute()
         return self
 
     def __eq__(self, other: object) -> bool:
@@ -82,7 +94,7 @@ class Key:
     def __hash__(self) -> int:
         return hash((self._KIND, self._record().value))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[[KeyRecord], "Key"], tuple[KeyRecord]]:
         return self._from_record, (self._record(),)
 
     def __repr__(self) -> str:
@@ -92,23 +104,25 @@ class Key:
 class PointKey(Key):
     """A key whose value is a point."""
 
-    __slots__ = ("_point",)
+    __slots__ = ()
 
     _CURVE: ClassVar[Curve]
-    _point: Base
 
     def to_bytes(self, compressed: bool = False) -> bytes:
         """Return the raw point: 04 + x + y, or 02 or 03 + x."""
-        return encode_point(self._CURVE, self._point.value, compressed)
+        return encode_point(self._CURVE, self._record().value, compressed)
 
 
 class PublicPointKey(PointKey):
-    __slots__ = ()
+    __slots__ = ("_point",)
+
+    _point: Base
 
     @classmethod
-    def _from_record(cls, record: KeyRecord) -> Any:
+    def _from_record(cls: type[P], record: KeyRecord) -> P:
         key = cls.__new__(cls)
-        key._point = Base(cls._CURVE, record.value)
+        share = Base if cls._KIND is Kind.SM2_PUBLIC else centre
+        key._point = share(cls._CURVE, record.value)
         return key
 
     def _record(self) -> KeyRecord:
@@ -118,15 +132,15 @@ class PublicPointKey(PointKey):
         return fingerprint_of(self._point.value)
 
 
-class ScalarKey(Key):
+class ScalarKey(Key, Generic[P_co]):
     """A private scalar, with its multiple of a generator as the public key."""
 
     __slots__ = ("_public", "_scalar")
 
-    _PUBLIC: ClassVar[type[PublicPointKey]]
+    _PUBLIC: type[P_co]
     _LIMIT: ClassVar[int]
     """The scalar lies in [1, _LIMIT - 1]."""
-    _public: Any
+    _public: P_co
     _scalar: bytes
 
     @classmethod
@@ -138,7 +152,8 @@ class ScalarKey(Key):
     def _from_record(cls: type[S], record: KeyRecord) -> S:
         if not nonces.ZERO < record.value < cls._LIMIT.to_bytes(32, "big"):
             raise FormatError(f"the secret of this {cls._KIND.value} is out of range")
-        (point,) = engines.current().multiply_fixed(GENERATOR[cls._PUBLIC._CURVE], [record.value])
+        generator = GENERATOR[cls._PUBLIC._CURVE]
+        (point,) = engines.run(lambda engine: engine.multiply_fixed(generator, [record.value]))
         if record.public not in (None, point):
             raise FormatError(
                 f"the public key stored in this {cls._KIND.value} does not match its secret; "
@@ -158,3 +173,18 @@ class ScalarKey(Key):
 
     def fingerprint(self) -> str:
         return self._public.fingerprint()
+
+
+# For the packages above, so that the classes need no more public names.
+
+
+def kind_of(key: Key | type[Key]) -> Kind:
+    return key._KIND
+
+
+def record_of(key: Key) -> KeyRecord:
+    return key._record()
+
+
+def point_of(public: PublicPointKey) -> Base:
+    return public._point

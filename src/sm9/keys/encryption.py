@@ -1,38 +1,28 @@
 """The three keys of SM9 encryption, key encapsulation and key exchange."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
-from sm9 import engines
-from sm9.arguments import (
-    Bytes,
-    Identity,
-    as_bytes,
-    as_choice,
-    as_hid,
-    as_identity,
-    as_length,
-    show_identity,
-)
-from sm9.curves.parameters import G1, G2
-from sm9.engines.interface import GENERATOR, Column, Engine
-from sm9.errors import DecryptionError, Error
+from sm9.arguments import Bytes, Identity, as_choice, as_hid, as_integer, as_length, show_identity
+from sm9.curves.parameters import G1, G2, Curve
+from sm9.engines.tables import Table
+from sm9.errors import DecryptionError
 from sm9.formats.keyfiles.records import Kind
-from sm9.formats.messages.sm9_messages import (
-    CAPSULE_FORMATS,
-    CIPHERTEXT_FORMATS,
-    MODES,
-    encode_capsule,
-)
+from sm9.formats.messages.sm9_messages import CAPSULE_FORMATS, CIPHERTEXT_FORMATS, MODES
 from sm9.keys.base import PublicPointKey
-from sm9.keys.issued import MasterKey, UserKey
-from sm9.protocols.columns import only
+from sm9.keys.issued import MasterKey, UserKey, misissued
+from sm9.protocols.operation import I, O, Operation
 from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder
-from sm9.protocols.sm9 import encryption, exchange, kem
-from sm9.protocols.sm9.exchange import Terms
+from sm9.protocols.sm9 import encryption, kem
+from sm9.protocols.sm9.encryption import DECRYPT, ENCRYPT
+from sm9.protocols.sm9.exchange import CONCLUDE, INITIATE, RESPOND, Meeting, Party, Terms
+from sm9.protocols.sm9.identities import EXTRACT_ENCRYPT
+from sm9.protocols.sm9.kem import DECAPSULATE, ENCAPSULATE, Receiver
+from sm9.protocols.sm9.sealing import SEAL, UNSEAL
 
 
-def encrypt_options(hid: int, mode: str, format: str, mac: str) -> tuple[int, str, str, str]:
-    return (
+def encrypt_options(hid: int, mode: str, format: str, mac: str) -> encryption.Options:
+    return encryption.Options(
         as_hid(hid),
         as_choice(mode, "mode", MODES),
         as_choice(format, "format", CIPHERTEXT_FORMATS),
@@ -40,8 +30,15 @@ def encrypt_options(hid: int, mode: str, format: str, mac: str) -> tuple[int, st
     )
 
 
-def as_pinned_mode(mode: str | None) -> str | None:
-    return None if mode is None else as_choice(mode, "mode", MODES)
+def decrypt_options(mode: str | None, length: int | None) -> encryption.Pins:
+    return encryption.Pins(
+        None if mode is None else as_choice(mode, "mode", MODES),
+        None if length is None else as_integer(length, "length", 0, 1 << 63),
+    )
+
+
+def encapsulate_options(length: int, hid: int, format: str) -> kem.Options:
+    return kem.Options(as_length(length), as_hid(hid), as_choice(format, "format", CAPSULE_FORMATS))
 
 
 class EncryptMasterPublicKey(PublicPointKey):
@@ -50,6 +47,15 @@ class EncryptMasterPublicKey(PublicPointKey):
     __slots__ = ()
     _KIND = Kind.ENCRYPT_PUBLIC
     _CURVE = G1
+
+    def seal(
+        self, identity: Identity, message: Bytes, associated_data: Bytes = b"", *, hid: int = 3
+    ) -> bytes:
+        """Encrypt a value of any length, adding 50 bytes, and bind it to `associated_data`.
+
+        Prefer this to `encrypt`, unless another implementation must read the result.
+        """
+        return SEAL.call(self._point, SEAL.check((identity, message, associated_data)), as_hid(hid))
 
     def encrypt(
         self,
@@ -66,48 +72,26 @@ class EncryptMasterPublicKey(PublicPointKey):
         `mode` is "xor", "sm4-ecb", "sm4-cbc", "sm4-ofb" or "sm4-cfb". `format="raw"` gives
         C1 + C3 + C2. `mac="gmssl"` writes the C3 that GmSSL reads in place of the standard's.
         """
-        item = as_identity(identity), as_bytes(message, "message")
         options = encrypt_options(hid, mode, format, mac)
-        return only(self._encrypt(engines.current(), [item], *options))
-
-    def _encrypt(
-        self,
-        engine: Engine,
-        items: Sequence[tuple[bytes, bytes]],
-        hid: int,
-        mode: str,
-        format: str,
-        mac: str,
-    ) -> list[bytes | Error]:
-        return encryption.encrypt(engine, self._point, items, hid, mode, format, mac)
+        return ENCRYPT.call(self._point, ENCRYPT.check((identity, message)), options)
 
     def encapsulate(
         self, identity: Identity, length: int, *, hid: int = 3, format: str = "raw"
     ) -> tuple[bytes, bytes]:
         """Return a fresh key of `length` bytes, and the capsule from which `identity` gets it."""
-        options = as_length(length), as_hid(hid), as_choice(format, "format", CAPSULE_FORMATS)
-        return only(self._encapsulate(engines.current(), [as_identity(identity)], *options))
+        options = encapsulate_options(length, hid, format)
+        return ENCAPSULATE.call(self._point, ENCAPSULATE.check(identity), options)
 
-    def _encapsulate(
-        self, engine: Engine, identities: Column, length: int, hid: int, format: str
-    ) -> list[tuple[bytes, bytes] | Error]:
-        results = kem.encapsulate(engine, self._point, [(i, length) for i in identities], hid)
-        return [
-            r if isinstance(r, Error) else (r[0], encode_capsule(r[1], format)) for r in results
-        ]
-
-    def _precompute(self, engine: Engine) -> None:
-        for base in (engine.master_pairing(self._point), self._point, GENERATOR[G1]):
-            engine.precompute(base)
+    def _precompute(self) -> list[Table]:
+        return ENCRYPT.precompute(self._point)
 
 
-class EncryptKey(UserKey):
+class EncryptKey(UserKey[EncryptMasterPublicKey]):
     """Decrypts, decapsulates and agrees keys as one identity."""
 
     __slots__ = ()
     _KIND = Kind.ENCRYPT_USER
     _CURVE = G2
-    _EXCHANGE_CURVE = G1
     _PUBLIC = EncryptMasterPublicKey
     _DEFAULT_HID = 3
 
@@ -115,82 +99,88 @@ class EncryptKey(UserKey):
         """Return the key with which others encrypt to this identity."""
         return self._known_public()
 
-    def decrypt(self, ciphertext: Bytes, *, mode: str | None = None) -> bytes:
+    def unseal(self, sealed: Bytes, associated_data: Bytes = b"") -> bytes:
+        """Return the message of a sealed value, or raise DecryptionError."""
+        return self._open(UNSEAL, UNSEAL.check((sealed, associated_data)), None)
+
+    def decrypt(
+        self, ciphertext: Bytes, *, mode: str | None = None, length: int | None = None
+    ) -> bytes:
         """Return the authenticated plaintext, or raise DecryptionError.
 
-        `mode` names the mode of a raw ciphertext (by default "xor"). For a DER ciphertext it pins
-        the mode, which is stored there but not covered by the MAC. Under the wrong mode, a C2 of
-        exactly 16 bytes passes the MAC and yields other bytes than were sent.
+        The standard's MAC covers neither the mode nor the length, so pin both where you can.
+        `mode` names the mode of a raw ciphertext (by default "xor"), and pins that of a DER one.
+        `length` is the message's, in bytes.
         """
-        data = as_bytes(ciphertext, "ciphertext")
-        return only(self._decrypt(engines.current(), [data], as_pinned_mode(mode)))
+        return self._open(DECRYPT, DECRYPT.check(ciphertext), decrypt_options(mode, length))
 
-    def _decrypt(
-        self, engine: Engine, ciphertexts: Column, mode: str | None
-    ) -> list[bytes | Error]:
-        results = encryption.decrypt(engine, self._point, self._known_identity(), ciphertexts, mode)
-        if any(isinstance(r, Error) for r in results) and (problem := self._misissued(engine)):
-            return [DecryptionError(problem) if isinstance(r, Error) else r for r in results]
-        return results
+    def _open(self, operation: Operation[Receiver, I, O, bytes], item: I, options: O) -> bytes:
+        try:
+            return operation.call(receiver_of(self), item, options)
+        except DecryptionError:
+            if problem := misissued(self):
+                raise DecryptionError(problem) from None
+            raise
 
     def decapsulate(self, capsule: Bytes, length: int) -> bytes:
         """Return the key in a capsule. One meant for someone else yields an unrelated key."""
-        data = as_bytes(capsule, "capsule")
-        return only(self._decapsulate(engines.current(), [data], as_length(length)))
-
-    def _decapsulate(self, engine: Engine, capsules: Column, length: int) -> list[bytes | Error]:
-        return kem.decapsulate(engine, self._point, self._known_identity(), capsules, length)
+        return DECAPSULATE.call(receiver_of(self), DECAPSULATE.check(capsule), as_length(length))
 
     def initiate(self, peer: Identity, length: int = 16) -> Initiator:
         """Start agreeing a key of `length` bytes with a peer whose key has the same hid."""
-        terms = Terms(as_identity(peer), as_length(length))
-        opening = only(self._initiate(engines.current(), [terms]))
-        return Initiator(self, terms, opening.point, opening)
+        terms = Terms(INITIATE.check(peer), as_length(length))
+        opening = INITIATE.call(party_of(self), terms.peer, None)
+        return Initiator(Exchange(self, terms), opening.point, opening)
 
     def respond(self, message: Bytes, peer: Identity, length: int = 16) -> Responder:
         """Answer the `message` of a peer's `initiate`."""
-        terms = Terms(as_identity(peer), as_length(length))
-        item = terms, as_bytes(message, "message")
-        return Responder(self, terms, *only(self._respond(engines.current(), [item])))
+        request = RESPOND.check((message, peer))
+        answer = RESPOND.call(party_of(self), request, as_length(length))
+        return Responder(Exchange(self, Terms(request[1], length)), *answer)
 
-    def _party(self) -> exchange.Party:
-        public = self._known_public()._point
-        return exchange.Party(public, self._point, self._known_identity(), self._hid)
+    def _precompute(self) -> list[Table]:
+        if self._public is None:
+            return DECRYPT.precompute(Receiver(b"", self._private))
+        return RESPOND.precompute(Party(self._public._point, self._private, b"", self._hid))
 
-    def _initiate(self, engine: Engine, items: Sequence[Terms]) -> list[Opening | Error]:
-        return exchange.open_exchanges(engine, self._party(), [terms.peer for terms in items])
 
-    def _respond(
-        self, engine: Engine, items: Sequence[tuple[Terms, bytes]]
-    ) -> list[tuple[bytes, Agreement] | Error]:
-        return exchange.respond(engine, self._party(), items)
+def receiver_of(key: EncryptKey) -> Receiver:
+    return Receiver(key._known_identity(), key._private)
 
-    def _conclude(
-        self, engine: Engine, items: Sequence[tuple[Terms, Opening, bytes]]
-    ) -> list[Agreement | Error]:
-        return exchange.agree(engine, self._party(), items, True)
 
-    def _exchange_advice(self, terms: Terms) -> str:
-        if terms.peer == self._identity:
-            return f"the peer was given as {show_identity(terms.peer)}, this key's own identity"
-        return self._misissued() or (
+def party_of(key: EncryptKey) -> Party:
+    return Party(key._known_public()._point, key._private, key._known_identity(), key._hid)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One party's key, and the terms on which it meets its peer."""
+
+    key: EncryptKey
+    terms: Terms
+    curve: ClassVar[Curve] = G1
+
+    def conclude(self, opening: Opening, reply: bytes) -> Agreement:
+        return CONCLUDE.call(party_of(self.key), Meeting(self.terms, opening, reply), None)
+
+    def advice(self) -> str:
+        peer = self.terms.peer
+        if peer == self.key.identity:
+            return f"the peer was given as {show_identity(peer)}, this key's own identity"
+        return misissued(self.key) or (
             "check that each side names the other as its peer, that both keys have the same hid "
             "and master key, and that the messages arrived unchanged"
         )
 
-    def _precompute(self, engine: Engine) -> None:
-        engine.precompute_lines(self._point)
-        if self._public is not None:
-            self._public._precompute(engine)
 
-
-class EncryptMasterKey(MasterKey):
+class EncryptMasterKey(MasterKey[EncryptMasterPublicKey, EncryptKey]):
     """A key centre's secret, which issues encryption keys and so can read for anyone."""
 
     __slots__ = ()
     _KIND = Kind.ENCRYPT_MASTER
     _PUBLIC = EncryptMasterPublicKey
     _USER = EncryptKey
+    _EXTRACT = EXTRACT_ENCRYPT
 
     def public_key(self) -> EncryptMasterPublicKey:
         """Return the master public key, to give to every sender."""
@@ -198,4 +188,4 @@ class EncryptMasterKey(MasterKey):
 
     def extract(self, identity: Identity, *, hid: int = 3) -> EncryptKey:
         """Issue the key of an identity. GmSSL's key exchange expects `hid=2`."""
-        return self._extract_one(identity, hid)
+        return self._extract(identity, hid)

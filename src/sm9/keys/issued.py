@@ -1,29 +1,34 @@
 """What SM9's signing and encryption keys share: a master key issues them to an identity."""
 
+import hmac
 from dataclasses import replace
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from sm9 import engines
 from sm9.arguments import Identity, as_hid, as_identity, show_identity
-from sm9.engines.interface import GENERATOR, Base, Column, Engine
-from sm9.errors import Error, FormatError
+from sm9.engines.interface import Base
+from sm9.engines.tables import Table
+from sm9.errors import FormatError, Step
 from sm9.fields.prime import N
 from sm9.formats.keyfiles.records import KeyRecord
-from sm9.keys.base import KeyData, Password, PointKey, PublicPointKey, ScalarKey, read_record
-from sm9.protocols.columns import only
+from sm9.keys.base import KeyData, P_co, Password, PointKey, PublicPointKey, ScalarKey, read_record
+from sm9.primitives.hashing import hash_to_scalar
 from sm9.protocols.sm9 import identities
+from sm9.protocols.sm9.identities import Extraction, PrivatePoint, Unissued
 
-U = TypeVar("U", bound="UserKey")
+U = TypeVar("U", bound="UserKey[PublicPointKey]")
+U_co = TypeVar("U_co", bound="UserKey[PublicPointKey]", covariant=True)
 
 
-class UserKey(PointKey):
+class UserKey(PointKey, Generic[P_co]):
     """A user's private point. A foreign file may lack the identity and the master public key."""
 
-    __slots__ = ("_hid", "_identity", "_issued", "_public")
+    __slots__ = ("_hid", "_identity", "_issued", "_private", "_public")
 
-    _PUBLIC: ClassVar[type[PublicPointKey]]
+    _PUBLIC: type[P_co]
     _DEFAULT_HID: ClassVar[int]
-    _public: Any
+    _private: PrivatePoint
+    _public: P_co | None
     _identity: bytes | None
     _hid: int
     _issued: bool | None
@@ -31,10 +36,15 @@ class UserKey(PointKey):
 
     @classmethod
     def _create(
-        cls: type[U], point: bytes, public: Any, identity: bytes | None, hid: int, issued: Any
+        cls: type[U],
+        private: PrivatePoint,
+        public: PublicPointKey | None,
+        identity: bytes | None,
+        hid: int,
+        issued: bool | None,
     ) -> U:
         key = cls.__new__(cls)
-        key._point = Base(cls._CURVE, point)
+        key._private = private
         key._public, key._identity, key._hid, key._issued = public, identity, hid, issued
         return key
 
@@ -52,7 +62,7 @@ class UserKey(PointKey):
         if hid is not None:
             record = replace(record, hid=as_hid(hid))
         key = cls._create(
-            record.value,
+            Base(cls._CURVE, record.value),
             cls._settle_public(record.public, master_public),
             record.identity,
             cls._DEFAULT_HID if record.hid is None else record.hid,
@@ -63,9 +73,13 @@ class UserKey(PointKey):
         return key
 
     @classmethod
-    def _settle_public(cls, stored: bytes | None, given: PublicPointKey | KeyData | None) -> Any:
+    def _settle_public(
+        cls, stored: bytes | None, given: PublicPointKey | KeyData | None
+    ) -> P_co | None:
         if given is None:
-            return stored and cls._PUBLIC._from_record(KeyRecord(cls._PUBLIC._KIND, stored))
+            return (
+                cls._PUBLIC._from_record(KeyRecord(cls._PUBLIC._KIND, stored)) if stored else None
+            )
         public = given if isinstance(given, PublicPointKey) else cls._PUBLIC.load(given)
         if not isinstance(public, cls._PUBLIC):
             raise FormatError(
@@ -91,8 +105,12 @@ class UserKey(PointKey):
         return cls._from_record(record, identity, hid, master_public)
 
     def _record(self) -> KeyRecord:
-        public = self._public and self._public._point.value
-        return KeyRecord(self._KIND, self._point.value, public, self._identity, self._hid)
+        private, public = self._private, self._public._point.value if self._public else None
+        if isinstance(private, Base):
+            point = private.value
+        else:
+            point = engines.run(lambda engine: private.point(engine, self._CURVE))
+        return KeyRecord(self._KIND, point, public, self._identity, self._hid)
 
     @property
     def identity(self) -> bytes | None:
@@ -106,43 +124,24 @@ class UserKey(PointKey):
 
     def _known_identity(self) -> bytes:
         if self._identity is None:
-            raise FormatError("this key's file does not hold its identity; load it with identity=")
+            raise FormatError("this key's file does not hold its identity", step=Step.GIVE_IDENTITY)
         return self._identity
 
-    def _known_public(self) -> Any:
+    def _known_public(self) -> P_co:
         if self._public is None:
             raise FormatError(
-                "this key's file does not hold the master public key; load it with master_public="
+                "this key's file does not hold the master public key", step=Step.GIVE_MASTER_PUBLIC
             )
         return self._public
 
     def fingerprint(self) -> str:
         return self._known_public().fingerprint()
 
-    def _misissued(self, engine: Engine | None = None) -> str | None:
-        """Say what is wrong if a pairing shows that the key is not its identity's."""
-        if self._identity is None or self._public is None:
-            return None
-        if self._issued is None:
-            self._issued = identities.was_issued(
-                engine or engines.current(),
-                self._public._point,
-                self._point,
-                self._identity,
-                self._hid,
-            )
-        if self._issued:
-            return None
-        return (
-            f"this key was not issued to {show_identity(self._identity)} with hid {self._hid} "
-            "by its master key; check the identity's spelling and case, and the hid"
-        )
-
     def check_identity(self) -> None:
         """Raise FormatError unless the master key issued this key to its identity and hid."""
         self._known_identity()
         self._known_public()
-        if problem := self._misissued():
+        if problem := misissued(self):
             raise FormatError(problem)
 
     def __repr__(self) -> str:
@@ -150,22 +149,58 @@ class UserKey(PointKey):
         return f"<{type(self).__name__} of {owner}, hid {self._hid}>"
 
 
-class MasterKey(ScalarKey):
+class MasterKey(ScalarKey[P_co], Generic[P_co, U_co]):
     __slots__ = ()
 
     _LIMIT = int(N)
-    _USER: ClassVar[type[UserKey]]
+    _USER: type[U_co]
+    _EXTRACT: ClassVar[Extraction]
 
-    def _extract(self, engine: Engine, names: Column, hid: int) -> list[bytes | Error]:
-        return identities.extract(engine, self._USER._CURVE, self._scalar, names, hid)
+    def _extract(self, identity: Identity, hid: int) -> U_co:
+        name, hid = self._EXTRACT.check(identity), as_hid(hid)
+        return issue(self, self._EXTRACT.call(self._scalar, name, hid), name, hid)
 
-    def _issue(self, point: bytes, identity: bytes, hid: int) -> Any:
-        return self._USER._create(point, self._public, identity, hid, True)
+    def _precompute(self) -> list[Table]:
+        return self._EXTRACT.precompute(self._scalar)
 
-    def _extract_one(self, identity: Identity, hid: int) -> Any:
-        name, hid = as_identity(identity), as_hid(hid)
-        return self._issue(only(self._extract(engines.current(), [name], hid)), name, hid)
 
-    def _precompute(self, engine: Engine) -> None:
-        generator = GENERATOR[self._USER._CURVE]
-        engine.precompute(generator, engine.widest(generator))
+AnyUserKey = UserKey[PublicPointKey]
+AnyMasterKey = MasterKey[PublicPointKey, AnyUserKey]
+
+
+def extraction_of(master: type[AnyMasterKey]) -> tuple[Extraction, int]:
+    """Return the operation by which a class of master key issues keys, and its default hid."""
+    return master._EXTRACT, master._USER._DEFAULT_HID
+
+
+def issue(master: MasterKey[PublicPointKey, U], point: bytes, identity: bytes, hid: int) -> U:
+    """Return the key object for a point that was just extracted."""
+    user = master._USER
+    return user._create(Base(user._CURVE, point), master._public, identity, hid, True)
+
+
+def stand_in(master: MasterKey[PublicPointKey, U], identity: bytes, hid: int) -> U:
+    """Return a key that works as `master.extract` would, but costs a hash and earns no table."""
+    h1 = hash_to_scalar(b"\1" + identity, bytes([hid]), master._LIMIT)
+    minus_h1 = (master._LIMIT - int.from_bytes(h1, "big")).to_bytes(32, "big")
+    if hmac.compare_digest(minus_h1, master._scalar):
+        raise identities.no_key_exists(identity)
+    return master._USER._create(Unissued(master._scalar, h1), master._public, identity, hid, True)
+
+
+def misissued(key: AnyUserKey, engine_name: str | None = None) -> str | None:
+    """Say what is wrong if a pairing shows that a key is not its identity's."""
+    private, public, identity = key._private, key._public, key._identity
+    if identity is None or public is None or not isinstance(private, Base):
+        return None
+    if key._issued is None:
+        key._issued = engines.run(
+            lambda engine: identities.was_issued(engine, public._point, private, identity, key.hid),
+            engine_name,
+        )
+    if key._issued:
+        return None
+    return (
+        f"this key was not issued to {show_identity(identity)} with hid {key.hid} "
+        "by its master key; check the identity's spelling and case, and the hid"
+    )

@@ -1,27 +1,18 @@
 """The three keys of SM9 signatures."""
 
-from collections.abc import Sequence
-
-from sm9 import engines
-from sm9.arguments import (
-    Bytes,
-    Identity,
-    Readable,
-    as_bytes,
-    as_choice,
-    as_hid,
-    as_identity,
-    as_message,
-)
+from sm9.arguments import Bytes, Identity, Readable, as_bytes, as_choice, as_hid, as_identity
 from sm9.curves.parameters import G1, G2
-from sm9.engines.interface import GENERATOR, Engine
-from sm9.errors import Error
+from sm9.engines.tables import Table
 from sm9.formats.keyfiles.records import Kind
 from sm9.formats.messages.sm9_messages import SIGNATURE_FORMATS
 from sm9.keys.base import PublicPointKey
 from sm9.keys.issued import MasterKey, UserKey
-from sm9.protocols.columns import only
-from sm9.protocols.sm9 import signature as protocol
+from sm9.protocols.sm9.identities import EXTRACT_SIGN
+from sm9.protocols.sm9.signature import SIGN, VERIFY, Signer, streamed
+
+
+def as_signature_format(format: str) -> str:
+    return as_choice(format, "format", SIGNATURE_FORMATS)
 
 
 class SignMasterPublicKey(PublicPointKey):
@@ -35,22 +26,14 @@ class SignMasterPublicKey(PublicPointKey):
         self, identity: Identity, message: Bytes | Readable, signature: Bytes, *, hid: int = 1
     ) -> None:
         """Raise InvalidSignature unless `identity` signed `message`, bytes or a binary file."""
-        item = as_identity(identity), as_message(message), as_bytes(signature, "signature")
-        only(self._verify(engines.current(), [item], as_hid(hid)))
+        name, data, hid = as_identity(identity), as_bytes(signature, "signature"), as_hid(hid)
+        VERIFY.call(self._point, (name, streamed(message), data), hid)
 
-    def _verify(
-        self, engine: Engine, items: Sequence[tuple[bytes, protocol.Message, bytes]], hid: int
-    ) -> list[bool | Error]:
-        return protocol.verify(engine, self._point, items, hid)
-
-    def _precompute(self, engine: Engine) -> None:
-        engine.precompute(engine.master_pairing(self._point))
-        engine.precompute(GENERATOR[G1])
-        engine.precompute_lines(self._point)
-        engine.precompute_lines(GENERATOR[G2])
+    def _precompute(self) -> list[Table]:
+        return VERIFY.precompute(self._point)
 
 
-class SignKey(UserKey):
+class SignKey(UserKey[SignMasterPublicKey]):
     """Signs as one identity."""
 
     __slots__ = ()
@@ -65,26 +48,25 @@ class SignKey(UserKey):
 
     def sign(self, message: Bytes | Readable, *, format: str = "der") -> bytes:
         """Sign bytes, or an open binary file as a stream. `format="raw"` gives h + S."""
-        format = as_choice(format, "format", SIGNATURE_FORMATS)
-        return self._sign(engines.current(), [as_message(message)], format)[0]
+        signer, format = signer_of(self), as_signature_format(format)
+        return SIGN.call(signer, streamed(message), format)
 
-    def _sign(
-        self, engine: Engine, messages: Sequence[protocol.Message], format: str
-    ) -> list[bytes]:
-        return protocol.sign(engine, self._known_public()._point, self._point, messages, format)
-
-    def _precompute(self, engine: Engine) -> None:
-        engine.precompute(engine.master_pairing(self._known_public()._point))
-        engine.precompute(self._point)
+    def _precompute(self) -> list[Table]:
+        return SIGN.precompute(signer_of(self))
 
 
-class SignMasterKey(MasterKey):
+def signer_of(key: SignKey) -> Signer:
+    return Signer(key._known_public()._point, key._private)
+
+
+class SignMasterKey(MasterKey[SignMasterPublicKey, SignKey]):
     """A key centre's secret, which issues signing keys and so can sign as anyone."""
 
     __slots__ = ()
     _KIND = Kind.SIGN_MASTER
     _PUBLIC = SignMasterPublicKey
     _USER = SignKey
+    _EXTRACT = EXTRACT_SIGN
 
     def public_key(self) -> SignMasterPublicKey:
         """Return the master public key, to give to every verifier."""
@@ -92,4 +74,4 @@ class SignMasterKey(MasterKey):
 
     def extract(self, identity: Identity, *, hid: int = 1) -> SignKey:
         """Issue the signing key of an identity."""
-        return self._extract_one(identity, hid)
+        return self._extract(identity, hid)

@@ -1,12 +1,14 @@
-"""Running a protocol over a column of items, where one may fail or need another try."""
+"""Running a protocol over a column of items, of which any may fail."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sm9.errors import Error
 
 A = TypeVar("A")
 B = TypeVar("B")
+
+_KINDS_OF_ERROR_SHARED = 1024
 
 
 def only(results: Sequence[A | Error]) -> A:
@@ -18,13 +20,20 @@ def only(results: Sequence[A | Error]) -> A:
 
 
 def each(function: Callable[[A], B], items: Iterable[A]) -> list[B | Error]:
-    """Apply a function to each item, with its error in the place of an item that fails."""
+    """Apply a function to each item, with its error in the place of an item that fails.
+
+    An error keeps no frames, and equal ones are one object, so junk costs no more than good items.
+    """
     results: list[B | Error] = []
+    seen: dict[tuple[type, str], Error] = {}
     for item in items:
         try:
             results.append(function(item))
         except Error as error:
-            results.append(error)
+            error.__traceback__ = error.__context__ = error.__cause__ = None
+            if len(seen) == _KINDS_OF_ERROR_SHARED:
+                seen.clear()
+            results.append(seen.setdefault((type(error), str(error)), error))
     return results
 
 
@@ -37,12 +46,3 @@ def on_valid(
         return list(function(valid))
     results = iter(function(valid) if valid else ())
     return [item if isinstance(item, Error) else next(results) for item in items]
-
-
-def until_done(attempt: Callable[[Sequence[A]], Sequence[B | None]], items: Sequence[A]) -> list[B]:
-    """Run a randomised column function, and again on each item for which it gave None."""
-    results: list[Any] = list(attempt(items))
-    if None not in results:
-        return results
-    again = iter(until_done(attempt, [item for item, r in zip(items, results) if r is None]))
-    return [next(again) if result is None else result for result in results]

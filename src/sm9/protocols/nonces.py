@@ -1,10 +1,14 @@
 """Secret scalars from the operating system."""
 
 import secrets
+from collections.abc import Callable
 
 from sm9.fields.prime import Element
 
 ZERO = bytes(32)
+
+Draw = Callable[[Element, int], list[bytes]]
+"""A source of nonces. It is always `random_scalars`, but for the standard's own examples."""
 
 
 def random_scalars(order: Element, count: int) -> list[bytes]:

@@ -2,14 +2,12 @@
 
 import hmac
 from dataclasses import dataclass, field
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import ClassVar, Generic, NoReturn, Protocol, TypeVar
 
-from sm9 import engines
 from sm9.arguments import Bytes, as_bytes
 from sm9.curves.encoding import check_point, decode_point, encode_point
 from sm9.curves.parameters import Curve
 from sm9.errors import FormatError, KeyExchangeError
-from sm9.protocols.columns import only
 
 S = TypeVar("S")
 
@@ -43,14 +41,25 @@ def as_confirmation(value: object) -> bytes | None:
     return None if value is None else as_bytes(value, "confirmation")
 
 
-class _Side(Generic[S]):
-    __slots__ = ("_key", "_message", "_state", "_terms")
+class Exchange(Protocol):
+    """One party's key, and the terms on which it meets its peer."""
 
-    def __init__(self, key: Any, terms: Any, point: bytes, state: S) -> None:
+    curve: ClassVar[Curve]
+
+    def conclude(self, opening: Opening, reply: bytes) -> Agreement:
+        """Derive the initiator's agreement."""
+
+    def advice(self) -> str:
+        """Say why a confirmation may have failed."""
+
+
+class _Side(Generic[S]):
+    __slots__ = ("_exchange", "_message", "_state")
+
+    def __init__(self, exchange: Exchange, point: bytes, state: S) -> None:
         """Made by a private key's `initiate` or `respond`, not directly."""
-        self._key = key
-        self._terms = terms
-        self._message = encode_point(key._EXCHANGE_CURVE, point)
+        self._exchange = exchange
+        self._message = encode_point(exchange.curve, point)
         self._state = [state]
 
     @property
@@ -69,8 +78,7 @@ class _Side(Generic[S]):
 
     def _confirm(self, expected: bytes, confirmation: bytes | None) -> None:
         if confirmation is not None and not hmac.compare_digest(expected, confirmation):
-            advice = self._key._exchange_advice(self._terms)
-            raise KeyExchangeError(f"key confirmation failed: {advice}")
+            raise KeyExchangeError(f"key confirmation failed: {self._exchange.advice()}")
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a key exchange cannot be copied or pickled, as it may finish only once")
@@ -80,6 +88,7 @@ class Initiator(_Side[Opening]):
     """The side that starts an exchange. Send `message`, then call `finish` with the reply."""
 
     __slots__ = ("_confirmation",)
+    _confirmation: bytes
 
     @property
     def confirmation(self) -> bytes:
@@ -94,14 +103,7 @@ class Initiator(_Side[Opening]):
     def finish(self, message: Bytes, confirmation: Bytes | None) -> bytes:
         """Return the shared key, or raise KeyExchangeError. Pass None to skip confirmation."""
         reply, claimed = as_bytes(message, "message"), as_confirmation(confirmation)
-        engine = engines.current()
-        agreement = only(self._key._conclude(engine, [(self._terms, self._take(), reply)]))
-        return self._accept(agreement, claimed)
-
-    def _accept(self, agreement: Agreement, confirmation: bytes | None) -> bytes:
-        self._confirm(agreement.from_responder, confirmation)
-        self._confirmation: bytes = agreement.from_initiator
-        return agreement.key
+        return accept(self, self._exchange.conclude(self._take(), reply), claimed)
 
 
 class Responder(_Side[Agreement]):
@@ -109,8 +111,8 @@ class Responder(_Side[Agreement]):
 
     __slots__ = ("_confirmation",)
 
-    def __init__(self, key: Any, terms: Any, point: bytes, state: Agreement) -> None:
-        super().__init__(key, terms, point, state)
+    def __init__(self, exchange: Exchange, point: bytes, state: Agreement) -> None:
+        super().__init__(exchange, point, state)
         self._confirmation = state.from_responder
 
     @property
@@ -124,3 +126,22 @@ class Responder(_Side[Agreement]):
         agreement = self._take()
         self._confirm(agreement.from_initiator, claimed)
         return agreement.key
+
+
+# For a front end that finishes many exchanges at once, or keeps them outside the process.
+
+
+def exchange_of(side: Initiator | Responder) -> Exchange:
+    return side._exchange
+
+
+def take(side: Initiator | Responder) -> Opening | Agreement:
+    """Use up one side of an exchange, and return its secret state."""
+    return side._take()
+
+
+def accept(side: Initiator, agreement: Agreement, confirmation: bytes | None) -> bytes:
+    """Check the responder's confirmation (SM9's A6, SM2's A9), and return the shared key."""
+    side._confirm(agreement.from_responder, confirmation)
+    side._confirmation = agreement.from_initiator
+    return agreement.key

@@ -90,8 +90,8 @@ def test_scalars_near_the_ends_meet_the_exceptional_additions(subject, space):
 @spaces
 def test_tables(subject, space):
     base = Base(space, element_of(space))
-    subject.precompute(base)
-    width = subject.tiers(base)[-1][1]
+    table = subject.precompute(base)
+    width = table.width
     doublings = [(2 * d << 255 // width * width) % space.order for d in range(-15, 16, 2)]
 
     @settings(max_examples=10)
@@ -132,8 +132,8 @@ def test_values_of_the_wrong_size_never_reach_a_kernel(subject):
 
 def test_unvalidated_bytes_cannot_crash_a_kernel(subject):
     base = Base(G1, b"\xff" * 64)
-    subject.precompute(base)
-    assert len(subject.multiply_fixed(base, [b"\xff" * 32])[0]) == 64
+    table = subject.precompute(base)
+    assert len(subject.multiply_by_table(base.space, table, [b"\xff" * 32])[0]) == 64
     assert len(subject.pair(([b"\xff" * 64], Base(G2, bytes(128))))[0]) == 384
 
 

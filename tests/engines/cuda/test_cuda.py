@@ -157,4 +157,3 @@ def test_batches_agree_with_the_gmp_engine(cuda, monkeypatch):
     sealed = batch.encrypt(encrypting.public_key(), [("a", m) for m in messages], engine="cuda")
     for engine in ("gmp", "cuda"):
         assert batch.decrypt(encrypting.extract("a"), sealed[::16], engine=engine) == messages[::16]
-    assert cuda.latency_seconds(["pairing"]) > 0

@@ -18,7 +18,7 @@ from sm9.formats.describe import describe
 from sm9.formats.keyfiles.kinds import SHORT_NAMES
 from sm9.formats.messages.sm9_messages import MODES
 from sm9.formats.recognise import LONGEST
-from sm9.keys.base import PublicPointKey
+from sm9.keys.base import PublicPointKey, record_of
 from sm9.keys.issued import UserKey
 from sm9.keys.loading import KEY_CLASSES
 
@@ -150,7 +150,7 @@ def _load(
     key = passwords.unlock(path, lambda password: loader(data, password, **known))
     if not isinstance(key, UserKey):
         options.refuse("is for SM9 user keys only", id=identity, hid=hid, public=public)
-    elif key.identity is not None and key._public is not None:
+    elif key.identity is not None and record_of(key).public is not None:
         key.check_identity()  # The identity is about to be written down beside the key.
     return key
 

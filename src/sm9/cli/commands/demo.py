@@ -1,15 +1,15 @@
 """`sm9 demo`: a self-test that needs no files."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import sm9
-from sm9 import engines
-from sm9.cli import examples
 from sm9.cli.command import command
 from sm9.cli.errors import Failure
 from sm9.cli.terminal import say
 from sm9.cli.timing import timed
+from sm9.protocols import self_test
 
 T = TypeVar("T")
 
@@ -23,11 +23,11 @@ def demo() -> None:
 
     It reads and writes no file. Each time is that of a single call; see also `sm9 speed`.
     """
-    say(f"sm9 {sm9.__version__}, {engines.current().name} engine")
+    say(f"sm9 {sm9.__version__}, {sm9.current_engine()} engine")
     say()
     say("The standard's examples")
-    for label, check in examples.CHECKS.items():
-        _require(label, check)
+    for label in self_test.EXAMPLES:
+        _require(label, partial(self_test.passes, label, batches=False))
     say()
     say("A throwaway key centre")
     _signatures()
@@ -41,7 +41,7 @@ def demo() -> None:
     say("Everything works. Next: sm9 --help")
 
 
-def _step(label: str, function: Callable[..., T], *arguments: Any) -> T:
+def _step(label: str, function: Callable[..., T], *arguments: object) -> T:
     result, milliseconds = timed(function, *arguments)
     say(f"  {label:<56}{milliseconds:>7.2f} ms")
     return result
@@ -57,7 +57,7 @@ def _require(label: str, check: Callable[[], bool]) -> None:
         raise Failure("the self-test failed, so do not use this installation; reinstall sm9")
 
 
-def _refuses(function: Callable[..., object], *arguments: Any) -> bool:
+def _refuses(function: Callable[..., object], *arguments: object) -> bool:
     try:
         function(*arguments)
     except (sm9.InvalidSignature, sm9.DecryptionError):

@@ -17,6 +17,7 @@ from sm9.cli.files.passwords import Passwords
 from sm9.cli.progress import progress
 from sm9.cli.terminal import note
 from sm9.errors import Error, FormatError
+from sm9.keys.base import kind_of
 
 # The first chunk is short, so that the progress bar starts early.
 _FIRST_CHUNK, _CHUNK = 2_000, 20_000
@@ -74,7 +75,7 @@ def _load_master(data: bytes, password: str | None) -> Any:
     key = sm9.load_key(data, password)
     if not isinstance(key, sm9.SignMasterKey | sm9.EncryptMasterKey):
         raise FormatError(
-            f"this is an {key._KIND.value}, but a key centre's private master key is needed; "
+            f"this is an {kind_of(key).value}, but a key centre's private master key is needed; "
             "use the file that `sm9 setup` wrote with -o"
         )
     return key

@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import click
 
 import sm9
-from sm9 import engines
 from sm9.cli import options
 from sm9.cli.command import command
 from sm9.cli.progress import progress
 from sm9.cli.terminal import say
 from sm9.cli.timing import timed
-from sm9.engines.interface import GENERATOR
+from sm9.engines.interface import forget_shared
 
 _MESSAGE = bytes(32)
 _ALICE, _BOB = "alice@example.com", "bob@example.com"
@@ -66,7 +65,7 @@ def speed(scheme: str | None, seconds: float, as_json: bool) -> None:
             advance(1)
     report = {
         "version": sm9.__version__,
-        "engine": engines.current().name,
+        "engine": sm9.current_engine(),
         "python": f"{platform.python_implementation()} {platform.python_version()}",
         "machine": f"{platform.system()} {platform.machine()}",
         "results": results,
@@ -127,10 +126,8 @@ def _finish(a: sm9.Initiator, b: sm9.Responder) -> None:
 
 def _fresh(keys: tuple[Any, ...]) -> list[Any]:
     """Return the keys as a new process would have them: no tables, not even the generators'."""
-    copies = [copy.copy(key) for key in keys]
-    for generator in GENERATOR.values():
-        generator.derived.clear()
-    return copies
+    forget_shared()
+    return [copy.copy(key) for key in keys]
 
 
 def _median(sample: Callable[[], float], seconds: float) -> float:

@@ -60,9 +60,6 @@ class DeviceRunner:
         _call("cuInit", 0)
         self._context = _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", 0))
 
-    def is_cached(self, program: Program) -> bool:
-        return ptx.CACHE.read(program.name()) is not None
-
     def share(self, data: bytes) -> Memory:
         with _entered(self._context):
             memory = Memory(self._context, len(data))

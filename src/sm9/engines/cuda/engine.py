@@ -2,7 +2,6 @@
 
 import itertools
 import operator
-import time
 from array import array
 from collections.abc import Sequence
 from typing import Any
@@ -11,35 +10,18 @@ from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
 from sm9.engines.compiled import CompiledEngine, Kernel, Runner
 from sm9.engines.compiler.hash_programs import hash_range, kdf_blocks
-from sm9.engines.interface import GENERATOR, GT, Column
+from sm9.engines.interface import GT, Column
 from sm9.primitives.hashing import Prefix
 
 _HASHING_PAYS = 256
 _LONGEST_KEY = 1024  # Each block hashes its input anew, so long key streams stay on the host.
-_DRIVER_COMPILE_FACTOR = 4  # The driver compiles the PTX again; a guess until it has been timed.
 
 
 class CudaEngine(CompiledEngine):
     def __init__(self, runner: Runner) -> None:
         # Tables and lines are long serial chains, which one CPU core builds sooner than one thread.
         super().__init__("cuda", runner, dict.fromkeys((G1, G2, GT, SM2), 8), load_engine("native"))
-        self._latencies: dict[bool, float] = {}
-
-    def startup_seconds(self, kernels: Sequence[str]) -> float:
-        return _DRIVER_COMPILE_FACTOR * super().startup_seconds(kernels)
-
-    def latency_seconds(self, kernels: Sequence[str]) -> float:
-        """Time a single item of the longest kernel on this device."""
-        pairing, point = any("pairing" in name for name in kernels), [G1.generator]
-        if pairing not in self._latencies:
-            for _ in range(2):  # The first run may compile.
-                start = time.perf_counter()
-                if pairing:
-                    self.pair((point, GENERATOR[G2]))
-                else:
-                    self.multiply(G1, point, [bytes(32)])
-            self._latencies[pairing] = time.perf_counter() - start
-        return self._latencies[pairing]
+        self.shortest_run = _HASHING_PAYS  # Fewer items are not worth a launch of their own.
 
     def hash_blocks(self, kernel: Kernel, inputs: Column, blocks: int) -> bytes:
         """Return the first `blocks` KDF blocks of each non-empty input, all joined."""

@@ -1,4 +1,4 @@
-"""The default engine: Python on GMP integers."""
+"""The engine that runs everywhere: Python on GMP integers."""
 
 from sm9.engines.gmp.engine import GmpEngine
 

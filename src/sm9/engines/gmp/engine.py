@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from operator import mul
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from gmpy2 import mpz
 
@@ -14,30 +15,20 @@ from sm9.curves import twist
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.multiplication import multiply_public, multiply_secret
 from sm9.curves.parameters import G1, G2, SM2
-from sm9.engines.gmp import packed
-from sm9.engines.gmp.merged import MergedLines
-from sm9.engines.gmp.pairings import TARGET, StoredLines, merged_pairing, pairing
+from sm9.engines.gmp import packed, pairings
+from sm9.engines.gmp.pairings import TARGET, StoredLines
 from sm9.engines.gmp.points import GmpG1, GmpPoints
-from sm9.engines.gmp.signers import SignerCache
 from sm9.engines.gmp.tables import (
     COMB,
     TORUS_WIDTHS,
     CombTable,
+    GmpTable,
     PointTable,
     TorusTable,
     WindowTable,
 )
-from sm9.engines.interface import (
-    GENERATOR,
-    GT,
-    IDENTITY,
-    RECODING,
-    Base,
-    Column,
-    Engine,
-    Formula,
-    Space,
-)
+from sm9.engines.interface import GT, RECODING, Column, Engine, Formula, Space, Term
+from sm9.engines.tables import Steps, Table, Tier
 from sm9.fields.prime import Element, invert_or_zero
 from sm9.pairing import rate
 
@@ -46,7 +37,7 @@ class _Arithmetic(NamedTuple):
     group: Group
     read: Callable[[bytes], Entry]
     write: Callable[[Entry], bytes]
-    tiers: Sequence[tuple[int, int]]
+    tiers: Sequence[Tier]
 
     def finish(self, totals: Sequence[Sum]) -> Column:
         """Encode results, which share one inversion."""
@@ -55,12 +46,14 @@ class _Arithmetic(NamedTuple):
 
 # A tier's uses are its build time over what it saves on the tier before. The widest keep a key
 # within 32 MB: 20 MB in GT and 6.5 MB for a point.
-_POINT_TIERS = ((20, 6), (1200, 10), (12_000, 12))
+_POINT_TIERS = (Tier(20, 6, 210_000), Tier(1200, 10, 2_200_000), Tier(12_000, 12, 7_000_000))
+_TWIST_TIERS = (Tier(16, 6, 1_200_000), Tier(800, 10, 11_000_000))
+_TARGET_TIERS = (Tier(6, COMB, 420_000), Tier(120, 7, 7_000_000), Tier(8000, 11, 22_000_000))
 _ARITHMETIC: dict[Space, _Arithmetic] = {
     G1: _Arithmetic(GmpG1(), G1.read, G1.write, _POINT_TIERS),
     SM2: _Arithmetic(GmpPoints(SM2), SM2.read, SM2.write, _POINT_TIERS),
-    G2: _Arithmetic(twist.TwistGroup(), G2.read, G2.write, ((16, 6), (800, 10))),
-    GT: _Arithmetic(TARGET, packed.from_bytes, packed.to_bytes, ((6, COMB), (120, 7), (8000, 11))),
+    G2: _Arithmetic(twist.TwistGroup(), G2.read, G2.write, _TWIST_TIERS),
+    GT: _Arithmetic(TARGET, packed.from_bytes, packed.to_bytes, _TARGET_TIERS),
 }
 _WIDEST_POINT_TABLE = 14  # 23 MB
 _NAF_WIDTH = 5
@@ -95,16 +88,17 @@ def _public_multiple(space: Space, terms: Iterable[tuple[bytes, bytes]]) -> Sum:
     return multiply_public(group, short, _NAF_WIDTH if lattice is None else _NAF_WIDTH - 1)
 
 
-def _multiple(base: Base, table: Any, scalar: bytes, public: bool = False) -> Sum:
-    if table is not None:
-        return table.multiply(_number(scalar))
+def _multiples(space: Space, term: Term, public: bool) -> list[Sum]:
+    if term.table is not None:
+        return list(map(cast(GmpTable, term.table).multiply, _numbers(term.column)))
     if public:
-        return _public_multiple(base.space, [(base.value, scalar)])
-    return _secret_multiple(base.space, base.value, scalar)
+        return [_public_multiple(space, [pair]) for pair in zip(term.elements, term.column)]
+    return [_secret_multiple(space, *pair) for pair in zip(term.elements, term.column)]
 
 
 class GmpEngine(Engine):
     name = "gmp"
+    signer_sightings = 24
 
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
         return [(value % order).to_bytes(32, "big") for value in _apply(formula, columns)]
@@ -137,67 +131,52 @@ class GmpEngine(Engine):
         totals = [_public_multiple(space, [term]) for term in zip(elements, scalars)]
         return _ARITHMETIC[space].finish(totals)
 
-    def multiply_fixed(self, base: Base, scalars: Column) -> Column:
-        table = self.earned_table(base, len(scalars))
-        return _ARITHMETIC[base.space].finish([_multiple(base, table, k) for k in scalars])
+    def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column:
+        totals = list(map(cast(GmpTable, table).multiply, _numbers(scalars)))
+        return _ARITHMETIC[space].finish(totals)
 
-    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column, public: bool = False) -> Column:
-        arithmetic = _ARITHMETIC[p.space]
-        left, right = self.earned_table(p, len(a)), self.earned_table(q, len(b))
-        if isinstance(left, PointTable) and isinstance(right, PointTable):
-            totals = [left.multiply_with(_number(i), right, _number(j)) for i, j in zip(a, b)]
-        elif public and left is None and right is None:
-            totals = [_public_multiple(p.space, [(p.value, i), (q.value, j)]) for i, j in zip(a, b)]
+    def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:
+        arithmetic, first, second = _ARITHMETIC[space], left.table, right.table
+        if isinstance(first, PointTable) and isinstance(second, PointTable):
+            scalars = zip(_numbers(left.column), _numbers(right.column))
+            totals = [first.multiply_with(a, second, b) for a, b in scalars]
+        elif public and first is None and second is None:
+            rows = zip(zip(left.elements, left.column), zip(right.elements, right.column))
+            totals = [_public_multiple(space, row) for row in rows]
         else:
-            firsts = [_multiple(p, left, k, public) for k in a]
-            seconds = arithmetic.group.normalise([_multiple(q, right, k, public) for k in b])
-            totals = list(map(arithmetic.group.add_complete, firsts, seconds))
+            seconds = arithmetic.group.normalise(_multiples(space, right, public))
+            totals = [*map(arithmetic.group.add_complete, _multiples(space, left, public), seconds)]
         return arithmetic.finish(totals)
 
-    def lines(self, base: Base) -> StoredLines:
-        return base.remember((self, "lines"), lambda: StoredLines(base.value))
+    def pair_terms(self, terms: Sequence[Term]) -> Column:
+        def pairs(term: Term) -> Iterable[tuple[bytes, StoredLines]]:
+            if term.table is None:
+                return zip(term.column, map(functools.lru_cache(1)(StoredLines), term.elements))
+            return zip(term.column, repeat(cast(StoredLines, term.table)))
 
-    def precompute_lines(self, base: Base) -> None:
-        self.lines(base).merge()
-
-    def pair(self, *terms: tuple[Column, Base]) -> Column:
-        columns, stored = [points for points, _ in terms], [self.lines(base) for _, base in terms]
-        for lines in set(stored):
-            lines.count_uses(len(columns[0]))
-        return [packed.to_bytes(pairing(zip(row, stored))) for row in zip(*columns)]
-
-    def pair_identity(self, public: Base, h1: Column, s: Column, h: Column) -> Column:
-        def identity_lines(h1: bytes) -> MergedLines | None:
-            point = self.add(G2, self.multiply_fixed(GENERATOR[G2], [h1]), [public.value])[0]
-            return None if point == IDENTITY[G2] else MergedLines(G2.read(point))
-
-        signers = public.remember((self, "signers"), SignerCache)
-        values: list[bytes] = []
-        for one_h1, one_s, one_h in zip(h1, s, h):
-            lines = signers.lines(one_h1, identity_lines)
-            if lines is None:
-                values += super().pair_identity(public, [one_h1], [one_s], [one_h])
-            else:
-                g = self.master_pairing(public)
-                power = _multiple(g, self.earned_table(g, 1), one_h, public=True)
-                values.append(packed.to_bytes(TARGET.add(merged_pairing(one_s, lines), power)))
-        return values
+        return [packed.to_bytes(pairings.pairing(row)) for row in zip(*map(pairs, terms))]
 
     def in_gt(self, value: bytes) -> bool:
         checks = rate.in_gt(TARGET, packed.from_bytes(value))
         return all(packed.flat(a) == packed.flat(b) for a, b in checks)
 
-    def tiers(self, base: Base) -> Sequence[tuple[int, int]]:
-        return _ARITHMETIC[base.space].tiers
+    def table_tiers(self, space: Space) -> Sequence[Tier]:
+        return _ARITHMETIC[space].tiers
 
-    def widest(self, base: Base) -> int:
-        return _WIDEST_POINT_TABLE if base.space in (G1, SM2) else super().widest(base)
+    def line_tiers(self) -> Sequence[Tier]:
+        return pairings.LINE_TIERS
 
-    def build_table(self, base: Base, width: int) -> CombTable | PointTable | WindowTable:
-        group, read, _, _ = _ARITHMETIC[base.space]
-        if width == COMB:
-            return CombTable(group, read(base.value))
-        kind: Any = PointTable if isinstance(group, GmpPoints) else WindowTable
-        if base.space is GT and width in TORUS_WIDTHS:
-            kind = TorusTable
-        return kind(group, base.space.order, read(base.value), width)
+    def widest(self, space: Space) -> int:
+        return _WIDEST_POINT_TABLE if space in (G1, SM2) else super().widest(space)
+
+    def build_table(self, space: Space, element: bytes, width: int) -> Steps[Table]:
+        group, read, _, _ = _ARITHMETIC[space]
+        kind: type[GmpTable] = PointTable if isinstance(group, GmpPoints) else WindowTable
+        if space is GT:
+            kind = CombTable if width == COMB else TorusTable if width in TORUS_WIDTHS else kind
+        table = kind(group, space.order, width)
+        yield from table.fill(read(element))
+        return table
+
+    def build_lines(self, point: bytes, width: int) -> Steps[Table]:
+        return pairings.build_lines(point, width)

@@ -63,7 +63,7 @@ def _divide(polynomial: Polynomial, root: Pair) -> Polynomial:
     return quotient[::-1]
 
 
-def _functions(point: Affine) -> Iterator[Function]:
+def functions_of(point: Affine) -> Iterator[Function]:
     def noting(step: Step) -> Step:
         def noted(total: Affine, *other: Affine) -> Element:
             (slope, constant), following = step(total, *other)
@@ -95,9 +95,9 @@ class MergedLines:
     others of its class modulo 6. A class has at most ten, so slots stay below 10q².
     """
 
-    def __init__(self, point: Affine) -> None:
+    def __init__(self, functions: Sequence[Function]) -> None:
         columns: dict[int, list[Element]] = {}
-        for window, function in enumerate(_functions(point)):
+        for window, function in enumerate(functions):
             for j, polynomial in enumerate(function):
                 for i, pair in enumerate(polynomial):
                     weight = 2 * i + 3 * j

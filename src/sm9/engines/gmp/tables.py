@@ -1,49 +1,86 @@
 """Fixed-base tables as Python lists."""
 
 import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from itertools import accumulate, chain
 from operator import getitem
+from typing import TypeVar
 
 from gmpy2 import mpz, pack, unpack
 
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.recoding import window_bits, window_widths
-from sm9.curves.tables import build_rows, sum_windows
+from sm9.curves.tables import build_row, sum_windows
 from sm9.engines.gmp import torus
 from sm9.engines.gmp.comb import build_comb, comb_power
+from sm9.engines.tables import Steps, Table
 from sm9.fields.prime import Element
+
+T = TypeVar("T")
 
 COMB = 1
 """The width that stands for a Comb table, the smallest kind."""
-
 TORUS_WIDTHS = (10, 11, 12)
 """These give 26, 24 and 22 rows."""
+_PIECE_WIDTH = 7
 
 
-class CombTable:
-    width = COMB
+def _row_pieces(
+    group: Group, element: Entry, width: int, store: Callable[[list[Entry]], Sequence[T]]
+) -> Steps[tuple[list[Sequence[T]], Entry]]:
+    """Build a row 64 entries at a time. Return its stored pieces in order, and the next element.
 
-    def __init__(self, group: Group, element: Entry) -> None:
+    `store` takes positive entries, and returns their negatives in reverse and then themselves.
+    """
+    piece, stride = build_row(group, element, min(width, _PIECE_WIDTH))
+    both = [store(piece)]
+    while len(both) * len(piece) < 1 << (width - 1):
+        yield
+        piece = group.normalise([group.add(group.lift(entry), stride) for entry in piece])
+        both.append(store(piece))
+    yield
+    if len(both) > 1:
+        (stride,) = group.normalise([group.add(group.lift(piece[-1]), element)])
+    half = len(both[0]) // 2
+    return [*(p[:half] for p in reversed(both)), *(p[half:] for p in both)], stride
+
+
+class GmpTable(Table, ABC):
+    def __init__(self, group: Group, order: Element, width: int) -> None:
+        self.width = width
         self._group = group
-        self._entries = build_comb(group, element)
+        self._order = order
+
+    @abstractmethod
+    def fill(self, element: Entry) -> Steps[None]: ...
+
+    @abstractmethod
+    def multiply(self, k: Element) -> Sum: ...
+
+
+class CombTable(GmpTable):
+    def fill(self, element: Entry) -> Steps[None]:
+        yield
+        self._entries = build_comb(self._group, element)
 
     def multiply(self, k: Element) -> Sum:
         return comb_power(self._group, self._entries, k)
 
 
-class WindowTable:
+class WindowTable(GmpTable):
     """Signed windows. Both signs are stored, so a look-up is one index, with no branch."""
 
-    def __init__(self, group: Group, order: Element, element: Entry, width: int) -> None:
-        self.width = width
-        self._group = group
-        self._order = order
-        self._rows = list(map(self._store, build_rows(group, element, window_widths(width))))
+    def fill(self, element: Entry) -> Steps[None]:
+        self._rows: list[tuple[Entry, ...]] = []
+        for width in window_widths(self.width):
+            pieces, element = yield from _row_pieces(self._group, element, width, self._store)
+            self._rows.append(tuple(chain.from_iterable(pieces)))
         # `unpack` drops leading zero digits, unless a bit is set above them.
-        self._guard = mpz(1) << width * len(self._rows)
+        self._guard = mpz(1) << (self.width * len(self._rows))
 
-    def _store(self, row: list[Entry]) -> list[Entry]:
-        return self._group.signed(row)
+    def _store(self, entries: list[Entry]) -> list[Entry]:
+        return self._group.signed(entries)
 
     def _add_up(self, entries: list[Entry]) -> Sum:
         return sum_windows(self._group, entries, len(entries))
@@ -60,29 +97,27 @@ def point_widths(width: int) -> list[int]:
     return [width + (i < spare) for i in range(count)]
 
 
-def _row_bytes(points: list[Entry]) -> bytes:
-    return pack(list(chain.from_iterable(points)), 256).to_bytes(64 * len(points), "little")
-
-
-class PointTable:
+class PointTable(GmpTable):
     """The same for points over a prime field, with each row as one string of bytes.
 
     An entry is then 64 bytes in one place, where Python objects would be 200 in five. That saves
     more in cache misses than it costs to make the numbers, and leaves room for wider windows.
     """
 
-    def __init__(self, group: Group, order: Element, element: Entry, width: int) -> None:
-        self.width = width
-        self._group = group
-        self._order = order
-        widths = point_widths(width)
-        rows = (_row_bytes(group.signed(row)) for row in build_rows(group, element, widths))
-        masks = [(1 << bits) - 1 << 6 for bits in widths]
-        self._rows = list(zip(accumulate(widths, initial=0), masks, rows))
+    def fill(self, element: Entry) -> Steps[None]:
+        widths = point_widths(self.width)
+        self._rows: list[tuple[int, int, bytes]] = []
+        for shift, width in zip(accumulate(widths, initial=0), widths):
+            pieces, element = yield from _row_pieces(self._group, element, width, self._store)
+            self._rows.append((shift, ((1 << width) - 1) << 6, b"".join(map(bytes, pieces))))
+
+    def _store(self, points: list[Entry]) -> bytes:
+        numbers = list(chain.from_iterable(self._group.signed(points)))
+        return pack(numbers, 256).to_bytes(32 * len(numbers), "little")
 
     def _chosen(self, k: Element) -> list[bytes]:
         offsets = int(window_bits(k, self._order) << 6)
-        return [row[(at := offsets >> shift & mask) : at + 64] for shift, mask, row in self._rows]
+        return [row[(at := (offsets >> shift) & mask) : at + 64] for shift, mask, row in self._rows]
 
     def _add_up(self, chosen: list[bytes]) -> Sum:
         numbers = unpack(mpz.from_bytes(b"".join(chosen), "little"), 256)
@@ -108,10 +143,10 @@ class TorusTable(WindowTable):
     It takes five times as long to build for each entry, and half the memory.
     """
 
-    def _store(self, row: list[Entry]) -> list[Entry]:
-        entries = torus.compress(row)
+    def _store(self, entries: list[Entry]) -> list[Entry]:
+        halved = torus.compress(entries)
         # A result keeps the buffer of whatever longer number it recycled; bulk copies do not.
-        both = [*map(torus.negate, reversed(entries)), *entries]
+        both = [*map(torus.negate, reversed(halved)), *halved]
         return unpack(pack(both, torus.ENTRY_BITS), torus.ENTRY_BITS)
 
     def _add_up(self, entries: list[Entry]) -> Sum:

@@ -68,9 +68,6 @@ class HostRunner:
             llvm.VERSION, cpu.triple, cpu.cpu, cpu.features.flatten(), backend.name
         )
 
-    def is_cached(self, program: Program) -> bool:
-        return self.cache.read(program.name()) is not None
-
     def share(self, data: bytes) -> bytes:
         return data
 

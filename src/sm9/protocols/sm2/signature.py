@@ -1,15 +1,30 @@
-"""The SM2 signature, on digests e = SM3(Z + M)."""
+"""The SM2 signature, on digests e = SM3(Z ‖ M)."""
 
+from dataclasses import dataclass
+
+from sm9.arguments import as_bytes, as_fields
 from sm9.curves.parameters import SM2
 from sm9.engines.interface import GENERATOR, IDENTITY, Base, Engine
-from sm9.errors import FormatError, InvalidSignature
+from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.fields.prime import Element
-from sm9.formats.messages.sm2_messages import decode_signature
+from sm9.formats.messages.sm2_messages import decode_signature, encode_signature
 from sm9.primitives import sm3
-from sm9.protocols import nonces
+from sm9.protocols.columns import each, on_valid
+from sm9.protocols.nonces import Draw
+from sm9.protocols.operation import Bases, Operation, Rows
 
-_ORDER = int(SM2.order)
+_N = int(SM2.order)
 _CURVE_BYTES = SM2.write((SM2.a % SM2.p, SM2.b)) + SM2.generator
+_G = GENERATOR[SM2]
+
+Signed = tuple[bytes, bytes]
+"""A digest and a signature."""
+
+
+@dataclass(frozen=True, repr=False, slots=True)
+class Signer:
+    factor: bytes
+    """(1 + d)⁻¹ mod n, which is all that signing needs of d."""
 
 
 def identity_hash(identity: bytes, point: bytes) -> bytes:
@@ -22,49 +37,100 @@ def _reciprocal(d: Element) -> tuple[Element, Element]:
     return 1, d + 1
 
 
-def signing_factor(engine: Engine, d: bytes) -> bytes:
-    """Return (1 + d)⁻¹."""
-    return engine.evaluate_quotient(_reciprocal, SM2.order, [d])[0]
+def signer(engine: Engine, d: bytes) -> Signer:
+    return Signer(engine.evaluate_quotient(_reciprocal, SM2.order, [d])[0])
 
 
-def _r(digest: bytes, point: bytes) -> int:
-    return (int.from_bytes(digest, "big") + int.from_bytes(point[:32], "big")) % _ORDER
+def _check_digest(value: object) -> bytes:
+    digest = as_bytes(value, "digest")
+    if len(digest) != 32:
+        raise FormatError(
+            f"a digest is the 32 bytes of SM3(Z + message), not {len(digest)}; "
+            "for a message, call sign or verify"
+        )
+    return digest
 
 
-def _s(factor: Element, k: Element, r: Element) -> Element:
+def r_of(e: bytes, point: bytes) -> bytes:
+    """Return (e + x1) mod n, which is public."""
+    return ((int.from_bytes(e, "big") + int.from_bytes(point[:32], "big")) % _N).to_bytes(32, "big")
+
+
+def s_of(factor: Element, k: Element, r: Element) -> Element:
     # (k - r·d)/(1 + d) = (k + r)/(1 + d) - r, which needs no d.
     return factor * (k + r) - r
 
 
-def sign(engine: Engine, factor: bytes, digest: bytes) -> tuple[bytes, bytes]:
-    """Return r and s."""
-    while True:
-        k = nonces.random_scalars(_ORDER, 1)
-        r = _r(digest, engine.multiply_fixed(GENERATOR[SM2], k)[0])
-        r_bytes = r.to_bytes(32, "big")
-        (s_bytes,) = engine.evaluate(_s, SM2.order, [factor], k, [r_bytes])
-        s = int.from_bytes(s_bytes, "big")
-        # The standard's test r + k = n is r + s = n, in public values.
-        if r and s and r + s != _ORDER:
-            return r_bytes, s_bytes
-
-
-def _holds(engine: Engine, public: Base, digest: bytes, r_bytes: bytes, s_bytes: bytes) -> bool:
+def _t_of(r_bytes: bytes, s_bytes: bytes) -> bytes | None:
+    """Return t = (r + s) mod n, unless it is 0 or r or s lies outside [1, n - 1]."""
     r, s = int.from_bytes(r_bytes, "big"), int.from_bytes(s_bytes, "big")
-    if not (0 < r < _ORDER and 0 < s < _ORDER and r + s != _ORDER):
-        return False
-    t = ((r + s) % _ORDER).to_bytes(32, "big")
-    (point,) = engine.multiply_sum(GENERATOR[SM2], [s_bytes], public, [t], public=True)
-    return point != IDENTITY[SM2] and _r(digest, point) == r
+    return ((r + s) % _N).to_bytes(32, "big") if 0 < r < _N and 0 < s < _N != r + s else None
 
 
-def verify(engine: Engine, public: Base, digest: bytes, signature: bytes) -> None:
-    try:
-        readings = decode_signature(signature)
-    except FormatError as error:
-        raise InvalidSignature(f"the signature is malformed: {error}") from None
-    if not any(_holds(engine, public, digest, r, s) for r, s in readings):
-        raise InvalidSignature(
-            "the signature does not match: check the message, the public key and the signer's "
-            "identity (OpenSSL signs with the empty one unless told otherwise)"
-        )
+def _sign(engine: Engine, rows: Rows[Signer, bytes], format: str, draw: Draw) -> list[bytes | None]:
+    """GB/T 32918.2, signature generation. A1 and A2 made the digest."""
+    keys, e = zip(*rows)
+    k = draw(_N, len(rows))  # A3
+    points = engine.multiply_fixed(_G, k)  # A4: (x1, y1) = [k]G
+    r = list(map(r_of, e, points))  # A5: r = (e + x1) mod n
+    s = engine.evaluate(s_of, SM2.order, [key.factor for key in keys], k, r)  # A6
+    # A5 and A6 draw again if r = 0, s = 0 or r + k = n. The last is r + s = n, in public values.
+    return [encode_signature(*pair, format) if _t_of(*pair) else None for pair in zip(r, s)]  # A7
+
+
+def _sign_bases(engine: Engine, key: Signer) -> Bases:
+    return Bases(foremost=[_G])
+
+
+def _check_signed(item: object) -> Signed:
+    digest, signature = as_fields(item, "digest", "signature")
+    return _check_digest(digest), as_bytes(signature, "signature")
+
+
+def _verify(engine: Engine, rows: Rows[Base, Signed], lenient: bool, _: Draw) -> list[bool | Error]:
+    """GB/T 32918.2, verification. Some bytes have two readings as (r, s), and either may hold."""
+
+    def read(row: tuple[Base, Signed]) -> tuple[Base, bytes, list[tuple[bytes, bytes]]]:
+        public, (e, signature) = row  # B3 and B4 made the digest.
+        try:
+            return public, e, decode_signature(signature, lenient)
+        except FormatError as error:
+            cause = f"the signature is malformed: {error.args[0]}"
+            raise InvalidSignature(cause, step=error.step) from None
+
+    def check(rows: list[tuple[Base, bytes, list[tuple[bytes, bytes]]]]) -> list[bool | Error]:
+        claims = [
+            (index, public, e, r, s, t)
+            for index, (public, e, readings) in enumerate(rows)
+            for r, s in readings
+            if (t := _t_of(r, s))  # B1, B2, B5
+        ]
+        valid = set()
+        if claims:
+            indices, publics, digests, r_column, s_column, t_column = zip(*claims)
+            points = engine.multiply_sum(_G, s_column, publics, t_column, public=True)  # B6
+            for index, e, r, point in zip(indices, digests, r_column, points):
+                if point != IDENTITY[SM2] and r_of(e, point) == r:  # B7: R = (e + x1) mod n
+                    valid.add(index)
+        return [index in valid or _mismatch() for index in range(len(rows))]
+
+    return on_valid(check, each(read, rows))
+
+
+def _mismatch() -> InvalidSignature:
+    return InvalidSignature(
+        "the signature does not match: check the message, the public key and the signer's "
+        "identity (OpenSSL signs with the empty one unless told otherwise)"
+    )
+
+
+def public_bases(engine: Engine, public: Base) -> Bases:
+    return Bases([_G], foremost=[public])
+
+
+SIGN: Operation[Signer, bytes, str, bytes] = Operation(
+    "sign", _sign, _check_digest, _sign_bases, 0.06
+)
+VERIFY: Operation[Base, Signed, bool, bool] = Operation(
+    "verify", _verify, _check_signed, public_bases, 0.6
+)

@@ -14,7 +14,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from sm9.errors import KeyExchangeError
-from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder
+from sm9.keys.encryption import Exchange
+from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder, exchange_of, take
 from sm9.protocols.sm9.exchange import Terms
 from sm9.service import limits
 from sm9.service.access.tokens import Entry
@@ -38,7 +39,9 @@ def _context(role: bytes, token: Entry, key: Any) -> bytes:
 
 def seal(centre: Centre, token: Entry, side: Initiator | Responder) -> bytes:
     """Use up one side of an exchange, and return the state from which it can be resumed."""
-    secret, terms = side._take(), side._terms
+    exchange = exchange_of(side)
+    assert isinstance(exchange, Exchange)
+    secret, terms = take(side), exchange.terms
     if isinstance(secret, Opening):
         role, values = b"I", secret.secret
     else:
@@ -46,7 +49,9 @@ def seal(centre: Centre, token: Entry, side: Initiator | Responder) -> bytes:
     header = _HEADER.pack(int(time.time()) + limits.STATE_SECONDS, terms.length, len(terms.peer))
     content = header + side.message[-_POINT:] + terms.peer + values
     salt = secrets.token_bytes(_SALT_BYTES)
-    return salt + _cipher(centre, salt).encrypt(_NONCE, content, _context(role, token, side._key))
+    return salt + _cipher(centre, salt).encrypt(
+        _NONCE, content, _context(role, token, exchange.key)
+    )
 
 
 def _unseal(centre: Centre, context: bytes, state: bytes) -> tuple[Terms, bytes, bytes]:
@@ -68,10 +73,10 @@ def _unseal(centre: Centre, context: bytes, state: bytes) -> tuple[Terms, bytes,
 
 def resume_initiator(centre: Centre, token: Entry, key: Any, state: bytes) -> Initiator:
     terms, point, secret = _unseal(centre, _context(b"I", token, key), state)
-    return Initiator(key, terms, point, Opening(secret, point))
+    return Initiator(Exchange(key, terms), point, Opening(secret, point))
 
 
 def resume_responder(centre: Centre, token: Entry, key: Any, state: bytes) -> Responder:
     terms, point, values = _unseal(centre, _context(b"R", token, key), state)
     ours, theirs, shared = values[:_DIGEST], values[_DIGEST : 2 * _DIGEST], values[2 * _DIGEST :]
-    return Responder(key, terms, point, Agreement(shared, ours, theirs))
+    return Responder(Exchange(key, terms), point, Agreement(shared, ours, theirs))

@@ -1,0 +1,137 @@
+"""Sealing, encrypting and encapsulating in batches, and their inverses."""
+
+from collections.abc import Iterable
+from concurrent.futures import Executor
+
+from sm9.arguments import Bytes, Identity, as_hid, as_length
+from sm9.batch.dispatch import Plan
+from sm9.batch.rows import Keyed, Keys, class_of, refuse_options
+from sm9.errors import DecryptionError, Error
+from sm9.keys import sm2
+from sm9.keys.base import point_of
+from sm9.keys.encryption import (
+    EncryptKey,
+    EncryptMasterPublicKey,
+    decrypt_options,
+    encapsulate_options,
+    encrypt_options,
+    receiver_of,
+)
+from sm9.keys.issued import misissued
+from sm9.protocols.operation import I, O, Operation
+from sm9.protocols.sm2 import encryption as sm2_encryption
+from sm9.protocols.sm9.encryption import DECRYPT, ENCRYPT
+from sm9.protocols.sm9.kem import DECAPSULATE, ENCAPSULATE, Receiver
+from sm9.protocols.sm9.sealing import SEAL, UNSEAL
+
+
+def _open(
+    plan: Plan, operation: Operation[Receiver, I, O, bytes], keyed: Keyed[EncryptKey], options: O
+) -> list[bytes | Error]:
+    """Decrypt, and where that fails, say so if the key is not its identity's."""
+    explained: dict[int, DecryptionError | None] = {}
+
+    def explain(key: EncryptKey, error: DecryptionError) -> DecryptionError:
+        if id(key) not in explained:
+            problem = misissued(key, plan.local_engine)
+            explained[id(key)] = DecryptionError(problem) if problem else None
+        return explained[id(key)] or error
+
+    results = plan.run(operation, keyed.rows(receiver_of, operation.check), options)
+    return [
+        explain(key, result) if isinstance(result, DecryptionError) else result
+        for key, result in zip(keyed.keys(), results)
+    ]
+
+
+def seal(
+    public: Keys[EncryptMasterPublicKey],
+    items: Iterable[tuple[Identity, Bytes] | tuple[Identity, Bytes, Bytes]],
+    *,
+    hid: int = 3,
+    engine: str = "auto",
+    executor: Executor | None = None,
+) -> list[bytes | Error]:
+    """Seal each (identity, message) or (identity, message, associated_data)."""
+    rows = Keyed(EncryptMasterPublicKey, public, items).rows(point_of, SEAL.check)
+    return Plan(engine, executor).run(SEAL, rows, as_hid(hid))
+
+
+def unseal(
+    key: Keys[EncryptKey],
+    items: Iterable[Bytes | tuple[Bytes, Bytes]],
+    *,
+    engine: str = "auto",
+    executor: Executor | None = None,
+) -> list[bytes | Error]:
+    """Open each sealed value or (sealed, associated_data)."""
+    return _open(Plan(engine, executor), UNSEAL, Keyed(EncryptKey, key, items), None)
+
+
+def encrypt(
+    public: Keys[EncryptMasterPublicKey] | Keys[sm2.PublicKey],
+    pairs: Iterable[tuple[Identity, Bytes]] | Iterable[Bytes],
+    *,
+    hid: int = 3,
+    mode: str = "xor",
+    format: str = "der",
+    mac: str = "standard",
+    engine: str = "auto",
+    executor: Executor | None = None,
+) -> list[bytes | Error]:
+    """Encrypt each (identity, message), or with SM2 keys each message."""
+    plan = Plan(engine, executor)
+    if class_of(public, sm2.PublicKey, EncryptMasterPublicKey) is EncryptMasterPublicKey:
+        rows = Keyed(EncryptMasterPublicKey, public, pairs).rows(point_of, ENCRYPT.check)
+        return plan.run(ENCRYPT, rows, encrypt_options(hid, mode, format, mac))
+    refuse_options(public, hid=hid != 3, mode=mode != "xor", mac=mac != "standard")
+    messages = Keyed(sm2.PublicKey, public, pairs).rows(point_of, sm2_encryption.ENCRYPT.check)
+    return plan.run(sm2_encryption.ENCRYPT, messages, sm2.as_ciphertext_format(format))
+
+
+def decrypt(
+    key: Keys[EncryptKey] | Keys[sm2.PrivateKey],
+    ciphertexts: Iterable[Bytes],
+    *,
+    mode: str | None = None,
+    engine: str = "auto",
+    executor: Executor | None = None,
+    length: int | None = None,
+) -> list[bytes | Error]:
+    """Decrypt each ciphertext. `mode` and `length` are for SM9 keys."""
+    plan = Plan(engine, executor)
+    if class_of(key, EncryptKey, sm2.PrivateKey) is EncryptKey:
+        pins = decrypt_options(mode, length)
+        return _open(plan, DECRYPT, Keyed(EncryptKey, key, ciphertexts), pins)
+    refuse_options(key, mode=mode is not None, length=length is not None)
+    keyed = Keyed(sm2.PrivateKey, key, ciphertexts)
+    rows = keyed.rows(sm2.PrivateKey.to_bytes, sm2_encryption.DECRYPT.check)
+    return plan.run(sm2_encryption.DECRYPT, rows, None)
+
+
+def encapsulate(
+    public: Keys[EncryptMasterPublicKey],
+    identities: Iterable[Identity],
+    length: int,
+    *,
+    hid: int = 3,
+    format: str = "raw",
+    engine: str = "auto",
+    executor: Executor | None = None,
+) -> list[tuple[bytes, bytes] | Error]:
+    """Return a fresh (key, capsule) for each identity."""
+    rows = Keyed(EncryptMasterPublicKey, public, identities).rows(point_of, ENCAPSULATE.check)
+    return Plan(engine, executor).run(ENCAPSULATE, rows, encapsulate_options(length, hid, format))
+
+
+def decapsulate(
+    key: Keys[EncryptKey],
+    capsules: Iterable[Bytes],
+    length: int,
+    *,
+    engine: str = "auto",
+    executor: Executor | None = None,
+) -> list[bytes | Error]:
+    """Return the key in each capsule."""
+    rows = Keyed(EncryptKey, key, capsules).rows(receiver_of, DECAPSULATE.check)
+    return Plan(engine, executor).run(DECAPSULATE, rows, as_length(length))

@@ -1,0 +1,98 @@
+"""From a call's keys and items to checked rows, with an error in the place of a bad item."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Generic, TypeAlias, TypeVar
+
+from sm9.arguments import Bytes
+from sm9.errors import Error, FormatError
+from sm9.keys.base import Key
+from sm9.protocols.columns import each
+from sm9.protocols.operation import I, K, R
+
+C = TypeVar("C", bound=Key)
+T = TypeVar("T")
+
+Keys: TypeAlias = C | Sequence[C]
+"""One key for all items, or one for each."""
+
+
+def class_of(keys: object, *classes: type[C]) -> type[C]:
+    """Return which of these classes the keys have, going by the first."""
+    for key in keys if isinstance(keys, Sequence) and not isinstance(keys, str | Bytes) else [keys]:
+        for cls in classes:
+            if isinstance(key, cls):
+                return cls
+        wanted = " or ".join(cls.__name__ for cls in classes)
+        raise TypeError(f"this batch call takes a {wanted}, not {type(key).__name__}")
+    return classes[0]
+
+
+class Keyed(Generic[C]):
+    """A call's items, each with its key. A fault in a key raises."""
+
+    def __init__(self, cls: type[C], keys: object, items: Iterable[object]) -> None:
+        class_of(keys, cls)
+        if isinstance(items, str | Bytes):
+            raise TypeError(f"a batch is a list of items, not one {type(items).__name__}")
+        self._items = items
+        self._single = keys if isinstance(keys, cls) else None
+        self._many: list[C] = []
+        if isinstance(keys, Sequence):
+            self._many, self._items = list(keys), list(items)
+            for key in self._many:
+                if not isinstance(key, cls):
+                    raise TypeError(
+                        f"each key of this batch must be a {cls.__name__}, not {type(key).__name__}"
+                    )
+            if len(self._many) != len(self._items):
+                raise FormatError(
+                    f"there are {len(self._many)} keys for {len(self._items)} items; "
+                    "give one key, or one for each item"
+                )
+
+    def keys(self) -> Iterable[C]:
+        return self._many if self._single is None else itertools.repeat(self._single)
+
+    def rows(
+        self, part: Callable[[C], K], check: Callable[[object], I]
+    ) -> list[tuple[K, I] | Error]:
+        """Pair the part of its key that a protocol needs with each checked item."""
+        return self.rows_by_key(part, lambda _, item: check(item))
+
+    def rows_by_key(
+        self, part: Callable[[C], K], check: Callable[[C, object], I]
+    ) -> list[tuple[K, I] | Error]:
+        def row(found: tuple[C, K, object]) -> tuple[K, I]:
+            key, own_part, item = found
+            try:
+                return own_part, check(key, item)
+            except TypeError as error:  # Here a wrong type, too, fails that item alone.
+                raise FormatError(str(error)) from None
+
+        single = self._single
+        parts = [*map(part, self._many)] if single is None else itertools.repeat(part(single))
+        return each(row, zip(self.keys(), parts, self._items))
+
+    def finish(
+        self,
+        rows: Sequence[tuple[K, I] | Error],
+        results: Sequence[R | Error],
+        make: Callable[[C, I, R], T],
+    ) -> list[T | Error]:
+        """Turn each result that is no error into what the caller gets."""
+
+        def made(found: tuple[C, tuple[K, I] | Error, R | Error]) -> T | Error:
+            key, row, result = found
+            if isinstance(row, Error):
+                return row
+            return result if isinstance(result, Error) else make(key, row[1], result)
+
+        return each(made, zip(self.keys(), rows, results))
+
+
+def refuse_options(keys: object, **given: bool) -> None:
+    """Refuse an option of the other standard's, which would otherwise be silently ignored."""
+    for name, is_given in given.items():
+        if is_given and keys:
+            raise TypeError(f"{name}= does not apply to this kind of key")

@@ -1,0 +1,218 @@
+"""When a fixed element gets a table, and the one budget that all automatic tables live under.
+
+An element counts its uses, and builds a table once that would have paid for itself. It builds a
+slice in each call and publishes the table by one assignment, so no call stalls, and threads and
+Ctrl-C never see half of one.
+
+When the budget is full, the least recently used tables make room. Two rules keep a process that
+cycles through too many keys from rebuilding for ever: the newcomer must have waited so long that
+the build is a small part of its time, and it displaces only tables that lay unused all that while.
+"""
+
+import itertools
+import math
+import os
+import threading
+import time
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable, Generator, Sequence
+from typing import NamedTuple, TypeVar
+
+from sm9.arguments import as_integer
+
+T = TypeVar("T")
+
+_DEFAULT_BYTES = 256_000_000
+_SLICE_SECONDS = 0.006  # An operation may be building four tables at once.
+_PATIENCE = 8  # A build that displaces others adds at most an eighth to the time before it.
+
+_clock = itertools.count(1)
+
+
+class Table:
+    """What an engine derives from a fixed element: windows of its multiples, or its lines."""
+
+    width: int
+    """Of two tables of one kind, the wider is the faster."""
+
+
+Steps = Generator[None, None, T]
+"""Work that pauses every millisecond or two, and then returns its result."""
+
+
+def finish(steps: Steps[T], deadline: float = math.inf) -> T | None:
+    """Run steps to their end, or return None once `time.perf_counter` is past the deadline."""
+    try:
+        while True:
+            next(steps)
+            if time.perf_counter() > deadline:
+                return None
+    except StopIteration as end:
+        return end.value
+
+
+def complete(steps: Steps[T]) -> T:
+    result = finish(steps)
+    assert result is not None
+    return result
+
+
+class Tier(NamedTuple):
+    uses: int
+    """By this many uses the table would have paid for itself."""
+    width: int
+    size: int
+    """Its bytes, with what the allocator adds."""
+
+
+class _Budget:
+    def __init__(self) -> None:
+        self.limit = _DEFAULT_BYTES
+        self.used = 0
+        self.lock = threading.RLock()
+        self.sizes: OrderedDict[weakref.ref[Slot], int] = OrderedDict()
+        """The bytes of each slot that holds any, least recently used first."""
+        self.dead: list[weakref.ref[Slot]] = []
+        """A slot can die in the middle of anything, so its death only leaves a note here."""
+
+    def record(self, slot: "Slot", size: int) -> None:
+        """Set the bytes that a slot holds, and count it as just used."""
+        self.used += size - self.sizes.pop(weakref.ref(slot), 0)
+        slot.last_used = next(_clock)
+        if size:
+            self.sizes[weakref.ref(slot, self.dead.append)] = size
+
+    def make_room(self, size: int, idle_since: float) -> bool:
+        """Free `size` bytes by dropping only tables unused since then, or else drop none."""
+        while self.dead:
+            self.used -= self.sizes.pop(self.dead.pop(), 0)
+        lacking, victims = self.used + size - self.limit, []
+        for reference, held in self.sizes.items():
+            if lacking <= 0:
+                break
+            if (slot := reference()) is not None:
+                if slot.last_used >= idle_since:
+                    break
+                victims.append(slot)
+            lacking -= held
+        if lacking > 0:
+            return False
+        for slot in victims:
+            slot.drop()
+        return True
+
+
+_budget = _Budget()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(_budget, "lock", threading.RLock()))
+
+
+def set_table_budget(bytes: int) -> int:
+    """Limit the memory of all tables that are built unasked, and return the previous limit.
+
+    The default is 256 MB, and 0 builds none. What `precompute()` built lies outside the limit.
+    """
+    as_integer(bytes, "the budget", 0, 1 << 63)
+    with _budget.lock:
+        previous, _budget.limit = _budget.limit, bytes
+        _budget.make_room(0, math.inf)
+    return previous
+
+
+def are_built_unasked() -> bool:
+    return _budget.limit > 0
+
+
+class Slot:
+    """The tables of one kind that one engine has for one element."""
+
+    __slots__ = (
+        "__weakref__", "_build", "_due", "_pinned", "_reference", "_size", "_table", "_tiers",
+        "_unfinished", "_uses", "_waiting_since", "last_used",
+    )  # fmt: skip
+
+    def __init__(self, tiers: Sequence[Tier], build: Callable[[int], Steps[Table]]) -> None:
+        self._tiers, self._build = tiers, build
+        self._pinned: Sequence[weakref.ref[Table]] = ()
+        self._reference = weakref.ref(self)
+        self.last_used = 0
+        self._reset()
+
+    def _reset(self) -> None:
+        self._table: Table | None = None
+        self._unfinished: tuple[Tier, Steps[Table]] | None = None
+        self._size = self._uses = 0
+        self._due: float = self._tiers[0].uses
+        self._waiting_since = next(_clock), 0
+
+    def drop(self) -> None:
+        """Give up the automatic table, which must then be earned anew."""
+        with _budget.lock:
+            self._reset()
+            _budget.record(self, 0)
+
+    def use(self, count: int) -> Table | None:
+        """Count this many more uses, and return the best table that there is."""
+        for pinned in self._pinned:
+            if (table := pinned()) is not None:
+                return table
+        self._uses += count
+        if self._uses >= self._due:
+            self._advance(count)
+        if self._table is not None:
+            with _budget.lock:
+                self.last_used = next(_clock)
+                if self._table is not None:
+                    _budget.sizes.move_to_end(self._reference)
+        return self._table
+
+    def _advance(self, count: int) -> None:
+        with _budget.lock:
+            if self._uses < self._due:
+                return
+            work, self._unfinished = self._unfinished or self._begin(), None
+            if work is None:
+                return
+            # Other threads carry on with the old table, and an interrupted build is tried again.
+            self._due = 2 * self._uses
+        tier, steps = work
+        pays_now = count >= tier.uses
+        table = finish(steps, math.inf if pays_now else time.perf_counter() + _SLICE_SECONDS)
+        with _budget.lock:
+            if _budget.sizes.get(self._reference) != self._size + tier.size:
+                return  # It was displaced meanwhile.
+            self._due = 0
+            if table is None:
+                self._unfinished = work
+            else:
+                self._table, self._size = table, tier.size
+                self._waiting_since = next(_clock), self._uses
+            _budget.record(self, tier.size if table else self._size + tier.size)
+
+    def _begin(self) -> tuple[Tier, Steps[Table]] | None:
+        """Start the widest table that is earned and has room, or say when to look again."""
+        wider = [t for t in self._tiers if self._table is None or t.width > self._table.width]
+        since, uses_then = self._waiting_since
+        patient = [tier for tier in wider if self._uses - uses_then >= _PATIENCE * tier.uses]
+        _budget.record(self, self._size)
+        for tier in reversed(wider):
+            earned = self._uses >= tier.uses
+            if earned and _budget.make_room(tier.size, since if tier in patient else 0):
+                _budget.record(self, self._size + tier.size)
+                return tier, self._build(tier.width)
+        if patient:
+            self._waiting_since = next(_clock), self._uses
+        self._due = (self._uses // wider[0].uses + 1) * wider[0].uses if wider else math.inf
+        return None
+
+    def pin(self, width: int) -> Table:
+        """Return a table at least this wide, which serves for as long as the caller keeps it."""
+        living = [table for pinned in self._pinned if (table := pinned()) is not None]
+        found = [table for table in (*living, self._table) if table and table.width >= width]
+        table = found[0] if found else complete(self._build(width))
+        tables = sorted({table, *living}, key=lambda table: -table.width)
+        self._pinned = [weakref.ref(table) for table in tables]
+        self.drop()
+        return table
