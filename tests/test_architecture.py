@@ -13,7 +13,7 @@ LAYERS = [
     {"__main__"},
     {"cli"},
     {"service"},
-    {"batch", "groups", "sm2", "sm3"},
+    {"batch", "groups", "sm2", "sm3", "sm4"},
     {"envelope"},
     {"keys"},
     {"protocols"},
@@ -52,7 +52,9 @@ def test_every_module_has_a_layer():
     assert found == set(DEPTH)
 
 
-@pytest.mark.parametrize("name", ["sm9", "sm9.batch", "sm9.groups", "sm9.sm2", "sm9.sm3"])
+@pytest.mark.parametrize(
+    "name", ["sm9", "sm9.batch", "sm9.groups", "sm9.sm2", "sm9.sm3", "sm9.sm4"]
+)
 def test_every_public_name_exists_and_is_in_the_reference(name):
     module, reference = importlib.import_module(name), (ROOT / "docs/api.md").read_text("utf-8")
     assert all(hasattr(module, public) for public in module.__all__)

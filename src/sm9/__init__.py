@@ -1,7 +1,7 @@
 """SM9 identity-based cryptography (GB/T 38635), with SM2 and SM3 alongside.
 
-The public interface is this module's `__all__` and that of `sm9.batch`, `sm9.groups`, `sm9.sm2`
-and `sm9.sm3`. Every other module is internal.
+The public interface is this module's `__all__` and that of `sm9.batch`, `sm9.groups`, `sm9.sm2`,
+`sm9.sm3` and `sm9.sm4`. Every other module is internal.
 """
 
 import importlib as _importlib
@@ -47,6 +47,7 @@ __all__ = [
     "set_table_budget",
     "sm2",
     "sm3",
+    "sm4",
     "use_engine",
 ]
 
@@ -55,6 +56,7 @@ if _typing.TYPE_CHECKING:
     import sm9.groups as groups
     import sm9.sm2 as sm2
     import sm9.sm3 as sm3
+    import sm9.sm4 as sm4
     from sm9.engines import current_engine, use_engine
     from sm9.engines.tables import set_table_budget
     from sm9.envelope.streams import decrypt_stream, encrypt_stream

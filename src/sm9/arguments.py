@@ -23,7 +23,8 @@ def as_bytes(value: object, name: str) -> bytes:
     try:
         return memoryview(value).tobytes()  # type: ignore[arg-type]
     except TypeError:
-        raise TypeError(f"{name} must be bytes-like, not {type(value).__name__}") from None
+        step = "; encode text, or decode hex or base64, first" if isinstance(value, str) else ""
+        raise TypeError(f"{name} must be bytes-like, not {type(value).__name__}{step}") from None
     except ValueError:
         raise FormatError(f"{name} is a buffer that has been released or closed") from None
 

@@ -35,9 +35,12 @@ class Step(enum.Enum):
 class Error(Exception):
     """The base of every error that sm9 raises, apart from `TypeError` for a wrong argument type."""
 
+    step: Step | None = None  # Set on an error only if given, so that the others need no dict.
+
     def __init__(self, *arguments: object, step: Step | None = None) -> None:
         super().__init__(*arguments)
-        self.step = step
+        if step is not None:
+            self.step = step
 
     @property
     def cause(self) -> str:

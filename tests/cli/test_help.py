@@ -1,4 +1,3 @@
-import ast
 import shlex
 from pathlib import Path
 
@@ -7,7 +6,8 @@ import pytest
 
 import sm9
 from sm9 import engines
-from sm9.cli import errors, main
+from sm9.cli import main
+from sm9.errors import Step
 from tests.support import ROOT
 
 
@@ -101,14 +101,7 @@ def test_completion(run, words, offered):
     assert offered in result.stdout
 
 
-def test_all_advice_that_is_reworded_is_still_given():
-    texts = [
-        node.value
-        for path in (ROOT / "src" / "sm9").rglob("*.py")
-        if path.parent.name != "cli"
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-    ]
-    # The kind of a key is filled in, so test_the_wrong_key covers those phrases.
-    phrases = [phrase for phrase in errors._FLAGS if not phrase.startswith("this is an")]
-    assert [phrase for phrase in phrases if not any(phrase in text for text in texts)] == []
+def test_every_step_is_still_given():
+    paths = [path for path in (ROOT / "src" / "sm9").rglob("*.py") if path.name != "errors.py"]
+    source = "".join(path.read_text(encoding="utf-8") for path in paths)
+    assert [step for step in Step if f"Step.{step.name}" not in source] == []

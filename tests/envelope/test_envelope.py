@@ -1,5 +1,6 @@
 """Files of any size, for SM9 identities and for SM2 keys."""
 
+import base64
 import io
 import itertools
 import json
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 import sm9
 from sm9 import DecryptionError, FormatError, limits, sm2
 from sm9.envelope import header as envelope_header
-from sm9.envelope import pipeline
+from sm9.envelope import pipeline, streams
 from sm9.envelope.describe import describe_envelope
 from sm9.formats import magic
 from sm9.formats.convert import convert
@@ -321,3 +322,19 @@ def test_the_header_is_described_without_a_key_or_the_payload():
     assert describe_envelope(io.BytesIO(SAMPLES["sm2"]))["recipients"] == fingerprints
     with pytest.raises(FormatError, match="envelope has no other layout"):
         convert(SAMPLES["sm9"], "der")
+
+
+@pytest.mark.parametrize(("size", "format"), [(32, "c1c3c2"), (63, "compressed-c1c3c2")])
+def test_an_sm2_file_key_has_32_bytes(size, format):
+    key, file_key, target = KEYS["sm2"][0], bytes(range(size)), io.BytesIO()
+    wrapped = {bytes.fromhex(key.fingerprint()): key.public_key().encrypt(file_key, format=format)}
+    streams._seal(envelope_header.Header("SM2", wrapped), file_key, io.BytesIO(b"hello"), target)
+    if size == 32:
+        assert unseal(target.getvalue(), key) == b"hello"
+    else:
+        assert released_before_refusal(target.getvalue(), key) == b""
+
+
+def test_an_envelope_left_in_base64_is_named():
+    with pytest.raises(DecryptionError, match="hex or base64 text"):
+        unseal(base64.encodebytes(seal(text(9000))))

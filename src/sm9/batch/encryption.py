@@ -16,19 +16,19 @@ from sm9.keys.encryption import (
     encapsulate_options,
     encrypt_options,
     receiver_of,
+    warn_of_guess,
 )
 from sm9.keys.issued import misissued
-from sm9.protocols.operation import I, O, Operation
 from sm9.protocols.sm2 import encryption as sm2_encryption
 from sm9.protocols.sm9.encryption import DECRYPT, ENCRYPT
-from sm9.protocols.sm9.kem import DECAPSULATE, ENCAPSULATE, Receiver
+from sm9.protocols.sm9.kem import DECAPSULATE, ENCAPSULATE
 from sm9.protocols.sm9.sealing import SEAL, UNSEAL
 
 
-def _open(
-    plan: Plan, operation: Operation[Receiver, I, O, bytes], keyed: Keyed[EncryptKey], options: O
+def _explained(
+    plan: Plan, keyed: Keyed[EncryptKey], results: list[bytes | Error]
 ) -> list[bytes | Error]:
-    """Decrypt, and where that fails, say so if the key is not its identity's."""
+    """Where decryption failed, say so if the key is not its identity's."""
     explained: dict[int, DecryptionError | None] = {}
 
     def explain(key: EncryptKey, error: DecryptionError) -> DecryptionError:
@@ -37,7 +37,6 @@ def _open(
             explained[id(key)] = DecryptionError(problem) if problem else None
         return explained[id(key)] or error
 
-    results = plan.run(operation, keyed.rows(receiver_of, operation.check), options)
     return [
         explain(key, result) if isinstance(result, DecryptionError) else result
         for key, result in zip(keyed.keys(), results)
@@ -65,7 +64,8 @@ def unseal(
     executor: Executor | None = None,
 ) -> list[bytes | Error]:
     """Open each sealed value or (sealed, associated_data)."""
-    return _open(Plan(engine, executor), UNSEAL, Keyed(EncryptKey, key, items), None)
+    plan, keyed = Plan(engine, executor), Keyed(EncryptKey, key, items)
+    return _explained(plan, keyed, plan.run(UNSEAL, keyed.rows(receiver_of, UNSEAL.check), None))
 
 
 def encrypt(
@@ -102,7 +102,12 @@ def decrypt(
     plan = Plan(engine, executor)
     if class_of(key, EncryptKey, sm2.PrivateKey) is EncryptKey:
         pins = decrypt_options(mode, length)
-        return _open(plan, DECRYPT, Keyed(EncryptKey, key, ciphertexts), pins)
+        texts = Keyed(EncryptKey, key, ciphertexts)
+        checked = texts.rows(receiver_of, DECRYPT.check)
+        messages = plan.run(DECRYPT, checked, pins)
+        opened = (row for row, message in zip(checked, messages) if isinstance(message, bytes))
+        warn_of_guess((row[1] for row in opened if not isinstance(row, Error)), pins)
+        return _explained(plan, texts, messages)
     refuse_options(key, mode=mode is not None, length=length is not None)
     keyed = Keyed(sm2.PrivateKey, key, ciphertexts)
     rows = keyed.rows(sm2.PrivateKey.to_bytes, sm2_encryption.DECRYPT.check)

@@ -32,12 +32,6 @@ _STEPS = {
         "and hid under the same master key, the --mode of a raw ciphertext, and any --length"
     ),
 }
-_FLAGS = {
-    "load it with identity=": "give it with --id",
-    "load it with master_public=": "give it with --public",
-    "use encrypt_stream": "use --format envelope",
-    "and the mode of a raw": "and the --mode of a raw",
-}
 _SYSTEM_ADVICE = {
     errno.ENOENT: "check the path",
     errno.ENOTDIR: "check the path",
@@ -66,10 +60,7 @@ def explain(error: Error | OSError) -> str:
         place = "" if error.filename is None else f"{show_path(str(error.filename))}: "
         advice = _SYSTEM_ADVICE.get(error.errno or 0)
         return f"{place}{error.strerror or error}" + (f"; {advice}" if advice else "")
-    message = f"{error.cause}; {_STEPS[error.step]}" if error.step in _STEPS else str(error)
-    for phrase, replacement in _FLAGS.items():
-        message = message.replace(phrase, replacement)
-    return message
+    return f"{error.cause}; {_STEPS[error.step]}" if error.step in _STEPS else str(error)
 
 
 @contextlib.contextmanager

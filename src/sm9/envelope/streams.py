@@ -9,8 +9,8 @@ from __future__ import annotations
 import hmac
 import itertools
 import secrets
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from sm9 import limits
 from sm9.arguments import Identity, Readable, as_hid, as_identity, show_identity
@@ -27,6 +27,8 @@ from sm9.primitives.hashing import xor
 if TYPE_CHECKING:
     from sm9.keys.encryption import EncryptKey, EncryptMasterPublicKey
     from sm9.keys.sm2 import PrivateKey, PublicKey
+
+T = TypeVar("T")
 
 _FILE_KEY_BYTES = 32
 _NAMES_SHOWN = 5
@@ -52,7 +54,8 @@ def encrypt_stream(
         raise TypeError(f"public must be an EncryptMasterPublicKey, not {type(public).__name__}")
     _check_files(source, target)
     hid = as_hid(hid)
-    names = [as_identity(identity) for identity in _as_list(identities)]
+    listed: list[object] = _as_list(identities)
+    names = [as_identity(identity) for identity in listed]
     check_size("SM9", names)
     file_key = secrets.token_bytes(_FILE_KEY_BYTES)
     recipients = {}
@@ -85,15 +88,18 @@ def decrypt_stream(key: EncryptKey | PrivateKey, source: Readable, target: Writa
     Nothing is written before it is authenticated, but damage late in a file is found only after
     the chunks before it were written: after an error, discard `target`.
     """
-    unwrap = _UNWRAP.get(_kind(key))
-    if unwrap is None:
+    if _kind(key) not in (Kind.ENCRYPT_USER, Kind.SM2_PRIVATE):
         raise TypeError(f"key must be an EncryptKey or an SM2 PrivateKey, not {type(key).__name__}")
     _check_files(source, target)
     try:
         header, mac = read(source)
     except FormatError as error:
         raise DecryptionError(*error.args, step=error.step) from None
-    chunks.decrypt(_payload_key(unwrap(key, header, mac), mac), source, target)
+    if _kind(key) is Kind.ENCRYPT_USER:
+        file_key = _unwrap_sm9(cast("EncryptKey", key), header, mac)
+    else:
+        file_key = _unwrap_sm2(cast("PrivateKey", key), header, mac)
+    chunks.decrypt(_payload_key(file_key, mac), source, target)
 
 
 def _seal(header: Header, file_key: bytes, source: Readable, target: Writable) -> None:
@@ -171,17 +177,10 @@ def _unwrap_sm2(key: PrivateKey, header: Header, mac: bytes) -> bytes:
     except DecryptionError:
         raise DecryptionError(_FAILED) from None
     # With a compressed C1 the same bytes hold a longer key, and HMAC takes a key of any length.
-    if len(file_key) != _FILE_KEY_BYTES or not hmac.compare_digest(
-        mac, _header_mac(file_key, header)
-    ):
+    is_whole = len(file_key) == _FILE_KEY_BYTES
+    if not (is_whole and hmac.compare_digest(mac, _header_mac(file_key, header))):
         raise DecryptionError(_FAILED)
     return file_key
-
-
-_UNWRAP: dict[Kind | None, Callable[[Any, Header, bytes], bytes]] = {
-    Kind.ENCRYPT_USER: _unwrap_sm9,
-    Kind.SM2_PRIVATE: _unwrap_sm2,
-}
 
 
 def _kind(key: object) -> Kind | None:
@@ -196,11 +195,11 @@ def _show_recipients(header: Header) -> str:
     return f"{shown} and {more} more" if more > 0 else shown
 
 
-def _as_list(recipients: object) -> list[Any]:
+def _as_list(recipients: T | Iterable[T]) -> list[T]:
     """Return one recipient or several as a list, stopping just past the limit."""
-    if isinstance(recipients, Identity) or not isinstance(recipients, Iterable):
-        return [recipients]
-    return list(itertools.islice(recipients, limits.RECIPIENTS + 1))
+    is_one = isinstance(recipients, Identity) or not isinstance(recipients, Iterable)
+    several = cast("Iterable[T]", [recipients] if is_one else recipients)
+    return list(itertools.islice(several, limits.RECIPIENTS + 1))
 
 
 def _check_files(source: object, target: object) -> None:

@@ -2,7 +2,7 @@
 
 import io
 
-from sm9 import limits
+from sm9 import forks, limits
 from sm9.arguments import Bytes, Readable, as_message
 from sm9.errors import FormatError
 from sm9.formats import recognise
@@ -102,7 +102,8 @@ def _key_file(data: bytes, password: str | Bytes | None, show_secrets: bool) -> 
 
 
 def _encryption(data: bytes) -> Description:
-    from sm9.formats.keyfiles import pbes2
+    with forks.held_off():
+        from sm9.formats.keyfiles import pbes2
 
     protection, _ = pbes2.parse(data)
     return {

@@ -27,7 +27,10 @@ def _is_enveloped_key(data: bytes) -> bool:
 def _is_text(data: bytes) -> bool:
     if not data[:32].isascii():
         return False
-    block = armour.decode(b"".join(data[: 2 * _TEXT_SAMPLE].split())[:_TEXT_SAMPLE])[0]
+    sample = b"".join(data[:_TEXT_SAMPLE].split())
+    if len(data) >= _TEXT_SAMPLE:
+        sample = sample[: len(sample) // 4 * 4]  # Whole groups of base64.
+    block = armour.decode(sample)[0]
     return block.encoding not in ("binary", "pem") and len(block.body) >= 32
 
 

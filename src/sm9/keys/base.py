@@ -7,13 +7,14 @@ import hmac
 from collections.abc import Callable
 from typing import ClassVar, Generic, TypeVar
 
-from sm9 import engines, forks
+from sm9 import forks
 from sm9.arguments import Bytes
 from sm9.curves.encoding import encode_point
 from sm9.curves.parameters import Curve
-from sm9.engines.interface import GENERATOR, Base, centre
+from sm9.engines.interface import Base, centre
 from sm9.engines.tables import Table
-from sm9.errors import FormatError
+from sm9.formats.keyfiles.kinds import SCALAR_LIMITS
+from sm9.formats.keyfiles.points import public_of
 from sm9.formats.keyfiles.records import KeyRecord, Kind, fingerprint_of
 from sm9.protocols import nonces
 
@@ -138,27 +139,18 @@ class ScalarKey(Key, Generic[P_co]):
     __slots__ = ("_public", "_scalar")
 
     _PUBLIC: type[P_co]
-    _LIMIT: ClassVar[int]
-    """The scalar lies in [1, _LIMIT - 1]."""
     _public: P_co
     _scalar: bytes
 
     @classmethod
     def generate(cls: type[S]) -> S:
         """Return a new random key."""
-        return cls._from_record(KeyRecord(cls._KIND, nonces.random_scalars(cls._LIMIT, 1)[0]))
+        (scalar,) = nonces.random_scalars(SCALAR_LIMITS[cls._KIND], 1)
+        return cls._from_record(KeyRecord(cls._KIND, scalar))
 
     @classmethod
     def _from_record(cls: type[S], record: KeyRecord) -> S:
-        if not nonces.ZERO < record.value < cls._LIMIT.to_bytes(32, "big"):
-            raise FormatError(f"the secret of this {cls._KIND.value} is out of range")
-        generator = GENERATOR[cls._PUBLIC._CURVE]
-        (point,) = engines.run(lambda engine: engine.multiply_fixed(generator, [record.value]))
-        if record.public not in (None, point):
-            raise FormatError(
-                f"the public key stored in this {cls._KIND.value} does not match its secret; "
-                "the file is damaged"
-            )
+        point = public_of(record)
         key = cls.__new__(cls)
         key._scalar = record.value
         key._public = cls._PUBLIC._from_record(KeyRecord(cls._PUBLIC._KIND, point))

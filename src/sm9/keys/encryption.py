@@ -1,5 +1,7 @@
 """The three keys of SM9 encryption, key encapsulation and key exchange."""
 
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,6 +10,7 @@ from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.tables import Table
 from sm9.errors import DecryptionError
 from sm9.formats.keyfiles.records import Kind
+from sm9.formats.messages import sm9_messages
 from sm9.formats.messages.sm9_messages import CAPSULE_FORMATS, CIPHERTEXT_FORMATS, MODES
 from sm9.keys.base import PublicPointKey
 from sm9.keys.issued import MasterKey, UserKey, misissued
@@ -35,6 +38,12 @@ def decrypt_options(mode: str | None, length: int | None) -> encryption.Pins:
         None if mode is None else as_choice(mode, "mode", MODES),
         None if length is None else as_integer(length, "length", 0, 1 << 63),
     )
+
+
+def warn_of_guess(decrypted: Iterable[bytes], pins: encryption.Pins) -> None:
+    """Warn the caller of `decrypt` if a ciphertext's mode was neither given nor proved."""
+    if pins == (None, None) and any(map(sm9_messages.may_be_one_block, decrypted)):
+        warnings.warn(f"{sm9_messages.ONE_BLOCK}; say which with mode=", stacklevel=3)
 
 
 def encapsulate_options(length: int, hid: int, format: str) -> kem.Options:
@@ -112,7 +121,10 @@ class EncryptKey(UserKey[EncryptMasterPublicKey]):
         `mode` names the mode of a raw ciphertext (by default "xor"), and pins that of a DER one.
         `length` is the message's, in bytes.
         """
-        return self._open(DECRYPT, DECRYPT.check(ciphertext), decrypt_options(mode, length))
+        data, pins = DECRYPT.check(ciphertext), decrypt_options(mode, length)
+        message = self._open(DECRYPT, data, pins)
+        warn_of_guess([data], pins)
+        return message
 
     def _open(self, operation: Operation[Receiver, I, O, bytes], item: I, options: O) -> bytes:
         try:

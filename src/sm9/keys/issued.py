@@ -152,7 +152,6 @@ class UserKey(PointKey, Generic[P_co]):
 class MasterKey(ScalarKey[P_co], Generic[P_co, U_co]):
     __slots__ = ()
 
-    _LIMIT = int(N)
     _USER: type[U_co]
     _EXTRACT: ClassVar[Extraction]
 
@@ -181,8 +180,8 @@ def issue(master: MasterKey[PublicPointKey, U], point: bytes, identity: bytes, h
 
 def stand_in(master: MasterKey[PublicPointKey, U], identity: bytes, hid: int) -> U:
     """Return a key that works as `master.extract` would, but costs a hash and earns no table."""
-    h1 = hash_to_scalar(b"\1" + identity, bytes([hid]), master._LIMIT)
-    minus_h1 = (master._LIMIT - int.from_bytes(h1, "big")).to_bytes(32, "big")
+    h1 = hash_to_scalar(b"\1" + identity, bytes([hid]), int(N))
+    minus_h1 = (int(N) - int.from_bytes(h1, "big")).to_bytes(32, "big")
     if hmac.compare_digest(minus_h1, master._scalar):
         raise identities.no_key_exists(identity)
     return master._USER._create(Unissued(master._scalar, h1), master._public, identity, hid, True)

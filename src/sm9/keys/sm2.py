@@ -78,7 +78,6 @@ class PrivateKey(ScalarKey[PublicKey]):
 
     _KIND = Kind.SM2_PRIVATE
     _PUBLIC = PublicKey
-    _LIMIT = int(SM2.order) - 1  # With d = n - 1, 1 + d would have no inverse.
     _signer: Signer
 
     def public_key(self) -> PublicKey:

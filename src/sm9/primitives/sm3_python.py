@@ -55,7 +55,7 @@ class PythonSM3:
         self._pending = b""
         self._length = 0
 
-    def update(self, data: Any, /) -> None:
+    def update(self, data: bytes | bytearray | memoryview, /) -> None:
         fresh = memoryview(data).tobytes()
         pending = self._pending + fresh
         whole = len(pending) - len(pending) % 64

@@ -1,5 +1,6 @@
 """`sm9 convert`: the same key, signature or ciphertext in another layout."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -20,7 +21,7 @@ from sm9.formats.messages.sm9_messages import MODES
 from sm9.formats.recognise import LONGEST
 from sm9.keys.base import PublicPointKey, record_of
 from sm9.keys.issued import UserKey
-from sm9.keys.loading import KEY_CLASSES
+from sm9.keys.loading import KEY_CLASSES, AnyKey
 
 _KINDS = {SHORT_NAMES[kind]: cls for kind, cls in KEY_CLASSES.items()}
 _KEY_FORMATS = ("pem", "der", "raw")
@@ -120,7 +121,7 @@ def _convert_key(
     passwords = Passwords(password_file, new_password_file, no_password)
     key = _load(data, path, passwords, **about_key)
     if public_only and not isinstance(key, PublicPointKey):
-        key = key.master_public_key() if hasattr(key, "master_public_key") else key.public_key()
+        key = key.master_public_key() if isinstance(key, UserKey) else key.public_key()
     private = not isinstance(key, PublicPointKey)
     if private and format == "raw" and not no_password:
         raise click.UsageError("a raw private key cannot be encrypted; add --no-password.")
@@ -141,10 +142,10 @@ def _load(
     identity: bytes | None,
     hid: int | None,
     public: str | None,
-) -> Any:
+) -> AnyKey:
     known = keys.user_key_options(identity, hid, public)
     cls = _KINDS.get(kind or "")
-    loader: Any = sm9.load_key if cls is None else cls.load
+    loader: Callable[..., AnyKey] = sm9.load_key if cls is None else cls.load
     if cls is not None and not issubclass(cls, UserKey):
         known = {}
     key = passwords.unlock(path, lambda password: loader(data, password, **known))
@@ -155,7 +156,7 @@ def _load(
     return key
 
 
-def _serialise(key: Any, format: str, password: str | None, dialect: str | None) -> bytes:
+def _serialise(key: AnyKey, format: str, password: str | None, dialect: str | None) -> bytes:
     if format == "raw":
         options.refuse("is not for a raw key", dialect=dialect)
         return key.to_bytes()

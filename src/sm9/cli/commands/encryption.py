@@ -2,7 +2,6 @@
 
 import itertools
 from functools import partial
-from typing import Any
 
 import click
 
@@ -13,7 +12,8 @@ from sm9.cli.command import command
 from sm9.cli.files import ciphertexts, identity_list, inputs, keys
 from sm9.cli.files.outputs import Output
 from sm9.cli.files.passwords import Passwords
-from sm9.formats.messages.sm9_messages import CIPHERTEXT_FORMATS, MODES
+from sm9.cli.terminal import note
+from sm9.formats.messages.sm9_messages import CIPHERTEXT_FORMATS, MODES, ONE_BLOCK, may_be_one_block
 from sm9.protocols.sm9.encryption import MACS
 
 
@@ -56,8 +56,8 @@ def encrypt(
         stream = partial(sm9.encrypt_stream, centre, recipients, hid=hid)
         ciphertexts.encrypt_envelope(stream, file, target)
     else:
-        layout: dict[str, Any] = {"format": format, "mode": mode or "xor", "mac": mac or "standard"}
-        whole = partial(centre.encrypt, recipients[0], hid=hid, **layout)
+        mode, mac = mode or "xor", mac or "standard"
+        whole = partial(centre.encrypt, recipients[0], hid=hid, format=format, mode=mode, mac=mac)
         ciphertexts.encrypt_whole(whole, file, target, encoding)
 
 
@@ -74,6 +74,12 @@ def _listed(path: str | None) -> list[bytes]:
 @options.input_file("--key", "The recipient's key.", required=True)
 @options.output
 @options.choice("--mode", MODES, "The cipher of a raw ciphertext (xor); pins that of a DER one.")
+@click.option(
+    "--length",
+    type=click.IntRange(0),
+    metavar="BYTES",
+    help="Refuse a message of any other length, which the standard's MAC does not cover.",
+)
 @options.password_file
 @options.key_owner
 @options.key_centre
@@ -82,6 +88,7 @@ def decrypt(
     key: str,
     output: str,
     mode: str | None,
+    length: int | None,
     password_file: str | None,
     identity: bytes | None,
     hid: int | None,
@@ -94,4 +101,12 @@ def decrypt(
     target = Output(output)
     known = keys.user_key_options(identity, hid, public)
     recipient = keys.load(sm9.EncryptKey.load, key, Passwords(password_file), **known)
-    ciphertexts.decrypt(recipient, file, target, mode=mode)
+    ciphertexts.decrypt(recipient, partial(_decrypt, recipient, mode, length), file, target, length)
+
+
+def _decrypt(key: sm9.EncryptKey, mode: str | None, length: int | None, data: bytes) -> bytes:
+    if mode is not None or length is not None or not may_be_one_block(data):
+        return key.decrypt(data, mode=mode, length=length)
+    message = key.decrypt(data, mode="xor")
+    note(f"Warning: {ONE_BLOCK}; say which with --mode.")
+    return message

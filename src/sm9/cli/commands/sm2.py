@@ -72,13 +72,16 @@ def sign(
 @options.input_file("--public", "The signer's public key or certificate.", required=True)
 @_signer
 @signatures.signature_file
-def verify(file: str, public: str, identity: bytes, signature: str) -> None:
+@click.option(
+    "--lenient", is_flag=True, help="Also accept padded or unsigned DER, or dropped zero bytes."
+)
+def verify(file: str, public: str, identity: bytes, signature: str, lenient: bool) -> None:
     """Check the signature of FILE, or of standard input. The exit status is 1 if it is bad.
 
     A certificate only supplies its key; who issued it, and for how long, is not checked.
     """
     signer = keys.load(PublicKey.load, public)
-    verifier = partial(signer.verify, identity=identity)
+    verifier = partial(signer.verify, identity=identity, lenient=lenient)
     signatures.verify(verifier, file, signature, f"the key {signer.fingerprint()}")
 
 
@@ -118,4 +121,5 @@ def decrypt(file: str, key: str, output: str, password_file: str | None) -> None
     A file named by -o appears only once all of it is authentic.
     """
     target = Output(output)
-    ciphertexts.decrypt(keys.load(PrivateKey.load, key, Passwords(password_file)), file, target)
+    recipient = keys.load(PrivateKey.load, key, Passwords(password_file))
+    ciphertexts.decrypt(recipient, recipient.decrypt, file, target)

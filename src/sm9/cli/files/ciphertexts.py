@@ -1,7 +1,6 @@
 """Encrypting and decrypting a file, for SM9 and SM2 alike."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import click
 
@@ -49,10 +48,17 @@ def encrypt_whole(seal: Callable[[bytes], bytes], file: str, target: Output, enc
     target.write(encodings.encode(seal(message), encoding))
 
 
-def decrypt(key: Any, file: str, target: Output, **settings: Any) -> None:
-    """Decrypt an envelope as a stream, or any other layout whole and with `settings`."""
+def decrypt(
+    key: "sm9.EncryptKey | sm9.sm2.PrivateKey",
+    unseal: Callable[[bytes], bytes],
+    file: str,
+    target: Output,
+    length: int | None = None,
+) -> None:
+    """Decrypt an envelope as a stream with `key`, or any other layout whole with `unseal`."""
     with target.open() as sink, inputs.source(file, "Decrypting") as source:
         if magic.is_envelope(source.peek(len(magic.ENVELOPE))):
+            options.refuse("is not for an envelope, which authenticates its own", length=length)
             sm9.decrypt_stream(key, source, sink)
             return
         from sm9.formats.recognise import LONGEST, unwrap
@@ -61,4 +67,4 @@ def decrypt(key: Any, file: str, target: Output, **settings: Any) -> None:
             f"{show_path(file)} is no envelope, and too long for the standard's layouts; "
             "check which file was given, and that it is undamaged"
         )
-        sink.write(key.decrypt(unwrap(source.read_within(LONGEST, refusal)).body, **settings))
+        sink.write(unseal(unwrap(source.read_within(LONGEST, refusal)).body))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from sm9.errors import FormatError, Step
-from sm9.formats import blobs, der
+from sm9.formats import blobs, der, magic, refusals
 from sm9.formats.keyfiles import points
 from sm9.formats.keyfiles.armour import UNPADDED, Block
 from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_OF, wrong_kind
@@ -105,6 +105,8 @@ def _read_as(block: Block, kind: Kind) -> KeyRecord:
 
 def read(block: Block, kind: Kind | None) -> KeyRecord:
     """Read a bare key. Without `kind`, only an SM2 public key can be told, by its curve."""
+    if magic.is_envelope(block.body) and (refusal := refusals.named(block.body)):
+        raise refusal
     if kind is not None:
         try:
             return _read_as(block, kind)

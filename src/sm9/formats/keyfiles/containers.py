@@ -4,12 +4,13 @@ import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sm9 import forks
 from sm9.errors import FormatError, PasswordError
 from sm9.formats import blobs, der, refusals
 from sm9.formats.der import BIT_STRING, INTEGER, OCTET_STRING, OID, SEQUENCE
 from sm9.formats.keyfiles import ber, gmssl2_keys, points, sm2_keys, sm9_keys
 from sm9.formats.keyfiles.algorithm import Algorithm
-from sm9.formats.keyfiles.kinds import PUBLIC_OF, SM2_KINDS
+from sm9.formats.keyfiles.kinds import PUBLIC_OF, SCALAR_LIMITS, SM2_KINDS
 from sm9.formats.keyfiles.records import KeyRecord
 from sm9.formats.layouts import Layout, sequence
 
@@ -70,7 +71,8 @@ def _read_spki(data: bytes) -> KeyRecord:
 
 def _read_certificate(data: bytes) -> KeyRecord:
     """Return a certificate's key. Nothing is verified."""
-    from sm9.formats.keyfiles import asn1
+    with forks.held_off():
+        from sm9.formats.keyfiles import asn1
 
     if request := refusals.named(data):  # A request has the same three fields.
         raise request
@@ -117,8 +119,11 @@ def recognise(data: bytes) -> tuple[Layout[KeyRecord], bytes]:
 
 
 def read_decrypted(data: bytes) -> KeyRecord:
-    """Read what a password protected, which can only be PKCS#8."""
-    return _read_pkcs8(ber.to_der(data))
+    """Read what a password protected, which can only be PKCS#8, and leave nothing to fail later."""
+    record = _read_pkcs8(ber.to_der(data))
+    if record.kind in SCALAR_LIMITS:
+        points.public_of(record)
+    return record
 
 
 def write_pkcs8(record: KeyRecord, dialect: str) -> bytes:

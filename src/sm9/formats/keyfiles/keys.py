@@ -8,7 +8,7 @@ import dataclasses
 from collections.abc import Callable
 from contextlib import suppress
 
-from sm9 import limits
+from sm9 import forks, limits
 from sm9.arguments import Bytes, as_choice
 from sm9.errors import FormatError, PasswordError, Step
 from sm9.formats import der, refusals
@@ -79,7 +79,8 @@ def find_block(data: Bytes | str, kind: Kind | None) -> armour.Block:
 
 
 def _read_encrypted(data: bytes, password: bytes | None, kind: Kind | None) -> KeyRecord:
-    from sm9.formats.keyfiles import pbes2
+    with forks.held_off():
+        from sm9.formats.keyfiles import pbes2
 
     if kind is not None and kind in PUBLIC_KINDS:
         raise FormatError(
@@ -152,7 +153,8 @@ def _protection(
         return "PRIVATE KEY", bytes
     if not password:
         raise PasswordError("the password is empty; choose one, or save the key without any")
-    from sm9.formats.keyfiles import pbes2
+    with forks.held_off():
+        from sm9.formats.keyfiles import pbes2
 
     old_label = kind not in SM2_KINDS and dialect == "gmssl-3.1"
     label = _GMSSL_LABELS[kind] if old_label else "ENCRYPTED PRIVATE KEY"

@@ -12,6 +12,12 @@ CURVES = {
     Kind.ENCRYPT_USER: G2,
     Kind.SM2_PUBLIC: SM2,
 }
+# A scalar lies in [1, limit - 1]. With SM2's d = n - 1, 1 + d would have no inverse.
+SCALAR_LIMITS = {
+    Kind.SIGN_MASTER: int(G2.order),
+    Kind.ENCRYPT_MASTER: int(G1.order),
+    Kind.SM2_PRIVATE: int(SM2.order) - 1,
+}
 # The public key that goes with each private kind.
 PUBLIC_OF = {
     Kind.SIGN_MASTER: Kind.SIGN_PUBLIC,

@@ -1,17 +1,19 @@
-"""Validating the point of a key."""
+"""Validating the points of keys, and the scalars behind them."""
 
 import functools
 
 from sm9 import engines
 from sm9.curves.encoding import decode_point
-from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_KINDS
-from sm9.formats.keyfiles.records import Kind
+from sm9.engines.interface import GENERATOR
+from sm9.errors import FormatError
+from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_KINDS, PUBLIC_OF, SCALAR_LIMITS
+from sm9.formats.keyfiles.records import KeyRecord, Kind
 
 _PUBLIC_KEYS_KEPT = 1024
 
 
 def _in_g2(point: bytes) -> bool:
-    return engines.current().in_g2(point)
+    return engines.run(lambda engine: engine.in_g2(point))
 
 
 def validate(kind: Kind, data: bytes) -> bytes:
@@ -25,3 +27,18 @@ _validate_once = functools.lru_cache(_PUBLIC_KEYS_KEPT)(validate)
 def read(kind: Kind, data: bytes) -> bytes:
     """Like `validate`, but remember a public key: each user key of a centre repeats the same."""
     return (_validate_once if kind in PUBLIC_KINDS else validate)(kind, data)
+
+
+def public_of(record: KeyRecord) -> bytes:
+    """Return the public point of a scalar that is in range and matches any that is stored."""
+    kind = record.kind
+    if not bytes(32) < record.value < SCALAR_LIMITS[kind].to_bytes(32, "big"):
+        raise FormatError(f"the secret of this {kind.value} is out of range")
+    generator = GENERATOR[CURVES[PUBLIC_OF[kind]]]
+    (point,) = engines.run(lambda engine: engine.multiply_fixed(generator, [record.value]))
+    if record.public not in (None, point):
+        raise FormatError(
+            f"the public key stored in this {kind.value} does not match its secret; "
+            "the file is damaged"
+        )
+    return point

@@ -95,7 +95,7 @@ def _verify(engine: Engine, rows: Rows[Base, Signed], lenient: bool, _: Draw) ->
         try:
             return public, e, decode_signature(signature, lenient)
         except FormatError as error:
-            cause = f"the signature is malformed: {error.args[0]}"
+            cause = error.cause if error.step else f"the signature is malformed: {error}"
             raise InvalidSignature(cause, step=error.step) from None
 
     def check(rows: list[tuple[Base, bytes, list[tuple[bytes, bytes]]]]) -> list[bool | Error]:

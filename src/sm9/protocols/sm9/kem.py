@@ -90,7 +90,7 @@ def _read(row: tuple[Receiver, bytes]) -> tuple[Receiver, bytes]:
     try:
         return row[0], decode_capsule(row[1])
     except FormatError as error:
-        cause = f"the capsule is malformed: {error.args[0]}"
+        cause = error.cause if error.step else f"the capsule is malformed: {error}"
         raise DecryptionError(cause, step=error.step) from None
 
 

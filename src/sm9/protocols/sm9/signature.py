@@ -77,7 +77,7 @@ def _read(row: tuple[Base, Signed]) -> tuple[Base, bytes, Prefix, bytes, bytes]:
     try:
         h, s = decode_signature(signature)  # B2: S is in G1
     except FormatError as error:
-        cause = f"the signature is malformed: {error.args[0]}"
+        cause = error.cause if error.step else f"the signature is malformed: {error}"
         raise InvalidSignature(cause, step=error.step) from None
     if not ZERO < h < _ORDER:  # B1
         raise InvalidSignature("the signature is malformed: h is out of range")

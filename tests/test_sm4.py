@@ -1,0 +1,133 @@
+"""The public SM4 module."""
+
+import base64
+import io
+import shutil
+import subprocess
+
+import pytest
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.ciphers import Cipher
+
+import sm9
+from sm9 import DecryptionError, EngineError, FormatError, sm4
+from tests.formats.damage import flipped
+
+KEY = bytes.fromhex("0123456789abcdeffedcba9876543210")
+IV = bytes(range(240, 256))
+IV_BYTES = {"gcm": 12, "cbc": 16, "ecb": 0, "ctr": 16, "ofb": 16, "cfb": 16}
+every_mode = pytest.mark.parametrize("mode", IV_BYTES)
+
+
+def test_the_example_of_the_standard():
+    ciphertext = sm4.encrypt(KEY, KEY, mode="ecb")
+    assert ciphertext[:16].hex() == "681edf34d206965e86b3e94f536e4246"
+    assert sm4.decrypt(KEY, ciphertext, mode="ecb") == KEY
+
+
+def test_the_gcm_example_of_rfc_8998():
+    settings = {
+        "iv": bytes.fromhex("00001234567800000000abcd"),
+        "associated_data": bytes.fromhex("feedfacedeadbeeffeedfacedeadbeefabaddad2"),
+    }
+    message = bytes.fromhex("".join(digit * 16 for digit in "abcdefea"))
+    ciphertext = sm4.encrypt(KEY, message, **settings)
+    assert ciphertext[:8].hex() == "17f399f08c67d5ee"
+    assert ciphertext[64:].hex() == "83de3541e4c2b58177e065a9bf7b62ec"
+    assert sm4.decrypt(KEY, ciphertext, **settings) == message
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs the command of OpenSSL")
+@pytest.mark.parametrize("mode", ["cbc", "ecb", "ctr", "ofb", "cfb"])
+def test_against_openssl_enc(mode):
+    if b"-sm4-ctr" not in subprocess.run(["openssl", "enc", "-list"], capture_output=True).stdout:
+        pytest.skip("needs an OpenSSL with SM4")
+    iv = None if mode == "ecb" else IV
+    command = [
+        "openssl",
+        "enc",
+        f"-sm4-{mode}",
+        "-K",
+        KEY.hex(),
+        *(["-iv", IV.hex()] if iv else []),
+    ]
+    for message in (b"", bytes(range(16)), bytes(range(199)) * 3):
+        theirs = subprocess.check_output(command, input=message)
+        assert sm4.encrypt(KEY, message, mode=mode, iv=iv) == theirs
+        assert sm4.decrypt(KEY, theirs, mode=mode, iv=iv) == message
+
+
+@every_mode
+@pytest.mark.parametrize("size", [0, 15, 16, 33])
+def test_without_an_iv_a_fresh_one_goes_in_front(mode, size):
+    message, length = b"m" * size, IV_BYTES[mode]
+    first, second = (sm4.encrypt(bytearray(KEY), memoryview(message), mode=mode) for _ in range(2))
+    assert first[length:] == sm4.encrypt(KEY, message, mode=mode, iv=first[:length])
+    assert (first[:length] == second[:length]) == (mode == "ecb")
+    assert sm4.decrypt(KEY, first, mode=mode) == message
+
+
+def test_gcm_notices_any_change():
+    ciphertext = sm4.encrypt(KEY, b"value", associated_data=b"row 1")
+    attempts = [(flipped(ciphertext, bit), b"row 1") for bit in range(8 * len(ciphertext))]
+    attempts += [(ciphertext[:end], b"row 1") for end in range(len(ciphertext))]
+    for data, associated in [*attempts, (ciphertext, b"row 2"), (ciphertext, b"")]:
+        with pytest.raises(DecryptionError, match="decryption failed"):
+            sm4.decrypt(KEY, data, associated_data=associated)
+
+
+@pytest.mark.parametrize(
+    ("mode", "size"), [("cbc", 15), ("cbc", 16), ("cbc", 32), ("ecb", 0), ("ecb", 17), ("ctr", 15)]
+)
+def test_a_bad_length_or_padding(mode, size):
+    with pytest.raises(DecryptionError, match="decryption failed"):
+        sm4.decrypt(KEY, bytes(size), mode=mode)
+
+
+def test_a_ciphertext_left_in_base64():
+    with pytest.raises(DecryptionError, match="hex or base64 text"):
+        sm4.decrypt(KEY, base64.b64encode(sm4.encrypt(KEY, b"a message")))
+
+
+@pytest.mark.parametrize("call", [sm4.encrypt, sm4.decrypt])
+@pytest.mark.parametrize(
+    ("key", "settings", "error", "cause"),
+    [
+        (KEY.hex().encode(), {}, FormatError, "16 bytes, not 32; decode hex"),
+        (KEY.hex(), {}, TypeError, "key must be bytes-like"),
+        (KEY, {"mode": "xts"}, FormatError, "choose from gcm, cbc"),
+        (KEY, {"iv": b""}, FormatError, "IV of 8 to 128"),
+        (KEY, {"mode": "cbc", "iv": IV[:12]}, FormatError, "IV of 16 bytes, not 12"),
+        (KEY, {"mode": "ecb", "iv": IV}, FormatError, "IV of 0 bytes"),
+        (KEY, {"mode": "ctr", "associated_data": b"a"}, FormatError, "authenticates nothing"),
+    ],
+)
+def test_bad_arguments(call, key, settings, error, cause):
+    with pytest.raises(error, match=cause):
+        call(key, bytes(32), **settings)
+
+
+def test_an_openssl_without_sm4_is_named(monkeypatch):
+    private = sm9.sm2.PrivateKey.generate()
+    locked, envelope = private.to_der("password"), io.BytesIO()
+    sm9.sm2.encrypt_stream(private.public_key(), io.BytesIO(b"m"), envelope)
+    centre = sm9.EncryptMasterKey.generate()
+    ciphertext = centre.public_key().encrypt("bob", b"m", mode="sm4-cbc")
+
+    def missing(cipher):
+        raise UnsupportedAlgorithm("not in this build")
+
+    monkeypatch.setattr(Cipher, "encryptor", missing)
+    monkeypatch.setattr(Cipher, "decryptor", missing)
+    for name, call in [
+        ("GCM", lambda: sm4.encrypt(KEY, b"m")),
+        ("GCM", lambda: sm4.decrypt(KEY, bytes(40))),
+        ("CTR", lambda: sm4.encrypt(KEY, b"m", mode="ctr")),
+        ("GCM", lambda: sm9.sm2.encrypt_stream(private.public_key(), io.BytesIO(), io.BytesIO())),
+        ("GCM", lambda: sm9.decrypt_stream(private, io.BytesIO(envelope.getvalue()), io.BytesIO())),
+        ("CBC", lambda: centre.extract("bob").decrypt(ciphertext)),
+        ("CBC", lambda: private.to_der("password")),
+        ("CBC", lambda: sm9.load_key(locked, "password")),
+    ]:
+        with pytest.raises(EngineError, match=f"OpenSSL .* has no SM4-{name}; install a wheel"):
+            call()
