@@ -54,6 +54,7 @@ def openssl(tmp_path):
         "pkcs8 -topk8 -in key -passout pass:P@ssw0rd -v2 aes128 -v2prf hmacWithSHA1",
         "pkcs8 -topk8 -in key -passout pass:P@ssw0rd -v2 aes192 -v2prf hmacWithSHA384",
         "pkcs8 -topk8 -in key -passout pass:P@ssw0rd -v2 aes256 -v2prf hmacWithSHA512",
+        "pkcs8 -topk8 -in key -passout pass:P@ssw0rd -v2 des3",
     ],
 )
 def test_private_keys_go_there_and_back(openssl, line):
@@ -91,7 +92,7 @@ def test_a_key_that_openssl_generates_after_its_parameters(openssl):
         ("genpkey -algorithm ed25519", "another algorithm"),
         ("ec -in key -aes256 -passout pass:P@ssw0rd", "openssl pkcs8 -topk8"),
         ("pkcs8 -topk8 -in key -passout pass:P@ssw0rd -scrypt", "unsupported key derivation"),
-        ("pkcs8 -topk8 -in key -passout pass:P@ssw0rd -v2 des3", "unsupported cipher"),
+        ("pkcs8 -topk8 -in key -passout pass:P@ssw0rd -v2 aria128", "unsupported cipher"),
     ],
 )
 def test_other_keys_are_refused_with_the_cause(openssl, line, cause):

@@ -3,7 +3,7 @@
 import pytest
 
 import sm9
-from sm9 import batch
+from sm9 import batch, sm2
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -32,3 +32,12 @@ def test_ciphertexts():
     *messages, junk = batch.decrypt(alice, [*ciphertexts * 12, b"junk"])
     assert messages == MESSAGES * 12
     assert isinstance(junk, sm9.DecryptionError)
+
+
+def test_sm2_with_a_key_for_each_item():
+    keys = [sm2.PrivateKey.generate() for _ in MESSAGES]
+    publics = [key.public_key() for key in keys]
+    pairs = list(zip(MESSAGES, batch.sign(keys, MESSAGES)))
+    assert batch.verify(publics, pairs) == [True] * len(pairs)
+    assert batch.verify(publics[1:] + publics[:1], pairs) == [False] * len(pairs)
+    assert batch.decrypt(keys, batch.encrypt(publics, MESSAGES)) == MESSAGES

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,13 @@ def folder(tmp_path, monkeypatch):
 def test_the_demo_checks_the_standards_examples(engine):
     output = run("demo").decode()
     assert f"{engine} engine" in output and "Everything works" in output
+
+
+@pytest.mark.xdist_group("native")
+def test_native_is_the_default(monkeypatch):
+    monkeypatch.delenv("SM9_ENGINE")
+    command = [sys.executable, "-Werror", "-c", "import sm9; print(sm9.current_engine())"]
+    assert subprocess.check_output(command, timeout=PATIENCE).split() == [b"native"]
 
 
 def test_the_readme(engine, monkeypatch):

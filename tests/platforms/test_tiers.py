@@ -10,8 +10,9 @@ pytestmark = pytest.mark.usefixtures("engine")
 
 ALICE, MESSAGE = "alice@example.com", b"hello"
 
-# So many uses earn the last table of a point or of GT, of a point of G2, and of a pairing's lines.
-POINT_USES, G2_USES, PAIRING_USES = 13_000, 1000, 40
+# Enough to build and use the last table of a point or of GT, of a point of G2, and of a pairing's
+# lines. tests/engines/test_platform_uses.py holds them to that.
+POINT_USES, G2_USES, PAIRING_USES = 13_000, 1100, 80
 
 
 def samples(call, uses):
@@ -31,8 +32,8 @@ def test_signing_and_verifying():
         public.verify(ALICE, b"%d" % n, signature)
     for _ in range(PAIRING_USES):
         public.verify(ALICE, b"%d" % n, signature)
-        with pytest.raises(sm9.InvalidSignature):
-            public.verify(ALICE, b"another", signature)
+    with pytest.raises(sm9.InvalidSignature):
+        public.verify(ALICE, b"another", signature)
 
 
 def test_encrypting_and_decrypting():
@@ -40,8 +41,7 @@ def test_encrypting_and_decrypting():
     alice, public = master.extract(ALICE), master.public_key()
     for _ in range(PAIRING_USES):
         assert alice.decrypt(public.encrypt(ALICE, MESSAGE)) == MESSAGE
-    for n, ciphertext in samples(lambda n: public.encrypt(ALICE, b"%d" % n), G2_USES):
-        assert alice.decrypt(ciphertext) == b"%d" % n
+    assert alice.unseal(public.seal(ALICE, MESSAGE, b"row 1"), b"row 1") == MESSAGE
 
 
 def test_extracting_in_g2():
