@@ -1,9 +1,10 @@
-"""The package gmalg, in both directions."""
+"""The package gmalg, in both directions, and the table for those who move from it."""
 
 import pytest
 
 import sm9
 from sm9 import sm2
+from tests.interop.page import Sm2Recipe, replacements
 
 gmalg = pytest.importorskip("gmalg")
 
@@ -74,10 +75,37 @@ def test_sm9_exchange():
 
 
 def test_sm2_signatures_and_ciphertexts():
-    public = SM2.public_key()
-    theirs = gmalg.SM2(SM2.to_bytes(), ALICE, public.to_bytes())
+    public, recipe = SM2.public_key(), Sm2Recipe("gmalg", SM2)
+    theirs = gmalg.SM2(recipe.private, ALICE, recipe.public)
     public.verify(MESSAGE, b"".join(map(padded, theirs.sign(MESSAGE))), identity=ALICE)
-    ours = SM2.sign(MESSAGE, identity=ALICE, format="raw")
+    ours = recipe.sign(MESSAGE, identity=ALICE)
     assert theirs.verify(MESSAGE, ours[:32], ours[32:])
     assert SM2.decrypt(theirs.encrypt(MESSAGE)) == MESSAGE
-    assert theirs.decrypt(public.encrypt(MESSAGE, format="raw")) == MESSAGE
+    assert theirs.decrypt(recipe.encrypt(MESSAGE)) == MESSAGE
+
+
+@replacements("Moving from gmalg")
+def test_moving(call, old, new):
+    g, master = peer(BOB), SIGN if call.endswith(("sign", "verify")) else ENCRYPT
+    centre = gmalg.SM9KGC(b"\x01", SIGN.to_bytes(), None, b"\x03", ENCRYPT.to_bytes())
+    raw = centre.generate_sk_sign(BOB) if master is SIGN else centre.generate_sk_encrypt(BOB)
+    kind, public = type(master.extract(BOB)), master.public_key()
+    key = kind.load(raw, identity=BOB, master_public=public.to_bytes())
+    names = {"centre": centre, "g": g, "master": master, "public": public, "key": key}
+    names |= {"name": BOB, "m": MESSAGE}
+    if call == "verify":
+        names["h"], names["s"] = g.sign(MESSAGE)
+    elif call.startswith("de"):
+        names["x"] = g.encrypt(MESSAGE, BOB) if call == "decrypt" else g.encapsulate(16, BOB)[1]
+
+    theirs, ours = eval(old, names), eval(new, names)
+    if call == "sign":
+        assert g.verify(MESSAGE, *theirs) and g.verify(MESSAGE, ours[:32], ours[32:])
+    elif call == "verify":
+        assert (theirs, ours) == (True, None)
+    elif call == "encrypt":
+        assert g.decrypt(theirs) == g.decrypt(ours) == MESSAGE
+    elif call == "encapsulate":
+        assert all(g.decapsulate(capsule, 16) == secret for secret, capsule in (theirs, ours))
+    else:
+        assert theirs == ours

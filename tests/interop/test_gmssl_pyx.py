@@ -1,9 +1,11 @@
 """GmSSL's C library, through the package gmssl-pyx, in both directions."""
 
 import pytest
+from click.testing import CliRunner
 
 import sm9
 from sm9 import sm2
+from sm9.cli import main
 from tests.support import Example
 
 gmssl = pytest.importorskip("gmssl_pyx")
@@ -68,3 +70,18 @@ def test_sm2_signatures(message):
 def test_sm2_ciphertexts(message):
     assert SM2.decrypt(gmssl.sm2_encrypt(SM2_POINT, message)) == message
     assert gmssl.sm2_decrypt(SM2.to_bytes(), SM2.public_key().encrypt(message)) == message
+
+
+def test_the_command_line_writes_for_it_only_when_asked(tmp_path):
+    (tmp_path / "public").write_bytes(PUBLIC.to_pem())
+    theirs = gmssl.SM9PrivateKey.from_der(USER.to_der())
+
+    def encrypt(*options):
+        line = ["encrypt", "--public", str(tmp_path / "public"), "--id", IDENTITY.decode()]
+        result = CliRunner().invoke(main, [*line, *options], b"hi")
+        assert result.exit_code == 0
+        return result.stdout_bytes
+
+    assert theirs.decrypt(IDENTITY, encrypt("--format", "der", "--mac", "gmssl")) == b"hi"
+    with pytest.raises((gmssl.GmsslInnerError, gmssl.InvalidValueError)):
+        theirs.decrypt(IDENTITY, encrypt())
