@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from sm9 import forks
 from sm9.arguments import Readable
 from sm9.formats.streams import Writable
 from sm9.keys.sm2 import DEFAULT_IDENTITY, PrivateKey, PublicKey
@@ -16,6 +17,7 @@ def encrypt_stream(
 
     `sm9.decrypt_stream` opens the result. The keys' fingerprints can be read from it without a key.
     """
-    from sm9.envelope.streams import encrypt_stream_sm2
+    with forks.held_off():
+        from sm9.envelope.streams import encrypt_stream_sm2
 
     encrypt_stream_sm2(recipients, source, target)

@@ -57,7 +57,7 @@ def test_files_are_signed_and_verified_as_in_single_calls():
 
 def test_an_identity_is_checked_on_the_engine_of_the_batch(engine, monkeypatch):
     key = sm9.EncryptKey.load(BOB.to_der(), identity="Eve")
-    monkeypatch.setattr(sm9.engines, "current", lambda: pytest.fail("left the named engine"))
+    monkeypatch.setattr(sm9.engines, "_chosen", "an engine that cannot run")
     assert "not issued to 'Eve'" in str(batch.decrypt(key, [b"junk"], engine=engine.name)[0])
 
 

@@ -81,10 +81,12 @@ def encrypt(
 ) -> list[bytes | Error]:
     """Encrypt each (identity, message), or with SM2 keys each message."""
     plan = Plan(engine, executor)
-    if class_of(public, sm2.PublicKey, EncryptMasterPublicKey) is EncryptMasterPublicKey:
+    if (cls := class_of(public, pairs, EncryptMasterPublicKey, sm2.PublicKey)) is None:
+        return []
+    if cls is EncryptMasterPublicKey:
         rows = Keyed(EncryptMasterPublicKey, public, pairs).rows(point_of, ENCRYPT.check)
         return plan.run(ENCRYPT, rows, encrypt_options(hid, mode, format, mac))
-    refuse_options(public, hid=hid != 3, mode=mode != "xor", mac=mac != "standard")
+    refuse_options(hid=hid != 3, mode=mode != "xor", mac=mac != "standard")
     messages = Keyed(sm2.PublicKey, public, pairs).rows(point_of, sm2_encryption.ENCRYPT.check)
     return plan.run(sm2_encryption.ENCRYPT, messages, sm2.as_ciphertext_format(format))
 
@@ -99,8 +101,10 @@ def decrypt(
     length: int | None = None,
 ) -> list[bytes | Error]:
     """Decrypt each ciphertext. `mode` and `length` are for SM9 keys."""
-    plan = Plan(engine, executor)
-    if class_of(key, EncryptKey, sm2.PrivateKey) is EncryptKey:
+    plan, cls = Plan(engine, executor), class_of(key, ciphertexts, EncryptKey, sm2.PrivateKey)
+    if cls is None:
+        return []
+    if cls is EncryptKey:
         pins = decrypt_options(mode, length)
         texts = Keyed(EncryptKey, key, ciphertexts)
         checked = texts.rows(receiver_of, DECRYPT.check)
@@ -108,7 +112,7 @@ def decrypt(
         opened = (row for row, message in zip(checked, messages) if isinstance(message, bytes))
         warn_of_guess((row[1] for row in opened if not isinstance(row, Error)), pins)
         return _explained(plan, texts, messages)
-    refuse_options(key, mode=mode is not None, length=length is not None)
+    refuse_options(mode=mode is not None, length=length is not None)
     keyed = Keyed(sm2.PrivateKey, key, ciphertexts)
     rows = keyed.rows(sm2.PrivateKey.to_bytes, sm2_encryption.DECRYPT.check)
     return plan.run(sm2_encryption.DECRYPT, rows, None)

@@ -25,9 +25,9 @@ def extract(
     executor: Executor | None = None,
 ) -> list[U | Error]:
     """Issue a key to each identity. `hid` defaults to 1 for signing and 3 for encryption."""
-    cls = cast(
-        "type[MasterKey[PublicPointKey, U]]", class_of(master, SignMasterKey, EncryptMasterKey)
-    )
+    if (found := class_of(master, identities, SignMasterKey, EncryptMasterKey)) is None:
+        return []
+    cls = cast("type[MasterKey[PublicPointKey, U]]", found)
     operation, default_hid = extraction_of(cls)
     purpose = default_hid if hid is None else as_hid(hid)
     keyed = Keyed(cls, master, identities)

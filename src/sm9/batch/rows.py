@@ -17,22 +17,30 @@ Keys: TypeAlias = C | Sequence[C]
 """One key for all items, or one for each."""
 
 
-def class_of(keys: object, *classes: type[C]) -> type[C]:
-    """Return which of these classes the keys have, going by the first."""
+def class_of(keys: object, items: Iterable[object], *classes: type[C]) -> type[C] | None:
+    """Return which of these classes the first key has, or None if there is no key and no item."""
     for key in keys if isinstance(keys, Sequence) and not isinstance(keys, str | Bytes) else [keys]:
         for cls in classes:
             if isinstance(key, cls):
                 return cls
         wanted = " or ".join(cls.__name__ for cls in classes)
         raise TypeError(f"this batch call takes a {wanted}, not {type(key).__name__}")
-    return classes[0]
+    _require_as_many([], list(items))
+    return None
+
+
+def _require_as_many(keys: Sequence[object], items: Sequence[object]) -> None:
+    if len(keys) != len(items):
+        raise FormatError(
+            f"there are {len(keys)} keys for {len(items)} items; give one key, or one for each item"
+        )
 
 
 class Keyed(Generic[C]):
     """A call's items, each with its key. A fault in a key raises."""
 
     def __init__(self, cls: type[C], keys: object, items: Iterable[object]) -> None:
-        class_of(keys, cls)
+        class_of(keys, items, cls)
         if isinstance(items, str | Bytes):
             raise TypeError(f"a batch is a list of items, not one {type(items).__name__}")
         self._items = items
@@ -45,11 +53,7 @@ class Keyed(Generic[C]):
                     raise TypeError(
                         f"each key of this batch must be a {cls.__name__}, not {type(key).__name__}"
                     )
-            if len(self._many) != len(self._items):
-                raise FormatError(
-                    f"there are {len(self._many)} keys for {len(self._items)} items; "
-                    "give one key, or one for each item"
-                )
+            _require_as_many(self._many, self._items)
 
     def keys(self) -> Iterable[C]:
         return self._many if self._single is None else itertools.repeat(self._single)
@@ -91,8 +95,8 @@ class Keyed(Generic[C]):
         return each(made, zip(self.keys(), rows, results))
 
 
-def refuse_options(keys: object, **given: bool) -> None:
+def refuse_options(**given: bool) -> None:
     """Refuse an option of the other standard's, which would otherwise be silently ignored."""
     for name, is_given in given.items():
-        if is_given and keys:
+        if is_given:
             raise TypeError(f"{name}= does not apply to this kind of key")

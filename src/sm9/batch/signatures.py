@@ -30,9 +30,11 @@ def sign(
     identity: Identity | None = None,
 ) -> list[bytes | Error]:
     """Sign each message. `identity` is for SM2 keys."""
-    plan = Plan(engine, executor)
-    if class_of(key, SignKey, sm2.PrivateKey) is SignKey:
-        refuse_options(key, identity=identity is not None)
+    plan, cls = Plan(engine, executor), class_of(key, messages, SignKey, sm2.PrivateKey)
+    if cls is None:
+        return []
+    if cls is SignKey:
+        refuse_options(identity=identity is not None)
         format = signing.as_signature_format(format)
         return plan.run(
             SIGN, Keyed(SignKey, key, messages).rows(signing.signer_of, SIGN.check), format
@@ -40,7 +42,7 @@ def sign(
 
     name, format = _sm2_identity(identity), sm2.as_signature_format(format)
     rows = Keyed(sm2.PrivateKey, key, messages).rows_by_key(
-        lambda private: sm2.signer_of(private, plan.local_engine),
+        sm2.signer_of,
         lambda private, message: private.public_key().digest(as_message(message), identity=name),
     )
     return plan.run(sm2_signature.SIGN, rows, format)
@@ -66,13 +68,18 @@ def verify(
         digest = key.digest(as_message(message), identity=name)
         return sm2_signature.VERIFY.check((digest, signature))
 
-    plan = Plan(engine, executor)
-    if class_of(public, SignMasterPublicKey, sm2.PublicKey) is SignMasterPublicKey:
-        refuse_options(public, identity=identity is not None, lenient=lenient)
+    plan, cls = (
+        Plan(engine, executor),
+        class_of(public, triples, SignMasterPublicKey, sm2.PublicKey),
+    )
+    if cls is None:
+        return []
+    if cls is SignMasterPublicKey:
+        refuse_options(identity=identity is not None, lenient=lenient)
         rows = Keyed(SignMasterPublicKey, public, triples).rows(point_of, VERIFY.check)
         results = plan.run(VERIFY, rows, as_hid(hid))
     else:
-        refuse_options(public, hid=hid != 1)
+        refuse_options(hid=hid != 1)
         name = _sm2_identity(identity)
         signed = Keyed(sm2.PublicKey, public, triples).rows_by_key(point_of, check_sm2)
         results = plan.run(sm2_signature.VERIFY, signed, lenient)

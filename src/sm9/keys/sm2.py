@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from sm9 import engines
 from sm9.arguments import Bytes, Identity, Readable, as_choice, as_identity, as_length, as_message
 from sm9.curves.parameters import SM2, Curve
 from sm9.engines.tables import Table
@@ -14,7 +13,7 @@ from sm9.primitives.hashing import absorb, resume
 from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder
 from sm9.protocols.sm2.encryption import DECRYPT, ENCRYPT
 from sm9.protocols.sm2.exchange import AGREE, OPEN, Party, Terms
-from sm9.protocols.sm2.signature import SIGN, VERIFY, Signer, identity_hash, signer
+from sm9.protocols.sm2.signature import SIGN, VERIFY, Signer, identity_hash
 
 DEFAULT_IDENTITY = b"1234567812345678"
 """The identity that GB/T 35276 prescribes when the parties have agreed on no other."""
@@ -143,9 +142,9 @@ class PrivateKey(ScalarKey[PublicKey]):
         return SIGN.precompute(signer_of(self))
 
 
-def signer_of(key: PrivateKey, engine_name: str | None = None) -> Signer:
+def signer_of(key: PrivateKey) -> Signer:
     if not hasattr(key, "_signer"):
-        key._signer = engines.run(lambda engine: signer(engine, key._scalar), engine_name)
+        key._signer = Signer(key._scalar)
     return key._signer
 
 

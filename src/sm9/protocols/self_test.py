@@ -91,7 +91,7 @@ def _encryption(run: _Runner) -> Verdicts:
 
 def _sm2_signature(run: _Runner) -> Verdicts:
     v = values.SM2_SIGNATURE
-    key, public = sm2_signature.signer(run.engine, v.d), Base(SM2, v.public_key)
+    key, public = sm2_signature.Signer(v.d), Base(SM2, v.public_key)
     yield run(sm2_signature.SIGN, key, v.e, "raw", v.k) == v.r + v.s
     yield run(sm2_signature.VERIFY, public, (v.e, v.r + v.s), False) is True
     yield run(sm2_signature.VERIFY, public, (v.e, v.s + v.r), False) is not True

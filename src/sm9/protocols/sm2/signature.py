@@ -1,10 +1,11 @@
 """The SM2 signature, on digests e = SM3(Z ‖ M)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sm9.arguments import as_bytes, as_fields
 from sm9.curves.parameters import SM2
-from sm9.engines.interface import GENERATOR, IDENTITY, Base, Engine
+from sm9.engines.interface import GENERATOR, IDENTITY, Base, Column, Engine
 from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.fields.prime import Element
 from sm9.formats.messages.sm2_messages import decode_signature, encode_signature
@@ -21,10 +22,11 @@ Signed = tuple[bytes, bytes]
 """A digest and a signature."""
 
 
-@dataclass(frozen=True, repr=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Signer:
-    factor: bytes
-    """(1 + d)⁻¹ mod n, which is all that signing needs of d."""
+    d: bytes
+    factor: bytes = b""
+    """(1 + d)⁻¹ mod n, once a first signature has needed it."""
 
 
 def identity_hash(identity: bytes, point: bytes) -> bytes:
@@ -37,8 +39,13 @@ def _reciprocal(d: Element) -> tuple[Element, Element]:
     return 1, d + 1
 
 
-def signer(engine: Engine, d: bytes) -> Signer:
-    return Signer(engine.evaluate_quotient(_reciprocal, SM2.order, [d])[0])
+def _factors(engine: Engine, keys: Sequence[Signer]) -> Column:
+    if new := {key: key.d for key in keys if not key.factor}:
+        for key, factor in zip(
+            new, engine.evaluate_quotient(_reciprocal, SM2.order, [*new.values()])
+        ):
+            key.factor = factor
+    return [key.factor for key in keys]
 
 
 def _check_digest(value: object) -> bytes:
@@ -73,7 +80,7 @@ def _sign(engine: Engine, rows: Rows[Signer, bytes], format: str, draw: Draw) ->
     k = draw(_N, len(rows))  # A3
     points = engine.multiply_fixed(_G, k)  # A4: (x1, y1) = [k]G
     r = list(map(r_of, e, points))  # A5: r = (e + x1) mod n
-    s = engine.evaluate(s_of, SM2.order, [key.factor for key in keys], k, r)  # A6
+    s = engine.evaluate(s_of, SM2.order, _factors(engine, keys), k, r)  # A6
     # A5 and A6 draw again if r = 0, s = 0 or r + k = n. The last is r + s = n, in public values.
     return [encode_signature(*pair, format) if _t_of(*pair) else None for pair in zip(r, s)]  # A7
 

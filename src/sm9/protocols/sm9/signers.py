@@ -19,7 +19,7 @@ class _Signer:
 
 
 @functools.lru_cache(maxsize=1024)
-def _signer(public: bytes, h1: bytes) -> _Signer:
+def _signer(public: Base, h1: bytes) -> _Signer:
     return _Signer()
 
 
@@ -27,7 +27,7 @@ def regular_point(engine: Engine, public: Base, h1: bytes, count: int) -> Base |
     """Count more signatures of one signer, and return P once it pays on this engine."""
     if engine.signer_sightings is None or not tables.are_built_unasked():
         return None
-    signer = _signer(public.value, h1)
+    signer = _signer(public, h1)
     signer.sightings += count
     if signer.point is None and signer.sightings >= engine.signer_sightings:
         (point,) = engine.add(G2, engine.multiply_fixed(GENERATOR[G2], [h1]), [public.value])
