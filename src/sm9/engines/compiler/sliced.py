@@ -6,6 +6,7 @@ then one thing: in each lane, a sum of products of coefficients that a table nam
 the final exponentiation and GT's powers run on that unchanged, and points stay in the scalar unit.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -129,17 +130,16 @@ class SlicedTarget(TracedTarget):
         """Sum the products that `terms` names, by Karatsuba's three sums of products in Fq."""
         (x, y), (turned, _) = left, left.shift()
         lefts = (x, turned), (y, x), (x + y, turned + x)
-        sums = []
-        for sources, factor in zip(lefts, (*right, right[0] + right[1])):
-            doubled = any(j >= _OTHER for products in terms for _, j in products)
+        doubled = any(j >= _OTHER for products in terms for _, j in products)
+        rows = [list(zip(*row)) for row in itertools.zip_longest(*terms, fillvalue=(_ZERO, 0))]
+
+        def sum_products(sources: tuple[Value, Value], factor: Value) -> Value:
             others = factor, 2 * self.field.value(factor.operand()) if doubled else factor
-            total: Any = None
-            for n in range(max(map(len, terms))):
-                a, b = zip(*(row[n] if n < len(row) else (_ZERO, 0) for row in terms))
-                product = self._pick(*sources, a) * self._pick(*others, [*b, b[0], b[0]])
-                total = product if total is None else total + product
-            sums.append(self.field.value(total.result()))
-        low, high, both = sums
+            picked = [(self._pick(*sources, a), self._pick(*others, [*b, *b[:2]])) for a, b in rows]
+            pairs = [(a.operand(), b.operand()) for a, b in picked]
+            return self.field.value(self._limbs.sum_products(pairs))
+
+        low, high, both = map(sum_products, lefts, (*right, right[0] + right[1]))
         result = Fq2((low + Fq2.nonresidue(high), both - low - high))
         return (result if plus is None else result + plus) % Q
 

@@ -9,6 +9,7 @@ R is 2²⁶⁰, only 16 to 23 times p. That reduces a sum of a few products to l
 sum then also has a multiple of p taken off, which costs what a sixth round would.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -39,21 +40,22 @@ ret <8 x i64> %sum
 """Either instruction as a function, for any CPU. Inlined, it would take minutes to compile."""
 
 _NOWHERE = Place("null")
+Pairs = Sequence[tuple[Number, Number]]
 
 
 @dataclass(frozen=True, eq=False)
 class _Held(Number):
-    """A number that is in registers, not memory."""
+    """A number in registers, not memory. Its code is written where it is first needed."""
 
+    make: Callable[[], list[Vector]]
     vectors: list[Vector]
 
 
 @dataclass(frozen=True, eq=False)
-class _Product(_Held):
-    """It has no vectors until a sum first needs it, and is then computed straight into that sum."""
+class _Products(_Held):
+    """A sum of products, which can be computed straight into a larger sum."""
 
-    a: Number
-    b: Number
+    pairs: Pairs
 
 
 class Ifma(Vectors):
@@ -81,17 +83,19 @@ class Ifma(Vectors):
             columns[i] = self._madd(half, columns[i], a, b)
 
     def vectors(self, number: Number) -> list[Vector]:
-        if isinstance(number, _Product) and not number.vectors:
-            number.vectors.extend(self._multiply_into([0] * _COLUMNS, number.a, number.b))
-        if isinstance(number, _Held):
-            return number.vectors
-        return self.load(number.place, _COLUMNS if number.bound.wide else _COUNT)
+        if not isinstance(number, _Held):
+            return self.load(number.place, _COLUMNS if number.bound.wide else _COUNT)
+        if not number.vectors:
+            number.vectors.extend(number.make())
+        return number.vectors
 
     def pick(self, first: Number, second: Number, lanes: Sequence[int]) -> Number:
         """Make an operand from the given lanes of two, with those of the second numbered from 8."""
-        pairs = zip(self.vectors(first), self.vectors(second))
-        bound = Bound(False, 0, max(first.bound.high, second.bound.high))
-        return _Held(_NOWHERE, bound, [self.shuffle(*pair, lanes) for pair in pairs])
+
+        def make() -> list[Vector]:
+            return [self.shuffle(*x, lanes) for x in zip(self.vectors(first), self.vectors(second))]
+
+        return _Held(_NOWHERE, Bound(False, 0, max(first.bound.high, second.bound.high)), make, [])
 
     def constants(self, out: Place, values: Sequence[int]) -> Number:
         """Write a value below p to each lane."""
@@ -99,30 +103,37 @@ class Ifma(Vectors):
         self.store(out, [f"<{', '.join(f'i64 {digit}' for digit in limb)}>" for limb in limbs])
         return Number(out, self.reduced)
 
-    def _multiply_into(self, totals: Sequence[Vector], a: Number, b: Number) -> list[Vector]:
-        columns, left = list(totals), self.vectors(a)
-        right = left if a is b else self.vectors(b)
-        pairs = list(itertools.product(range(_COUNT), repeat=2))
-        if a is b:
-            crossed: list[Vector] = [0] * _COLUMNS
-            for i, j in itertools.combinations(range(_COUNT), 2):
-                self._add_halves(crossed, i + j, left[i], left[j])
-            columns, pairs = self.add_times(columns, crossed, 2), [(i, i) for i in range(_COUNT)]
-        for i, j in pairs:
-            self._add_halves(columns, i + j, left[i], right[j])
+    def _multiply_into(self, totals: Sequence[Vector], pairs: Pairs) -> list[Vector]:
+        columns = list(totals)
+        for a, b in pairs:
+            left = self.vectors(a)
+            right = left if a is b else self.vectors(b)
+            indices = list(itertools.product(range(_COUNT), repeat=2))
+            if a is b:
+                crossed: list[Vector] = [0] * _COLUMNS
+                for i, j in itertools.combinations(range(_COUNT), 2):
+                    self._add_halves(crossed, i + j, left[i], left[j])
+                columns, indices = self.add_times(columns, crossed, 2), indices[:: _COUNT + 1]
+            for i, j in indices:
+                self._add_halves(columns, i + j, left[i], right[j])
         return columns
 
+    def sum_products(self, pairs: Pairs) -> Number:
+        bounds = [number.bound for pair in pairs for number in pair]
+        require(all(bound.low >= 0 and bound.high < self.radix for bound in bounds), "an operand")
+        high = sum(a.bound.high * b.bound.high for a, b in pairs)
+        bound = Bound(True, 0, high, (_PRODUCT_WEIGHT * len(pairs),))
+        make = functools.partial(self._multiply_into, [0] * _COLUMNS, pairs)
+        return _Products(_NOWHERE, bound, make, [], pairs)
+
     def multiply(self, out: Place, a: Number, b: Number) -> Number:
-        require(min(a.bound.low, b.bound.low) >= 0, "an operand")
-        require(max(a.bound.high, b.bound.high) < self.radix, "an operand")
-        bound = Bound(True, 0, a.bound.high * b.bound.high, (_PRODUCT_WEIGHT,))
-        return _Product(_NOWHERE, bound, [], a, b)
+        return self.sum_products([(a, b)])
 
     def _sum(self, terms: Terms, totals: Sequence[Vector]) -> list[Vector]:
         """Add terms to columns or limbs. Among columns, a narrow number is multiplied by R."""
         for number, factor in sorted(terms, key=lambda term: term[1] < 0):
-            if factor == 1 and isinstance(number, _Product) and not number.vectors:
-                before, totals = totals, self._multiply_into(totals, number.a, number.b)
+            if factor == 1 and isinstance(number, _Products) and not number.vectors:
+                before, totals = totals, self._multiply_into(totals, number.pairs)
                 # LLVM drops these subtractions unless the product is used again.
                 number.vectors.extend(self.add_times(totals, before, -1))
             else:
@@ -172,8 +183,9 @@ class Ifma(Vectors):
         """Reduce in a subroutine, which keeps code small, unless that would empty the registers."""
         numbers, factors = zip(*terms)
         first = numbers[0]
-        lone = len(terms) == 1 and isinstance(first, _Product) and not first.vectors
-        sources = list(dict.fromkeys((first.a, first.b) if lone else numbers))
+        fresh = first.pairs if isinstance(first, _Products) and not first.vectors else []
+        lone = len(terms) == len(fresh) == 1
+        sources = list(dict.fromkeys(fresh[0] if lone else numbers))
 
         def write_routine(out: Place, *places: Place) -> None:
             own = [Number(place, source.bound) for place, source in zip(places, sources)]
@@ -218,8 +230,9 @@ class Ifma(Vectors):
         bias = self._bias(low)
         if high + bias >= (self.radix if last else self.radix // 3):
             return self.normalise(out, terms)
-        self.store(out, self.carry(self._sum(terms, self.digits(bias))))
-        return Number(out, Bound(False, 0, high + bias))
+        bound = Bound(False, 0, high + bias)
+        held = _Held(_NOWHERE, bound, lambda: self.carry(self._sum(terms, self.digits(bias))), [])
+        return held if last else self.copy(out, held)
 
     def copy(self, out: Place, number: Number) -> Number:
         self.store(out, self.vectors(number))
