@@ -17,8 +17,9 @@ from sm9.engines.compiler.kernels import Program, cpu_kernel
 from sm9.engines.cuda.ptx import gpu_backend
 from sm9.engines.interface import GT
 from sm9.engines.native.jit import host
-from sm9.protocols.sm2.signature import _s
+from sm9.protocols.sm2.signature import s_of
 from sm9.protocols.sm9.identities import _t2
+from tests.engines.backends import BACKENDS
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("valgrind") and shutil.which("cc")), reason="needs valgrind and a linker"
@@ -26,7 +27,7 @@ pytestmark = pytest.mark.skipif(
 
 PROGRAMS = [
     Program(programs.evaluate, (_t2, G1.order, True)),
-    Program(programs.evaluate, (_s, SM2.order, False)),
+    Program(programs.evaluate, (s_of, SM2.order, False)),
     Program(programs.lines),
     Program(programs.pair, (1, True)),
     Program(programs.pair_points, (1, True)),
@@ -67,8 +68,8 @@ def memcheck(backend, kernels, folder):
 
 @pytest.mark.parametrize(
     "make",
-    [native.scalar_backend, native.portable_backend, lambda: native.lanes_backend(4)],
-    ids=["native", "portable", "lanes"],
+    [native.scalar_backend, *map(BACKENDS.get, ["portable", "lanes", "sliced", "ifma"])],
+    ids=["native", "portable", "lanes", "sliced", "ifma"],
 )
 def test_no_branch_or_address_depends_on_an_input(make, tmp_path):
     result = memcheck(make(), PROGRAMS, tmp_path)

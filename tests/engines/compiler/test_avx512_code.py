@@ -1,0 +1,136 @@
+"""The machine code that a CPU with IFMA gets, which any CPU can compile and read."""
+
+import functools
+import re
+
+import pytest
+
+pytest.importorskip("llvmlite")
+
+from sm9.engines import llvm, native
+from sm9.engines.compiler import programs
+from sm9.engines.compiler.ir import Emitter, Place
+from sm9.engines.compiler.kernels import Program, cpu_kernel
+from sm9.engines.cuda.ptx import gpu_backend
+from sm9.engines.interface import GT
+from tests.engines.compiler.taint import leaks
+from tests.engines.compiler.test_constant_time import PROGRAMS
+
+pytestmark = pytest.mark.skipif(
+    not native.host().triple.startswith("x86_64"), reason="needs the assembler for x86-64"
+)
+forms = pytest.mark.parametrize("form", [0, 1], ids=["sliced", "batches"])
+
+
+@functools.cache
+def kernels(form, emulated=False):
+    backend = native.ifma_backends(emulated)[form]
+    return [cpu_kernel(backend, program) for program in PROGRAMS]
+
+
+def routines_of(kernels):
+    return list({r.symbol: r for kernel in kernels for r in kernel.closure()}.values())
+
+
+@functools.cache
+def listing(routine, cpu="icelake-server"):
+    machine = llvm.target_machine("x86_64-unknown-linux-gnu", cpu, "", True)
+    machine.set_asm_verbosity(True)  # The comments say which accesses are spills.
+    return machine.emit_assembly(llvm.parse(routine.module(), machine))
+
+
+def leaks_of(kernels, cpu="icelake-server"):
+    routines = routines_of(kernels)
+    arities = {routine.symbol: routine.declaration.count("%") for routine in routines}
+    return {r.symbol: found for r in routines if (found := leaks(listing(r, cpu), arities))}
+
+
+@forms
+@pytest.mark.parametrize("cpu", ["icelake-server", "znver5"])
+def test_only_counters_decide_branches_and_addresses(form, cpu):
+    assert leaks_of(kernels(form), cpu) == {}
+    assert any(re.search(r"vpmadd52huq.*%zmm", listing(r, cpu)) for r in routines_of(kernels(form)))
+
+
+def branch_on_a_lane(f, vector, out):
+    f.loop(f.value(f"extractelement <8 x i64> {vector}, i32 3"), [], lambda i: [])
+    f.store("i64", 0, out)
+
+
+def address_from_a_lane(f, vector, out):
+    lane = f.value(f"extractelement <8 x i64> {vector}, i32 3")
+    f.store("i64", 0, Place(f.index(out.base, lane)))
+
+
+def lane_chosen_by_a_lane(f, vector, out):
+    lane = f.value(f"extractelement <8 x i64> {vector}, i32 3")
+    f.store("i64", f.value(f"extractelement <8 x i64> {vector}, i64 {lane}"), out)
+
+
+def gather(f, vector, out):
+    f.preamble.add("declare <8 x i64> @llvm.masked.gather.v8i64(<8 x ptr>, <8 x i1>, <8 x i64>)")
+    places = f.value(f"getelementptr i64, ptr {out.base}, <8 x i64> {vector}")
+    arguments = f"<8 x ptr> {places}, <8 x i1> splat (i1 1), <8 x i64> poison"
+    f.store("<8 x i64>", f.value(f"call <8 x i64> @llvm.masked.gather.v8i64({arguments})"), out)
+
+
+def masked_load(f, vector, out):
+    wanted, entry = f.value(f"icmp eq <8 x i64> {vector}, splat (i64 1)"), f.load("<8 x i64>", out)
+    kept = f.value(f"select <8 x i1> {wanted}, <8 x i64> {entry}, <8 x i64> zeroinitializer")
+    f.store("<8 x i64>", kept, out.at(64))
+
+
+def branch_after_a_spill(f, vector, out):
+    lane = f.value(f"extractelement <8 x i64> {vector}, i32 3")
+    saved = ",".join(f"~{{{r}}}" for r in ["rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp"])
+    saved += "".join(f",~{{r{i}}}" for i in range(8, 16))
+    f.loop(lane, [], lambda i: f.emit(f'call void asm sideeffect "", "{saved}"()') or [])
+
+
+@pytest.mark.parametrize(
+    ("write", "fault"),
+    [
+        (branch_on_a_lane, "a branch on data"),
+        (branch_after_a_spill, "a branch on data"),
+        (address_from_a_lane, "an address from data"),
+        (lane_chosen_by_a_lane, "an address from data"),
+        (gather, "an address from data"),
+        (masked_load, "a masked access"),
+    ],
+)
+def test_the_check_sees_each_kind_of_leak(write, fault):
+    emitter = Emitter()
+
+    def body(out, source):
+        f = emitter.function
+        vector = f.load("<8 x i64>", Place(source))
+        write(f, f.value(f"mul <8 x i64> {vector}, {vector}"), Place(out))
+
+    routine, _ = emitter.define("leak", "leak", ["ptr", "ptr"], body)
+    assert fault in str(leaks_of([routine]))
+
+
+def test_the_check_sees_a_table_that_is_indexed_directly():
+    kernel = cpu_kernel(gpu_backend(), Program(programs.multiply_fixed, (GT, 8)))
+    assert "an address from data" in str(leaks_of([kernel]))
+
+
+@forms
+def test_the_emulated_form_differs_only_in_the_two_instructions(form):
+    def text(kernels):
+        code = "\n".join(routine.definition for routine in routines_of(kernels))
+        return re.sub(r"_[0-9a-f]{20}\b", "", code).splitlines()
+
+    real, emulated = text(kernels(form)), text(kernels(form, emulated=True))
+    assert real != emulated
+    assert real == [line.replace("@emulated.", "@llvm.x86.avx512.") for line in emulated]
+
+
+@forms
+def test_the_stack_of_a_small_thread_is_enough(form):
+    @functools.cache
+    def depth(routine):
+        frame = max(map(int, re.findall(r"subq\t\$(\d+), %rsp", listing(routine))), default=0)
+        return frame + 256 + max(map(depth, routine.callees), default=0)
+
+    assert 0 < max(map(depth, kernels(form))) < 16 << 10
