@@ -11,10 +11,10 @@ import click
 from benchmarks import sections
 from benchmarks.harness import machine, report
 from benchmarks.harness.run import Run
+from benchmarks.harness.settings import ENGINES
 from benchmarks.harness.tables import Table
 from benchmarks.harness.timing import clock
-from benchmarks.workload import LABELS
-from sm9.engines import ENGINE_NAMES
+from benchmarks.sections.speed import OPERATIONS
 
 Results = dict[str, list[Table]]
 
@@ -49,7 +49,7 @@ def _draw(run: Run, results: Results, folder: Path) -> bool:
 def _command(run: Run, names: Sequence[str]) -> str:
     """Return the command that repeats this run, less the output folder."""
     words = ["python", "-m", "benchmarks", *names, *["--quick"] * run.quick]
-    if run.wanted_engines != ENGINE_NAMES:
+    if run.wanted_engines != ENGINES:
         words += [f"--engine={name}" for name in run.wanted_engines]
     return shlex.join(words + [f"--operation={name}" for name in run.operations])
 
@@ -71,21 +71,21 @@ class _Command(click.Command):
     nargs=-1,
     type=click.Choice([*sections.GROUPS, *sections.NAMES]),
 )
-@click.option("--quick", is_flag=True, help="Take under a minute, for rough figures.")
+@click.option("--quick", is_flag=True, help="Take a minute or two, for rough figures.")
 @click.option(
     "--engine",
     "engines",
     multiple=True,
-    type=click.Choice(ENGINE_NAMES),
+    type=click.Choice(ENGINES),
     help="An engine to measure; repeatable. By default, all that can run.",
 )
 @click.option(
     "--operation",
     "operations",
     multiple=True,
-    type=click.Choice(list(LABELS)),
+    type=click.Choice(list(OPERATIONS)),
     metavar="NAME",
-    help="Keep the speed section to this operation, such as sign or verify-new; repeatable.",
+    help="Keep the speed section to this operation, such as sign or batch-decrypt; repeatable.",
 )
 @click.option(
     "--output",
@@ -109,7 +109,7 @@ def main(
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise click.UsageError(f"cannot create {output}: {error.strerror}") from None
-    run = Run(quick, tuple(dict.fromkeys(engines)) or ENGINE_NAMES, operations)
+    run = Run(quick, tuple(dict.fromkeys(engines)) or ENGINES, operations)
     start = time.perf_counter()
     results = _measure(run, sections.select(names))
     plotted = _draw(run, results, output)

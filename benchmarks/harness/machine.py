@@ -1,6 +1,7 @@
 """The hardware and the versions behind a run's figures."""
 
 import contextlib
+import os
 import platform
 import ssl
 from importlib import metadata
@@ -9,17 +10,26 @@ from pathlib import Path
 import gmpy2
 
 import sm9
-from sm9.batch.threads import cores
 
 _PACKAGES = ("gmpy2", "cryptography", "llvmlite", "cuda-bindings", "gmssl-pyx", "gmalg", "gmssl")
 
 
-def _processor() -> str:
+def _cpu_fact(name: str) -> str:
     with contextlib.suppress(OSError):
         for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
+            if line.startswith(name):
                 return line.partition(":")[2].strip()
-    return platform.processor() or platform.machine()
+    return ""
+
+
+def _processor() -> str:
+    name = _cpu_fact("model name") or platform.processor() or platform.machine()
+    return f"{name} {'with' if uses_ifma() else 'without'} AVX-512 IFMA"
+
+
+def uses_ifma() -> bool:
+    """Say whether the CPU has AVX-512 IFMA, and the user has not hidden it."""
+    return "avx512ifma" in _cpu_fact("flags").split() and os.environ.get("SM9_IFMA") != "0"
 
 
 def _packages() -> list[str]:
@@ -33,7 +43,7 @@ def _packages() -> list[str]:
 def describe() -> dict[str, str]:
     interpreter = f"{platform.python_implementation()} {platform.python_version()}"
     return {
-        "Processor": f"{_processor()}, {cores()} logical cores",
+        "Processor": f"{_processor()}, {os.cpu_count()} logical cores",
         "System": f"{platform.system()} on {platform.machine()}",
         "Python": f"{interpreter}, with {gmpy2.mp_version()} and {ssl.OPENSSL_VERSION}",
         "Packages": ", ".join(_packages()),

@@ -27,7 +27,7 @@ def _bars(chart: Bars) -> Figure:
         places = [row - 0.4 + (index + 0.5) * thickness for row in range(len(values))]
         lengths = [value or 0 for value in values]
         bars = axes.barh(places, lengths, thickness, label=name, color=_colour(name))
-        texts = [show(value) if value else "" for value in values]
+        texts = [show(float(value)) if value else "" for value in values]
         backing = {"facecolor": "white", "linewidth": 0, "pad": 0.6}
         axes.bar_label(bars, texts, padding=3, fontsize=8, bbox=backing)
     axes.axvline(1, color="#333333", linewidth=1, linestyle="--", label=chart.rule)

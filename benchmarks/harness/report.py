@@ -1,23 +1,24 @@
 """A run's results as Markdown and JSON."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Table, show
+from benchmarks.harness.tables import Ratio, Row, Table, show
 
 _METHOD = (
-    "Contenders are timed in alternating slices. A time is the median over slices, and a ratio is "
-    "the median of the ratios of slices from the same round, so it can differ a little from the "
-    "quotient of the two times. MB is 10⁶ bytes and MiB is 2²⁰."
+    "Contenders are timed in alternating slices, by CPU time if they use one core. A time is the "
+    "median over slices, and a ratio is the median of the ratios of slices from the same round. "
+    "Its ± is half the distance between their quartiles; past 15%, or with under five rounds, it "
+    "gets no verdict. MB is 10⁶ bytes and MiB is 2²⁰."
 )
 _QUICK = "This is a quick run, with few slices and small inputs: read its figures as rough."
 
 
-def _grid(table: Table) -> Iterator[str]:
+def grid(names: Sequence[str], rows: Sequence[Row]) -> str:
     columns = []
-    for name in table.columns:
-        cells = [row.get(name) for row in table.rows]
+    for name in names:
+        cells = [row.get(name) for row in rows]
         texts = [name, *map(show, cells)]
         width = max(3, *map(len, texts))
         if any(isinstance(cell, str) for cell in cells):
@@ -26,11 +27,11 @@ def _grid(table: Table) -> Iterator[str]:
         else:
             head, *body = (text.rjust(width) for text in texts)
             columns.append([head, "-" * (width - 1) + ":", *body])
-    return ("| " + " | ".join(line) + " |" for line in zip(*columns))
+    return "\n".join("| " + " | ".join(line) + " |" for line in zip(*columns))
 
 
 def table_markdown(table: Table, plots: bool = False) -> str:
-    blocks = [f"### {table.title}", "\n".join(_grid(table)), *table.notes]
+    blocks = [f"### {table.title}", grid(table.columns, table.rows), *table.notes]
     if plots and table.chart:
         blocks.append(f"![{table.title}]({table.chart.name}.png)")
     return "\n\n".join(blocks)
@@ -61,6 +62,11 @@ def markdown(
     return "\n\n".join(blocks) + "\n"
 
 
+def _with_quartiles(row: Row) -> dict[str, object]:
+    ratios = {name: cell for name, cell in row.items() if isinstance(cell, Ratio)}
+    return {**row, **{f"{name}, quartiles": [r.low, r.high] for name, r in ratios.items()}}
+
+
 def as_json(run: Run, machine: Mapping[str, str], results: Mapping[str, Sequence[Table]]) -> str:
     document = {
         "machine": machine,
@@ -70,7 +76,10 @@ def as_json(run: Run, machine: Mapping[str, str], results: Mapping[str, Sequence
         "checks": run.checks,
         "disagreements": run.disagreements,
         "sections": {
-            section: [{"title": t.title, "rows": t.rows, "notes": t.notes} for t in tables]
+            section: [
+                {"title": t.title, "rows": [*map(_with_quartiles, t.rows)], "notes": t.notes}
+                for t in tables
+            ]
             for section, tables in results.items()
         },
     }

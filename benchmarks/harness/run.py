@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+import sm9
+from benchmarks.harness.settings import ENGINES
 from benchmarks.harness.timing import Contender, Timings, alternate
-from benchmarks.peers import gmsm, openssl
+from benchmarks.peers import driver, openssl
 from benchmarks.peers.absence import Absent
-from sm9 import EngineError
-from sm9.engines import ENGINE_NAMES, load_engine
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 @dataclass
 class Run:
     quick: bool = False
-    wanted_engines: Sequence[str] = ENGINE_NAMES
+    wanted_engines: Sequence[str] = ENGINES
     operations: Sequence[str] = ()
     """If any, the only operations that the speed section times."""
     notices: list[str] = field(default_factory=list)
@@ -47,12 +47,7 @@ class Run:
 
     def compare(self, contenders: Mapping[Hashable, Contender]) -> Timings:
         """Time the contenders of a paper's table, which the check of their results has warmed."""
-        return alternate(contenders, *self.size((15, 0.02, 3), (3, 0.002, 0.06)))
-
-    def compare_closely(self, contenders: Mapping[Hashable, Contender]) -> Timings:
-        """Time the contenders for a target, after a first call that may compile or build."""
-        alternate(contenders, 0, 0)
-        return alternate(contenders, self.size(9, 3), 0.02)
+        return alternate(contenders, *self.size((11, 0.015, 4), (5, 0.001, 0.03)))
 
     @cached_property
     def engines(self) -> list[str]:
@@ -60,9 +55,9 @@ class Run:
         usable = []
         for name in self.wanted_engines:
             try:
-                load_engine(name)
+                sm9.use_engine(sm9.use_engine(name))
                 usable.append(name)
-            except EngineError as error:
+            except sm9.EngineError as error:
                 self.skip(f"the {name} engine", error)
         return usable
 
@@ -71,22 +66,22 @@ class Run:
         return [name for name in self.engines if name != "cuda"]
 
     @cached_property
-    def gmsm(self) -> gmsm.Peer | None:
+    def go(self) -> driver.Driver | None:
         try:
-            return self.cleanup.enter_context(gmsm.start())
+            return self.cleanup.enter_context(driver.start())
         except Absent as reason:
-            self.skip("gmsm", reason)
+            self.skip("gmsm and gnark-crypto", reason)
             return None
 
     @cached_property
     def openssl(self) -> dict[str, float]:
         """OpenSSL's milliseconds for the operations that it times."""
         try:
-            return openssl.milliseconds(self.size(3, 1))
+            return openssl.milliseconds(self.size(2, 1))
         except Absent as reason:
             self.skip("OpenSSL", reason)
             return {}
 
-    def against_gmsm(self, operation: str) -> dict[str, Contender]:
+    def against_gmsm(self, operation: str, repeats: int = 1) -> dict[str, Contender]:
         """Return gmsm as a contender, if it is here."""
-        return {"gmsm": self.gmsm.timer(operation)} if self.gmsm else {}
+        return {"gmsm": self.go.timer(operation, repeats)} if self.go else {}

@@ -1,13 +1,44 @@
 """What a section returns: tables of plain numbers, with the units in the column names."""
 
-from collections.abc import Mapping, Sequence
+import statistics
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 Cell = str | int | float | None
+Row = dict[str, Cell]
+
+_FEWEST_ROUNDS = 5
+_NOISY_SPREAD = 0.15
 
 
 class Quoted(float):
     """A figure from a paper, or a target, which is shown with the digits it was given."""
+
+
+class Ratio(float):
+    """The median of the ratios of several rounds, with their quartiles."""
+
+    low: float
+    high: float
+    rounds: int
+
+    @classmethod
+    def of(cls, ratios: Sequence[float]) -> "Ratio":
+        ratio = cls(statistics.median(ratios))
+        ratio.rounds = len(ratios)
+        ratio.low, _, ratio.high = (
+            statistics.quantiles(ratios) if len(ratios) > 1 else [*ratios] * 3
+        )
+        return ratio
+
+    @property
+    def spread(self) -> float:
+        """Half the distance between the quartiles, as a share of the median."""
+        return abs((self.high - self.low) / (2 * self))
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.rounds < _FEWEST_ROUNDS or self.spread > _NOISY_SPREAD
 
 
 @dataclass(frozen=True)
@@ -34,7 +65,7 @@ class Lines:
 @dataclass
 class Table:
     title: str
-    rows: list[dict[str, Cell]]
+    rows: list[Row]
     notes: list[str] = field(default_factory=list)
     chart: Bars | Lines | None = None
 
@@ -51,6 +82,9 @@ def show(cell: Cell) -> str:
         return "–"
     if isinstance(cell, str):
         return cell
+    if isinstance(cell, Ratio):
+        spread = f"±{cell.spread:.0%}" if cell.rounds > 1 else "(one round)"
+        return f"{show(float(cell))} {spread}"
     if isinstance(cell, Quoted):
         return f"{cell:,}".removesuffix(".0")
     if isinstance(cell, int) or abs(cell) >= 99.95:
@@ -59,22 +93,18 @@ def show(cell: Cell) -> str:
     return f"{cell:.{2 - exponent}f}"
 
 
-def span(figures: Sequence[float | None]) -> str | None:
-    """Write the range of several figures, if they were measured."""
-    if len(figures) < 2 or None in figures:
-        return None
-    return f"{show(min(figures))}–{show(max(figures))}"
-
-
-def _verdict(sign: str, limit: float, met: bool | None) -> str:
-    state = {True: "met", False: "**unmet**", None: "not measured"}[met]
-    return f"{sign} {limit:g}: {state}"
+def _verdict(value: float | None, target: str, is_met: Callable[[float], bool]) -> str:
+    if value is None:
+        return f"{target}: not measured"
+    if isinstance(value, Ratio) and value.is_noisy:
+        return f"{target}: too noisy to say"
+    return f"{target}: {'met' if is_met(value) else '**unmet**'}"
 
 
 def at_most(value: float | None, limit: float | None) -> str | None:
     """Say whether a figure keeps to its limit, if it has one."""
-    return limit and _verdict("≤", limit, None if value is None else value <= limit)
+    return limit and _verdict(value, f"≤ {limit:g}", lambda figure: figure <= limit)
 
 
 def at_least(value: float | None, limit: float | None) -> str | None:
-    return limit and _verdict("≥", limit, None if value is None else value >= limit)
+    return limit and _verdict(value, f"≥ {limit:g}", lambda figure: figure >= limit)

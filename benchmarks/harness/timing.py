@@ -2,12 +2,16 @@
 
 import math
 import statistics
+import sys
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sm9 import engines
+from benchmarks.harness.tables import Ratio
+
+# CPU time leaves out the turns of other processes, but Windows counts it too coarsely.
+_cpu_time = time.perf_counter if sys.platform == "win32" else time.process_time
 
 
 @dataclass(frozen=True)
@@ -25,41 +29,43 @@ Contender = Timer | Callable[[], Any]
 
 
 def clock(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    """Return the seconds that one call takes, and its result."""
+    """Return the seconds that one call takes by the wall clock, and its result."""
     start = time.perf_counter()
     result = function(*arguments)
     return time.perf_counter() - start, result
 
 
+def cpu_seconds(function: Callable[..., Any], *arguments: Any) -> float:
+    start = _cpu_time()
+    function(*arguments)
+    return _cpu_time() - start
+
+
+def _repeat(function: Callable[[], Any], count: int) -> None:
+    for _ in range(count):
+        function()
+
+
 def as_timer(contender: Contender) -> Timer:
+    """Time a plain function by CPU time."""
     if isinstance(contender, Timer):
         return contender
-
-    def repeat(count: int) -> None:
-        for _ in range(count):
-            contender()
-
-    return Timer(lambda count: clock(repeat, count)[0])
+    return Timer(lambda count: cpu_seconds(_repeat, contender, count))
 
 
-def fed(make_input: Callable[[], Any], function: Callable[[Any], Any]) -> Timer:
-    """Time a function on a new input for every call. Inputs are made off the clock."""
-
-    def consume(inputs: list[Any]) -> None:
-        for item in inputs:
-            function(item)
-
-    return Timer(lambda count: clock(consume, [make_input() for _ in range(count)])[0])
+def on_the_wall(function: Callable[[], Any]) -> Timer:
+    """Time a function by the wall clock, as work on several cores needs."""
+    return Timer(lambda count: clock(_repeat, function, count)[0])
 
 
-def on_engine(name: str, contender: Contender) -> Timer:
-    """Time a contender that uses the public interface on one engine."""
+def fed(make_arguments: Callable[[], Sequence[Any]], function: Callable[..., Any]) -> Timer:
+    """Time a function on new arguments for every call, which are made off the clock."""
 
-    def seconds(count: int) -> float:
-        engines.use_engine(name)
-        return as_timer(contender).seconds(count)
+    def consume(calls: list[Sequence[Any]]) -> None:
+        for arguments in calls:
+            function(*arguments)
 
-    return Timer(seconds)
+    return Timer(lambda count: cpu_seconds(consume, [make_arguments() for _ in range(count)]))
 
 
 @dataclass(frozen=True)
@@ -81,13 +87,10 @@ class Timings:
         """Return the times of one item, where a call handles this many."""
         return Timings({name: [t / items for t in times] for name, times in self.rounds.items()})
 
-    def ratio(self, name: Hashable, other: Hashable) -> float | None:
-        """Return the median, over rounds, of one contender's time over another's."""
-        ratios = self.ratios(name, other)
-        return statistics.median(ratios) if ratios else None
-
-    def ratios(self, name: Hashable, other: Hashable) -> list[float]:
-        return [a / b for a, b in zip(self.rounds.get(name, ()), self.rounds.get(other, ()))]
+    def ratio(self, name: Hashable, other: Hashable) -> Ratio | None:
+        """Return one contender's time over another's, from the slices of each round."""
+        ratios = [a / b for a, b in zip(self.rounds.get(name, ()), self.rounds.get(other, ()))]
+        return Ratio.of(ratios) if ratios else None
 
 
 def pooled(passes: Sequence[Timings]) -> Timings:

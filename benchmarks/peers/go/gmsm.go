@@ -1,34 +1,15 @@
-// Command gmsm times github.com/emmansun/gmsm for the Python benchmarks.
-//
-// Each input line is "operation count"; the answer is the nanoseconds that count calls took.
-// Messages are 32 bytes, and signatures and ciphertexts are DER, as on the Python side.
 package main
 
 import (
-	"bufio"
 	"crypto/rand"
 	"fmt"
-	"os"
-	"time"
 
 	"github.com/emmansun/gmsm/sm2"
 	"github.com/emmansun/gmsm/sm9"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func accept(ok bool) {
-	if !ok {
-		panic("a valid input was refused")
-	}
-}
-
-func operations() map[string]func() {
+// Messages are 32 bytes, and signatures and ciphertexts are DER, as on the Python side.
+func gmsmOperations() map[string]func() {
 	random, message := rand.Reader, make([]byte, 32)
 	alice, bob := []byte("alice@example.com"), []byte("bob@example.com")
 	serial := 0
@@ -55,13 +36,11 @@ func operations() map[string]func() {
 	sm2Ciphertext := must(sm2.EncryptASN1(random, &key.PublicKey, message))
 	sm2Verify := func() { accept(sm2.VerifyASN1WithSM2(&key.PublicKey, nil, message, sm2Signature)) }
 
-	// gmsm keeps nothing per signer or per SM2 public key, so a new one costs what a known one does.
 	return map[string]func(){
 		"extract-sign":    func() { must(signMaster.GenerateUserKey(stranger(), 1)) },
 		"extract-encrypt": func() { must(master.GenerateUserKey(stranger(), 3)) },
 		"sign":            func() { must(sm9.SignASN1(random, signer, message)) },
 		"verify":          verify,
-		"verify-new":      verify,
 		"encrypt":         func() { must(sm9.EncryptASN1(random, public, stranger(), 3, message, nil)) },
 		"decrypt":         func() { must(sm9.DecryptASN1(receiver, bob, ciphertext)) },
 		"encapsulate": func() {
@@ -77,24 +56,9 @@ func operations() map[string]func() {
 			accept(err == nil)
 			must(b.ConfirmInitiator(sa))
 		},
-		"sm2-sign":       func() { must(key.SignWithSM2(random, nil, message)) },
-		"sm2-verify":     sm2Verify,
-		"sm2-verify-new": sm2Verify,
-		"sm2-encrypt":    func() { must(sm2.EncryptASN1(random, &key.PublicKey, message)) },
-		"sm2-decrypt":    func() { must(sm2.Decrypt(key, sm2Ciphertext)) },
-	}
-}
-
-func main() {
-	known := operations()
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		var name string
-		var count int
-		must(fmt.Sscan(lines.Text(), &name, &count))
-		operation, start := known[name], time.Now()
-		for range count {
-			operation()
-		}
-		fmt.Println(time.Since(start).Nanoseconds())
+		"sm2-sign":    func() { must(key.SignWithSM2(random, nil, message)) },
+		"sm2-verify":  sm2Verify,
+		"sm2-encrypt": func() { must(sm2.EncryptASN1(random, &key.PublicKey, message)) },
+		"sm2-decrypt": func() { must(sm2.Decrypt(key, sm2Ciphertext)) },
 	}
 }

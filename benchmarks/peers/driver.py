@@ -1,0 +1,46 @@
+"""The peers that are Go modules, as a child process that times itself. See go/main.go."""
+
+import contextlib
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.harness.timing import Timer
+from benchmarks.peers.absence import output_of
+
+_SOURCE = Path(__file__).with_name("go")
+_MODULES = ("github.com/emmansun/gmsm", "github.com/consensys/gnark-crypto")
+
+
+@dataclass(frozen=True)
+class Driver:
+    process: subprocess.Popen[str]
+    versions: str
+
+    def timer(self, operation: str, repeats: int = 1) -> Timer:
+        """Return a contender, each of whose calls runs the operation so many times."""
+
+        def seconds(count: int) -> float:
+            print(operation, count * repeats, file=self.process.stdin, flush=True)
+            return int(self.process.stdout.readline()) / 1e9
+
+        return Timer(seconds)
+
+
+def _versions(program: str) -> str:
+    words = output_of("go", "version", "-m", program).removeprefix(f"{program}:").split()
+    modules = (f"{path.rpartition('/')[2]} {words[words.index(path) + 1]}" for path in _MODULES)
+    return f"{' and '.join(modules)}, built with {words[0]}"
+
+
+@contextlib.contextmanager
+def start() -> Iterator[Driver]:
+    """Build and start the program, or raise Absent."""
+    with tempfile.TemporaryDirectory() as folder:
+        program = str(Path(folder, "peers.exe"))  # Windows needs the suffix; others ignore it.
+        output_of("go", "build", "-buildvcs=false", "-o", program, ".", folder=_SOURCE)
+        pipe = subprocess.PIPE
+        with subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True) as process:
+            yield Driver(process, _versions(program))
