@@ -7,7 +7,8 @@ Formulas in this package and above use only `+`, `-`, `*`, `% p` and `pow(x, -1,
 serves GMP integers, extension field elements, and the compiler's symbolic values.
 """
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gmpy2 import mpz
@@ -20,16 +21,18 @@ Q = mpz(36 * T**4 + 36 * T**3 + 24 * T**2 + 6 * T + 1)
 N = mpz(36 * T**4 + 36 * T**3 + 18 * T**2 + 6 * T + 1)
 
 
-def invert_all(values: Sequence[Element], p: Element) -> list[Element]:
+def invert_all(
+    values: Sequence[Element], p: Element, product: Callable[[Any, Any], Any] = operator.mul
+) -> list[Element]:
     """Invert non-zero values with one inversion and three products each (Montgomery's trick)."""
     prefixes = [values[0]]
     for value in values[1:]:
-        prefixes.append(prefixes[-1] * value % p)
+        prefixes.append(product(prefixes[-1], value) % p)
     inverse = pow(prefixes.pop(), -1, p)
     inverses = []
     for value in values[:0:-1]:
-        inverses.append(inverse * prefixes.pop() % p)
-        inverse = inverse * value % p
+        inverses.append(product(inverse, prefixes.pop()) % p)
+        inverse = product(inverse, value) % p
     inverses.append(inverse)
     return inverses[::-1]
 

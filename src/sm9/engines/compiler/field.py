@@ -8,6 +8,7 @@ from sm9.engines.compiler.ir import Place, Slot
 from sm9.engines.compiler.limbs.base import Bound, Limbs, Number
 from sm9.engines.compiler.shapes import build, leaf_count, leaves, shape_of
 from sm9.engines.compiler.values import Value
+from sm9.fields.prime import invert_all
 
 
 class Field:
@@ -89,6 +90,16 @@ class Field:
         out = self.emitter.function.allocate(sum(self.limbs.size(b.wide) for b in results))
         self.emitter.function.call(routine, out, *(numbers[0].place for numbers in inputs))
         return build(shape, map(self.value, self._lay_out(out, results)))
+
+    def _product(self, x: Any, y: Any) -> Any:
+        return x * y % self.limbs.p
+
+    def product(self, x: Any, y: Any) -> Any:
+        """Multiply and reduce by a call, which keeps a long run of products short."""
+        return self.call(self._product, x, y)
+
+    def invert_all(self, values: Sequence[Any]) -> list[Any]:
+        return invert_all(values, self.limbs.p, self.product)
 
     def _reduced(self, tree: Any) -> list[Number]:
         return [self.value(leaf).reduced() for leaf in leaves(tree)]

@@ -15,7 +15,7 @@ from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.shapes import leaf_count, shape_of
 from sm9.engines.compiler.values import Value
 from sm9.engines.interface import Space
-from sm9.fields.prime import Q, invert_all
+from sm9.fields.prime import Q
 from sm9.fields.towers import WIRE_ORDER, Fq2, Fq12
 from sm9.pairing.target import Target
 
@@ -125,12 +125,9 @@ class TracedCurve(TracedGroup):
     def add_complete(self, total: Sum, entry: Entry) -> Sum:
         return self.field.call(self._add_complete, total, entry)
 
-    def _inverses(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(invert_all(values, self.plain.p))
-
     def normalise(self, totals: Sequence[Sum]) -> list[Entry]:
         """Only a lone total may be at infinity."""
-        inverses = self.field.call(self._inverses, tuple(z for _, _, z in totals))
+        inverses = self.field.invert_all([z for _, _, z in totals])
         return [self.field.call(self.plain.scale, *pair) for pair in zip(totals, inverses)]
 
 
