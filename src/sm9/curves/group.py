@@ -1,6 +1,7 @@
 """The operations that every multiplication algorithm is written against."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -34,6 +35,11 @@ class Group:
         """Return the sum of one or more entries, by `add`."""
         remaining = iter(entries)
         return functools.reduce(self.add, remaining, self.lift(next(remaining)))
+
+    def progression(self, first: Sum, step: Sum, count: int) -> list[Sum]:
+        """Return first, first + step, first + 2·step and so on, by `add`."""
+        (entry,) = self.normalise([step])
+        return list(itertools.accumulate([entry] * (count - 1), self.add, initial=first))
 
     def add_complete(self, total: Sum, entry: Entry) -> Sum:
         """Add any two elements."""

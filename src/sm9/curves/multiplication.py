@@ -37,7 +37,7 @@ def digit_values(group: Group, element: Entry, width: int, dimension: int = 1) -
         for image in images[1:]:
             first = _progression(group, first, group.negate(image), half)[-1]
             step = group.add(step, image)
-        totals = _progression(group, first, group.normalise([step])[0], half)
+        totals = group.progression(first, step, half)
     for image in images[1:]:
         totals = [t for total in totals for t in _progression(group, total, image, 2 * half)]
     return group.normalise(totals)

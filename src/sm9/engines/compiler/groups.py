@@ -14,10 +14,11 @@ from sm9.engines.compiler.field import Field
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.shapes import leaf_count, shape_of
 from sm9.engines.compiler.values import Value
-from sm9.engines.interface import Space
+from sm9.engines.interface import GT, Space
 from sm9.fields.prime import Q
 from sm9.fields.towers import WIRE_ORDER, Fq2, Fq12
 from sm9.pairing.target import Target
+from sm9.pairing.torus import Torus
 
 Places = Sequence[Place]
 """One place for each lane."""
@@ -60,11 +61,18 @@ class TracedGroup(Group):
         for i, value in enumerate(self._take_apart(entry)):
             self.field.encode(shifted(places, 32 * i), value)
 
+    def finish(self, places: Places, total: Sum) -> None:
+        self.encode(places, self.normalise([total])[0])
+
     def double(self, total: Sum) -> Sum:
         return self.field.call(self.plain.double, total)
 
     def add(self, total: Sum, entry: Entry) -> Sum:
         return self.field.call(self.plain.add, total, entry)
+
+    def add_sums(self, total: Sum, other: Sum) -> Sum:
+        """Add any two sums."""
+        return self.add_complete(total, self.normalise([other])[0])
 
     def negate(self, entry: Entry) -> Entry:
         return self.field.call(self.plain.negate, entry)
@@ -116,14 +124,27 @@ class TracedCurve(TracedGroup):
     def lift(self, entry: Entry) -> Sum:
         return self.field.call(self._lift, entry)
 
-    def _add_complete(self, total: Sum, entry: Entry) -> Sum:
+    def _completed(self, total: Sum, other: Sum, result: Sum) -> Sum:
         # The cases of `JacobianGroup.add_complete`, all computed and then chosen among by masks.
-        if_zero, result = self.field.if_zero, self.add(total, entry)
+        if_zero = self.field.if_zero
         result = if_zero((result[0], result[2]), self.double(total), result)
-        return if_zero(entry[1], total, if_zero(total[2], self.lift(entry), result))
+        return if_zero(other[2], total, if_zero(total[2], other, result))
 
     def add_complete(self, total: Sum, entry: Entry) -> Sum:
-        return self.field.call(self._add_complete, total, entry)
+        return self.field.call(self._completed, total, self.lift(entry), self.add(total, entry))
+
+    def add_sums(self, total: Sum, other: Sum) -> Sum:
+        return self.field.call(self._completed, total, other, self.progression(total, other, 2)[1])
+
+    def progression(self, first: Sum, step: Sum, count: int) -> list[Sum]:
+        # The chord's formula uses neither a nor b. So it holds on the curve whose points are
+        # (x·Z², y·Z³), for the step's Z, and there the step is affine without an inversion.
+        *entry, z = step
+        total, totals = (*self.field.call(self.plain.scale, first, z), first[2]), [first]
+        for _ in range(count - 1):
+            total = self.add(total, tuple(entry))
+            totals.append((*total[:2], self.field.product(total[2], z)))
+        return totals
 
     def normalise(self, totals: Sequence[Sum]) -> list[Entry]:
         """Only a lone total may be at infinity."""
@@ -158,9 +179,38 @@ class TracedTarget(TracedGroup, Target):
     multiply_scaled_line = _routine("multiply_scaled_line")
 
 
+class TracedTorus(TracedGroup):
+    """GT as its tables hold it. As bytes, its elements are those of `TracedTarget`."""
+
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend, backend.field(Q), Torus(), Torus.identity)
+        self._target = traced(backend, GT)
+
+    lift = _routine("lift")
+
+    def normalise(self, totals: Sequence[Sum]) -> list[Entry]:
+        inverses = self.field.invert_all([c for c, _ in totals])
+        return [self.field.product(d, inverse) for (_, d), inverse in zip(totals, inverses)]
+
+    def decode(self, places: Places) -> Entry:
+        return self.normalise([self.plain.from_target(self._target.decode(places))])[0]
+
+    def encode(self, places: Places, entry: Entry) -> None:
+        self.finish(places, self.lift(entry))
+
+    def finish(self, places: Places, total: Sum) -> None:
+        self._target.encode(places, self.field.call(self.plain.to_target, total))
+
+
 @functools.cache
 def traced(backend: Backend, space: Space) -> Any:
     """Return the symbolic form of a group. There is one, so that its routines are shared."""
     if isinstance(space, Curve):
         return TracedCurve(backend, space)
     return (backend.target or TracedTarget)(backend)
+
+
+@functools.cache
+def tabled(backend: Backend, space: Space) -> Any:
+    """Return the form of a group in which a fixed element's table is built and read."""
+    return TracedTorus(backend) if space is GT and not backend.target else traced(backend, space)

@@ -11,7 +11,7 @@ from sm9.curves.recoding import window_digits, window_widths
 from sm9.curves.tables import build_row, sum_windows
 from sm9.curves.twist import g2_defect
 from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.groups import Places, shifted, traced
+from sm9.engines.compiler.groups import Places, shifted, tabled, traced
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import SHARED, Layout
@@ -41,10 +41,6 @@ def recode(
     return [shifted(outs, 8 * i) for i in range(count)]
 
 
-def _finish(group: Any, out: Places, total: Sum) -> None:
-    group.encode(out, group.normalise([total])[0])
-
-
 def evaluate(backend: Backend, formula: Formula, order: int, divide: bool) -> Layout:
     def body(out: Places, *inputs: Places) -> None:
         field = backend.field(order)
@@ -57,7 +53,7 @@ def evaluate(backend: Backend, formula: Formula, order: int, divide: bool) -> La
 def add(backend: Backend, space: Space) -> Layout:
     def body(out: Places, left: Places, right: Places) -> None:
         group = traced(backend, space)
-        _finish(group, out, group.add_complete(group.lift(group.decode(left)), group.decode(right)))
+        group.finish(out, group.add_complete(group.lift(group.decode(left)), group.decode(right)))
 
     return Layout(space.size, [space.size] * 2, body)
 
@@ -74,13 +70,13 @@ def multiply(backend: Backend, space: Space) -> Layout:
     def body(out: Places, element: Places, scalar: Places) -> None:
         group, columns = traced(backend, space), RECODING[space]
         digits = recode(backend, columns, columns.digits, scalar)
-        _finish(group, out, multiply_secret(group, group.decode(element), columns, digits))
+        group.finish(out, multiply_secret(group, group.decode(element), columns, digits))
 
     return Layout(space.size, [space.size, 32], body)
 
 
 def row_size(backend: Backend, space: Space, width: int) -> int:
-    return traced(backend, space).entry_size << width - 1
+    return tabled(backend, space).entry_size << (width - 1)
 
 
 def table_row(backend: Backend, space: Space, width: int) -> Layout:
@@ -88,7 +84,7 @@ def table_row(backend: Backend, space: Space, width: int) -> Layout:
     size = row_size(backend, space, width)
 
     def body(out: Places, element: Places) -> None:
-        group = traced(backend, space)
+        group = tabled(backend, space)
         row, following = build_row(group, group.decode(element), width)
         group.store(out, row)
         group.encode(shifted(out, size), following)
@@ -100,7 +96,7 @@ def multiply_fixed(backend: Backend, space: Space, *widths: int) -> Layout:
     """From a table and a scalar for each width to the sum of those multiples."""
 
     def multiple(width: int, table: Places, scalar: Places) -> Sum:
-        group, size = traced(backend, space), row_size(backend, space, width)
+        group, size = tabled(backend, space), row_size(backend, space, width)
         windows = functools.partial(window_digits, order=int(space.order), width=width)
         digits = recode(backend, (space.order, width), windows, scalar)
         entries = (
@@ -110,11 +106,11 @@ def multiply_fixed(backend: Backend, space: Space, *widths: int) -> Layout:
         return sum_windows(group, entries, len(digits))
 
     def body(out: Places, *inputs: Places) -> None:
-        group = traced(backend, space)
+        group = tabled(backend, space)
         total, *others = map(multiple, widths, inputs[::2], inputs[1::2])
         for other in others:
-            total = group.add_complete(total, group.normalise([other])[0])
-        _finish(group, out, total)
+            total = group.add_sums(total, other)
+        group.finish(out, total)
 
     return Layout(space.size, [SHARED, 32] * len(widths), body)
 
