@@ -1,6 +1,7 @@
 """The native engine in awkward processes: small stacks, forks, exits and broken packages."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -37,13 +38,13 @@ threading.Thread(target=work).start()
 def test_a_child_forked_during_a_compile_can_compile():
     script = """
 import os, threading, time, sm9
-from sm9.engines import llvm
+from sm9.engines.compile_thread import exclusive
 sm9.use_engine("native")
 started = threading.Event()
+@exclusive
 def compile_slowly():
-    with llvm.compiling():
-        started.set()
-        time.sleep(0.3)
+    started.set()
+    time.sleep(0.3)
 threading.Thread(target=compile_slowly).start()
 started.wait()
 if os.fork() == 0:
@@ -57,17 +58,85 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 def test_exit_waits_for_a_compile_in_a_daemon_thread():
     script = """
 import threading, time
-from sm9.engines import llvm
+from sm9.engines.compile_thread import exclusive
 started = threading.Event()
+@exclusive
 def compile_slowly():
-    with llvm.compiling():
-        started.set()
-        time.sleep(0.3)
-        print("finished", flush=True)
+    started.set()
+    time.sleep(0.3)
+    print("finished", flush=True)
 threading.Thread(target=compile_slowly, daemon=True).start()
 started.wait()
 """
     assert run(script) == "finished\n"
+
+
+def test_a_daemon_thread_starts_no_compile_as_the_process_exits():
+    script = """
+import atexit, threading, time
+begun = threading.Event()
+atexit.register(lambda: (begun.set(), time.sleep(0.1)))
+from sm9.engines.compile_thread import exclusive
+late = lambda: (begun.wait(), exclusive(print)("compiling", flush=True))
+threading.Thread(target=late, daemon=True).start()
+"""
+    assert run(script) == ""
+
+
+@pytest.mark.parametrize("daemon", [False, True])
+def test_an_exit_handler_can_wait_for_other_threads_to_compile(daemon):
+    script = f"""
+import atexit, queue, threading, sm9
+asked, answered = queue.Queue(), queue.Queue()
+def batch():
+    return len(sm9.batch.extract(master, ["a"] * 300))
+def last():
+    asked.put(1)
+    print(answered.get() if {daemon} else batch())
+atexit.register(last)
+sm9.use_engine("native")
+master = sm9.SignMasterKey.generate()
+if {daemon}:
+    threading.Thread(target=lambda: asked.get() and answered.put(batch()), daemon=True).start()
+"""
+    assert run(script) == "300\n"
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="signals one thread")
+def test_ctrl_c_inside_llvmlite_leaves_it_usable_by_other_threads():
+    # The signal arrives just when llvmlite has taken its lock, and cannot release it if it raises.
+    script = """
+import signal, threading, time, sm9
+from llvmlite.binding import ffi
+sm9.use_engine("native")
+signal.signal(signal.SIGINT, signal.default_int_handler)
+once = [signal.SIGINT]
+def interrupt():
+    if once:
+        time.sleep(0.05)
+        signal.pthread_kill(threading.main_thread().ident, once.pop())
+        time.sleep(0.05)
+ffi.register_lock_callback(interrupt, lambda: None)
+try:
+    sm9.SignMasterKey.generate().public_key()
+except KeyboardInterrupt:
+    print("interrupted")
+work = lambda: print(len(sm9.SignMasterKey.generate().extract("a").sign(b"")) > 0)
+other = threading.Thread(target=work, daemon=True)
+other.start()
+other.join(100)
+"""
+    assert run(script) == "interrupted\nTrue\n"
+
+
+def test_a_compile_keeps_the_programs_own_stack_size():
+    script = """
+import threading, sm9
+threading.stack_size(256 * 1024)
+sm9.use_engine("native")
+print(threading.stack_size() // 1024)
+"""
+    assert run(script) == "256\n"
 
 
 @pytest.mark.parametrize(

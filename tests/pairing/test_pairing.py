@@ -40,7 +40,7 @@ def test_every_miller_loop_gives_the_pairing(a, b):
     lines, expected = list(lines_of(q)), oracle.read(GT, G) ** (a * b % N)
     assert len(lines) == LINE_COUNT == 77
     assert rate.final_exponentiation(PLAIN, rate.miller(PLAIN, [(p, lines)])).flat() == expected.c
-    scaled = rate.miller_scaled(PLAIN, [(p, scaled_lines_of(q))])
+    scaled = rate.miller(PLAIN, [], [(p, scaled_lines_of(q))])
     assert rate.final_exponentiation(PLAIN, scaled).flat() == expected.c
     for f in (rate.miller(PACKED, [(p, lines)]), merged.miller([(p, merged.MergedLines(q))])):
         assert packed.flat(rate.final_exponentiation(PACKED, f)) == expected.c

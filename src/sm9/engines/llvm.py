@@ -1,41 +1,24 @@
-"""LLVM's code generator, through llvmlite."""
+"""LLVM's code generator, through llvmlite. Use it only in `exclusive` functions."""
 
-import atexit
-import contextlib
 import functools
-import os
-import threading
-from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
-from llvmlite import binding
-
+from sm9.engines.compile_thread import exclusive
 from sm9.errors import EngineError
 
+
+@exclusive
+def _import() -> ModuleType:
+    from llvmlite import binding  # This already calls LLVM.
+
+    return binding
+
+
+binding = _import()
 VERSION = ".".join(map(str, binding.llvm_version_info))
 if binding.llvm_version_info < (22,):
     raise EngineError(f"compiled engines need llvmlite 0.48 or later; this one has LLVM {VERSION}")
-
-_LOCK = threading.RLock()
-# A child would inherit a lock that nobody releases, and exiting tears LLVM down under a thread
-# that is inside it. So both wait for a compile to end.
-atexit.register(_LOCK.acquire)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_LOCK.acquire,
-        after_in_parent=_LOCK.release,
-        after_in_child=_LOCK.release,
-    )
-
-
-@contextlib.contextmanager
-def compiling() -> Iterator[None]:
-    """Trace, compile or link, which only one thread may do at a time."""
-    with _LOCK:
-        try:
-            yield
-        except RuntimeError as error:
-            raise EngineError(f"LLVM {VERSION} failed: {error}") from error
 
 
 @functools.cache

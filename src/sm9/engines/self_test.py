@@ -7,15 +7,18 @@ through the kernels that read them.
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Concatenate, ParamSpec, Protocol
 
 from sm9.curves.parameters import G1, G2, Curve
-from sm9.engines.compiler import programs
-from sm9.engines.compiler.kernels import Program
+from sm9.engines.compiler import hash_programs, programs
+from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.kernels import Layout, Program
 from sm9.engines.gmp.engine import GmpEngine
-from sm9.engines.interface import GT, Base, Space
-from sm9.engines.tables import complete
+from sm9.engines.interface import GT, Base, Column, Formula, Space
+from sm9.engines.runner import Buffer, Kernel, Stored
+from sm9.engines.tables import Steps, complete
 from sm9.errors import EngineError
+from sm9.fields.prime import Element
 from sm9.fields.towers import Fq2
 from sm9.primitives import hashing
 
@@ -26,6 +29,33 @@ _SCALARS = [_KS, _G]
 _HASH_INPUTS = [b"abc", bytes(range(200))]
 
 _reference = GmpEngine()
+
+P = ParamSpec("P")
+
+
+class Subject(Protocol):
+    """What a test needs of the engine whose kernel it tries."""
+
+    name: str
+
+    def kernel(
+        self, make: Callable[Concatenate[Backend, P], Layout], /, *settings: P.args, **_: P.kwargs
+    ) -> Kernel: ...
+
+    def build_table(self, space: Space, element: bytes, width: int) -> Steps[Stored]: ...
+
+    def build_lines(self, point: bytes, width: int) -> Steps[Stored]: ...
+
+
+_TESTS: dict[Callable[..., Layout], Callable[..., bool]] = {}
+_TESTED_BY_THEIR_READERS = (programs.table_row, programs.lines)
+
+
+def _tests(
+    make: Callable[Concatenate[Backend, P], Layout],
+) -> Callable[[Callable[Concatenate[Subject, Kernel, P], bool]], None]:
+    """Name the program that a test is for. The test takes that program's settings."""
+    return functools.partial(_TESTS.__setitem__, make)
 
 
 @functools.cache
@@ -38,98 +68,102 @@ def _example(space: Space) -> bytes:
     return g
 
 
-def _evaluate(engine: Any, kernel: Any, formula: Any, order: Any, divide: bool) -> bool:
+def _multiples(space: Space, scalars: Column) -> Column:
+    return _reference.multiply_public(space, [_example(space)] * len(scalars), scalars)
+
+
+@functools.cache
+def _expected(space: Space) -> Column:
+    return _multiples(space, _SCALARS)
+
+
+@_tests(programs.evaluate)
+def _evaluate(_: Subject, kernel: Kernel, formula: Formula, order: Element, divide: bool) -> bool:
     columns = [_SCALARS[:: (-1) ** i] for i in range(formula.__code__.co_argcount)]
     method = _reference.evaluate_quotient if divide else _reference.evaluate
     return kernel(*columns) == method(formula, order, *columns)
 
 
-def _add(engine: Any, kernel: Any, space: Space) -> bool:
-    left = [_example(space)] * 2
-    right = [left[0], *_reference.multiply(space, left[:1], [_G])]
+@_tests(programs.add)
+def _add(_: Subject, kernel: Kernel, space: Space) -> bool:
+    left, right = [_example(space)] * 2, [_example(space), _expected(space)[0]]
     return kernel(left, right) == _reference.add(space, left, right)
 
 
-def _negate(engine: Any, kernel: Any, space: Space) -> bool:
+@_tests(programs.negate)
+def _negate(_: Subject, kernel: Kernel, space: Space) -> bool:
     return kernel([_example(space)]) == _reference.negate(space, [_example(space)])
 
 
-def _multiply(engine: Any, kernel: Any, space: Space) -> bool:
-    elements = [_example(space)] * 2
-    return kernel(elements, _SCALARS) == _reference.multiply(space, elements, _SCALARS)
+def _fixed(engine: Subject, space: Space, width: int) -> Column | Buffer:
+    if width == programs.NO_TABLE:
+        return [_example(space)] * len(_SCALARS)
+    return complete(engine.build_table(space, _example(space), width)).data
 
 
-def _multiply_fixed(engine: Any, kernel: Any, space: Space, *widths: int) -> bool:
-    tables = [complete(engine.build_table(space, _example(space), width)) for width in widths]
-    inputs = [x for table in tables for x in (table.data, _SCALARS)]
-    terms = [_reference.multiply(space, [_example(space)] * 2, _SCALARS)] * len(widths)
-    return kernel(*inputs) == functools.reduce(functools.partial(_reference.add, space), terms)
+@_tests(programs.multiply)
+def _multiply(engine: Subject, kernel: Kernel, space: Space) -> bool:
+    return kernel(_fixed(engine, space, programs.NO_TABLE), _SCALARS) == _expected(space)
 
 
-def _pair(engine: Any, kernel: Any, terms: int, final: bool) -> bool:
-    values = kernel(*[[G1.generator], complete(engine.build_lines(_example(G2), 1)).data] * terms)
+@_tests(programs.multiply_fixed)
+def _multiply_fixed(engine: Subject, kernel: Kernel, space: Space, width: int) -> bool:
+    return kernel(_fixed(engine, space, width), _SCALARS) == _expected(space)
+
+
+@_tests(programs.multiply_sum)
+def _multiply_sum(engine: Subject, kernel: Kernel, curve: Space, left: int, right: int) -> bool:
+    # The first item adds two different multiples, and the second two equal ones.
+    fixed = {width: _fixed(engine, curve, width) for width in {left, right}}
+    expected = _reference.add(curve, _expected(curve), [_expected(curve)[1]] * 2)
+    return kernel(fixed[left], _SCALARS, fixed[right], _SCALARS[1:] * 2) == expected
+
+
+@_tests(programs.pair)
+def _pair(engine: Subject, kernel: Kernel, stored: int, new: int, final: bool) -> bool:
+    others = [complete(engine.build_lines(_example(G2), 1)).data for _ in range(stored)]
+    others += [[_example(G2)]] * new
+    values = kernel(*(x for other in others for x in ([G1.generator], other)))
     if not final:
         values = engine.kernel(programs.final_exponentiation)(values)
-    return values == _reference.multiply_public(GT, [_example(GT)], [terms.to_bytes(32, "big")])
+    return values == _multiples(GT, [(stored + new).to_bytes(32, "big")])
 
 
-def _pair_points(engine: Any, kernel: Any, terms: int, final: bool) -> bool:
-    values = kernel(*[[G1.generator], [_example(G2)]] * terms)
-    if not final:
-        values = engine.kernel(programs.final_exponentiation)(values)
-    return values == _reference.multiply_public(GT, [_example(GT)], [terms.to_bytes(32, "big")])
+@_tests(programs.final_exponentiation)
+def _final_exponentiation(_: Subject, kernel: Kernel) -> bool:
+    exponent = (G1.p**12 - 1) // GT.order % GT.order
+    return kernel([_example(GT)]) == _multiples(GT, [exponent.to_bytes(32, "big")])
 
 
-def _g2_membership(engine: Any, kernel: Any) -> bool:
+@_tests(programs.membership)
+def _membership(_: Subject, kernel: Kernel) -> bool:
+    return [any(out) for out in kernel([_example(GT), _KS * 12])] == [False, True]
+
+
+@_tests(programs.g2_membership)
+def _g2_membership(_: Subject, kernel: Kernel) -> bool:
     x = Fq2((1, 0))
     stray = G2.write((x, G2.y_squared(x).square_root()))
     return [any(out) for out in kernel([_example(G2), stray])] == [False, True]
 
 
-def _final_exponentiation(engine: Any, kernel: Any) -> bool:
-    exponent = (G1.p**12 - 1) // GT.order % GT.order
-    return kernel([_example(GT)]) == _reference.multiply(
-        GT, [_example(GT)], [exponent.to_bytes(32, "big")]
-    )
+@_tests(hash_programs.kdf_blocks)
+def _kdf_blocks(_: Subject, kernel: Kernel) -> bool:
+    blocks = kernel(*hash_programs.kdf_buffers(_HASH_INPUTS, 2), count=2 * len(_HASH_INPUTS))
+    return b"".join(blocks) == b"".join(hashing.kdf(z, 64) for z in _HASH_INPUTS)
 
 
-def _membership(engine: Any, kernel: Any) -> bool:
-    return [any(out) for out in kernel([_example(GT), _KS * 12])] == [False, True]
-
-
-def _kdf_blocks(engine: Any, kernel: Any) -> bool:
-    blocks = engine.hash_blocks(kernel, _HASH_INPUTS, 2)
-    return blocks == b"".join(hashing.kdf(z, 64) for z in _HASH_INPUTS)
-
-
-def _hash_range(engine: Any, kernel: Any) -> bool:
+@_tests(hash_programs.hash_range)
+def _hash_range(_: Subject, kernel: Kernel) -> bool:
     expected = _reference.hash_to_scalar(_HASH_INPUTS, [b"", b""])
     return kernel([hashing.kdf(z, 64) for z in _HASH_INPUTS]) == expected
 
 
-_TESTS: dict[str, Callable[..., bool] | None] = {
-    "evaluate": _evaluate,
-    "add": _add,
-    "negate": _negate,
-    "multiply": _multiply,
-    "multiply_fixed": _multiply_fixed,
-    "pair": _pair,
-    "pair_points": _pair_points,
-    "g2_membership": _g2_membership,
-    "final_exponentiation": _final_exponentiation,
-    "membership": _membership,
-    "kdf_blocks": _kdf_blocks,
-    "hash_range": _hash_range,
-    "table_row": None,
-    "lines": None,
-}
-
-
-def check(engine: Any, program: Program, kernel: Any) -> None:
+def check(engine: Subject, program: Program, kernel: Kernel) -> None:
     """Raise EngineError if a kernel gives a wrong answer."""
-    test = _TESTS[program.make.__name__]
-    if test is not None and not test(engine, kernel, *program.settings):
+    make = program.make
+    if make not in _TESTED_BY_THEIR_READERS and not _TESTS[make](engine, kernel, *program.settings):
         raise EngineError(
-            f"the {engine.name} engine failed its known-answer test in {program.make.__name__}; "
+            f"the {engine.name} engine failed its known-answer test in {make.__name__}; "
             "use the gmp engine, and report this with your CPU or GPU and llvmlite version"
         )

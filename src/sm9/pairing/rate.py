@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 from sm9.curves.parameters import Affine
 from sm9.curves.recoding import sparse_naf
@@ -16,33 +15,28 @@ _T_DIGITS = sparse_naf(T, 3)[::-1]
 _T_STEPS = [(high - low, digit) for (high, _), (low, digit) in itertools.pairwise(_T_DIGITS)]
 
 
-def _miller_loop(
+def miller(
     target: Target,
-    sources: list[tuple[Iterator[Any], Any]],
-    multiply_line: Callable[[Element, Any, Any], Element],
+    stored: Sequence[tuple[Affine, Iterable[Line]]],
+    scaled: Sequence[tuple[Affine, Iterable[ScaledLine]]] = (),
 ) -> Element:
-    """Return the product of Miller values, sharing the squarings (Xie et al., Algorithm 3)."""
+    """Return the product of Miller values, sharing the squarings (Xie et al., Algorithm 3).
+
+    Each point of G1 comes with the lines of a point of G2, in the form of `lines` or `projective`.
+    """
+    sources: list[tuple[Callable[..., Element], Iterator[Line | ScaledLine], Affine]] = [
+        *((target.multiply_line, iter(lines), target.line_inputs(p)) for p, lines in stored),
+        *((target.multiply_scaled_line, iter(lines), p) for p, lines in scaled),
+    ]
     counts = [1 + abs(digit) for digit in LOOP_DIGITS]
     counts[-1] += 2
     f = target.identity
     for position, count in enumerate(counts):
         if position:
             f = target.square(f)
-        for lines, inputs in sources * count:
-            f = multiply_line(f, next(lines), inputs)
+        for multiply, lines, inputs in sources * count:
+            f = multiply(f, next(lines), inputs)
     return f
-
-
-def miller(target: Target, pairs: Sequence[tuple[Affine, Iterable[Line]]]) -> Element:
-    """Run the Miller loop on points of G1, each with the stored lines of a point of G2."""
-    sources = [(iter(lines), target.line_inputs(point)) for point, lines in pairs]
-    return _miller_loop(target, sources, target.multiply_line)
-
-
-def miller_scaled(target: Target, pairs: Sequence[tuple[Affine, Iterable[ScaledLine]]]) -> Element:
-    """Run the Miller loop on lines from `projective`, which can be made as they are used."""
-    sources = [(iter(lines), point) for point, lines in pairs]
-    return _miller_loop(target, sources, target.multiply_scaled_line)
 
 
 def power_t(target: Target, f: Element) -> Element:

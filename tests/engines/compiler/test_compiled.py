@@ -1,5 +1,7 @@
 """Each limb layer against the gmp engine, on inputs full of carries."""
 
+import itertools
+
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -12,7 +14,7 @@ from sm9.engines.compiler import programs
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import Program, cpu_kernel
-from sm9.engines.interface import GT, IDENTITY, Base
+from sm9.engines.interface import GT, IDENTITY, Base, Term
 from sm9.fields.prime import N, Q
 from tests.engines.backends import NAMES, compiled
 from tests.support import element_of, residues, scalar
@@ -94,7 +96,7 @@ def test_tables(subject, space):
     width = table.width
     doublings = [(2 * d << 255 // width * width) % space.order for d in range(-15, 16, 2)]
 
-    @settings(max_examples=10)
+    @settings(max_examples=5)
     @given(st.lists(residues(space.order), min_size=1, max_size=5))
     @example(doublings)
     def check(numbers):
@@ -102,9 +104,14 @@ def test_tables(subject, space):
         expected = gmp.multiply_public(space, [base.value] * len(scalars), scalars)
         assert subject.multiply_fixed(base, scalars) == expected
         if space in (G1, SM2):
-            assert subject.multiply_sum(base, scalars, base, scalars) == gmp.add(
-                space, expected, expected
-            )
+            # Equal and opposite multiples, and with 0 among the scalars, infinity on either side.
+            others = [*numbers, *(-k % space.order for k in numbers), *[0] * len(numbers)]
+            others = list(map(scalar, others))
+            elements = [base.value] * len(others)
+            sums = gmp.add(space, expected * 3, gmp.multiply_public(space, elements, others))
+            for own, other in itertools.product((table, None), repeat=2):
+                terms = Term(scalars * 3, elements, own), Term(others, elements, other)
+                assert subject.sum_terms(space, *terms, public=False) == sums
 
     check()
 
@@ -115,8 +122,12 @@ def test_tables(subject, space):
 def test_pairings(subject, terms, scalars, k):
     points = gmp.multiply(G1, [G1.generator] * 3, scalars)
     q = Base(G2, gmp.multiply(G2, [G2.generator], [scalar(k)])[0])
-    pairs = [(points[i:] + points[:i], q) for i in range(terms)]
-    assert subject.pair(*pairs) == gmp.pair(*pairs)
+    columns, lines = [points[i:] + points[:i] for i in range(terms)], subject.precompute_lines(q)
+    expected = gmp.pair(*((column, q) for column in columns))
+    for new in {0, 1, terms}:
+        tables = [None] * new + [lines] * terms
+        run = [Term(column, [q.value] * 3, table) for column, table in zip(columns, tables)]
+        assert subject.pair_terms(run) == expected
 
 
 def test_values_of_the_wrong_size_never_reach_a_kernel(subject):
@@ -193,7 +204,7 @@ def test_the_ir_compiles_for_other_processors(triple, cpu, lanes, instruction):
     machine, kernels = (
         llvm.target_machine(triple, cpu),
         [
-            cpu_kernel(backend, Program(programs.pair, (1, True))),
+            cpu_kernel(backend, Program(programs.pair, (1, 0, True))),
             cpu_kernel(backend, Program(programs.multiply, (SM2,))),
         ],
     )

@@ -35,7 +35,7 @@ def test_pairings_of_new_points(name, terms, pairs):
     columns = [pairs[i:] + pairs[:i] for i in range(terms)]
     inputs = [multiples(*side) for column in columns for side in zip((G1, G2), zip(*column))]
     expected = multiples(GT, [sum(a * b for a, b in item) for item in zip(*columns)])
-    assert compiled(name).kernel(programs.pair_points, terms, True)(*inputs) == expected
+    assert compiled(name).kernel(programs.pair, 0, terms, True)(*inputs) == expected
 
 
 @functools.cache

@@ -25,9 +25,9 @@ KERNELS = [
     Program(programs.add, (G1,)),
     *(Program(programs.multiply, (space,)) for space in (G1, G2, GT, SM2)),
     *(Program(programs.multiply_fixed, (space, 8)) for space in (G1, G2, GT)),
-    Program(programs.multiply_fixed, (G1, 8, 8)),
-    Program(programs.pair, (2, True)),
-    Program(programs.pair_points, (1, True)),
+    Program(programs.multiply_sum, (G1, 8, 8)),
+    Program(programs.multiply_sum, (SM2, 8, programs.NO_TABLE)),
+    Program(programs.pair, (1, 1, True)),
     Program(programs.g2_membership),
     Program(hash_programs.kdf_blocks),
     Program(hash_programs.hash_range),
@@ -60,7 +60,7 @@ def test_hashing_in_the_kernel_at_every_padding():
     inputs, lengths = [bytes(range(256))[:size] for size in range(1, 257)], range(1, 257)
     assert engine.kdf(inputs, lengths) == gmp.kdf(inputs, lengths)
     assert engine.hash_to_scalar(inputs, inputs) == gmp.hash_to_scalar(inputs, inputs)
-    assert (hash_programs.hash_range,) in engine._kernels
+    assert Program(hash_programs.hash_range) in engine._kernels
 
 
 @settings(max_examples=100)
@@ -157,3 +157,26 @@ def test_batches_agree_with_the_gmp_engine(cuda, monkeypatch):
     sealed = batch.encrypt(encrypting.public_key(), [("a", m) for m in messages], engine="cuda")
     for engine in ("gmp", "cuda"):
         assert batch.decrypt(encrypting.extract("a"), sealed[::16], engine=engine) == messages[::16]
+
+
+def test_batches_with_a_key_for_each_item(cuda):
+    batch, messages = sm9.batch, [b"one", b"two", b"three"]
+    signers = [sm9.SignMasterKey.generate().extract("a") for _ in messages]
+    signatures = batch.sign(signers, messages, engine="cuda")
+    publics = [key.master_public_key() for key in signers]
+    items = [("a", *pair) for pair in zip(messages, signatures)]
+    for engine in ("gmp", "cuda"):
+        assert batch.verify(publics, items, engine=engine) == [True] * 3
+    assert batch.verify(publics[::-1], items, engine="cuda") == [False, True, False]
+
+    receivers = [sm9.EncryptMasterKey.generate().extract("a") for _ in messages]
+    publics = [key.master_public_key() for key in receivers]
+    sealed = batch.encrypt(publics, [("a", message) for message in messages], engine="cuda")
+    keys = [sm9.sm2.PrivateKey.generate() for _ in messages]
+    publics = [key.public_key() for key in keys]
+    signed = list(zip(messages, batch.sign(keys, messages, engine="cuda")))
+    wrapped = batch.encrypt(publics, messages, engine="cuda")
+    for engine in ("gmp", "cuda"):
+        assert batch.decrypt(receivers, sealed, engine=engine) == messages
+        assert batch.verify(publics, signed, engine=engine) == [True] * 3
+        assert batch.decrypt(keys, wrapped, engine=engine) == messages

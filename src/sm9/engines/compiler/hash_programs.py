@@ -1,5 +1,9 @@
 """SM3, the KDF, H1 and H2 as kernels, so that a GPU need not wait for the host to hash."""
 
+import itertools
+from array import array
+from collections.abc import Sequence
+
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.groups import Places
 from sm9.engines.compiler.integers import Integer
@@ -20,6 +24,12 @@ def _absorb(emitter: Emitter, state: Place, block: Place) -> None:
             word.store(state.at(4 * i), 32)
 
     emitter.call("sm3", write, state, block)
+
+
+def kdf_buffers(inputs: Sequence[bytes], blocks: int) -> tuple[bytes, bytes]:
+    """Return the directory and the text that `kdf_blocks` takes."""
+    ends = itertools.accumulate(map(len, inputs))
+    return array("Q", [blocks, 0, *ends]).tobytes(), b"".join(inputs)
 
 
 def kdf_blocks(backend: Backend) -> Layout:
@@ -87,7 +97,7 @@ def hash_range(backend: Backend) -> Layout:
     def body(out: Places, blocks: Places) -> None:
         number = Integer.load(backend.emitter, blocks[0], bits)
         # Barrett's quotient is at most one too low.
-        over = number - ((number * ((1 << bits) // modulus) >> bits) + 1) * modulus
-        (over + (over >> bits + 1 & modulus) + 1).store(out[0], 256)
+        over = number - (((number * ((1 << bits) // modulus)) >> bits) + 1) * modulus
+        (over + ((over >> (bits + 1)) & modulus) + 1).store(out[0], 256)
 
     return Layout(32, [64], body)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.ir import Place, Routine
+from sm9.engines.compiler.ir import Function, Place, Routine
 
 SHARED = 0
 """The stride of an input that all items share."""
@@ -72,14 +72,15 @@ def _step(backend: Backend, program: Program) -> Routine:
     return backend.emitter.define(program, program.make.__name__, parameters, write)[0]
 
 
-def _entry(backend: Backend, program: Program, drive: Callable[..., Any], kind: str) -> Routine:
+def _entry(backend: Backend, program: Program, drive: Callable[..., None], kind: str) -> Routine:
     step = _step(backend, program)
 
-    def write(count: str, *pointers: str) -> None:
+    def write(short_count: str, *pointers: str) -> None:
         f = backend.emitter.function
+        count = f.resize(short_count, 32, 64)
         drive(f, count, lambda i: f.call(step, f"i64 {i}", f"i64 {count}", *map(Place, pointers)))
 
-    parameters = ["i64", *["ptr"] * (1 + len(program.layout(backend).inputs))]
+    parameters = ["i32", *["ptr"] * (1 + len(program.layout(backend).inputs))]
     key = program, kind
     return backend.emitter.define(key, "kernel", parameters, write, kernel=True, convention=kind)[0]
 
@@ -90,7 +91,7 @@ def cpu_kernel(backend: Backend, program: Program) -> Routine:
     After the results, `out` must have room for SCRATCH_ALIGNMENT and the routine's scratch.
     """
 
-    def drive(f: Any, count: str, step: Callable[[str], None]) -> None:
+    def drive(f: Function, count: str, step: Callable[[str], None]) -> None:
         def turn(index: str) -> list[str]:
             step(f.value(f"mul i64 {index}, {backend.lanes}"))
             return []
@@ -108,7 +109,7 @@ def cpu_kernel(backend: Backend, program: Program) -> Routine:
 def gpu_kernel(backend: Backend, program: Program) -> Routine:
     """Write (count, out, *inputs), in which each thread handles one item."""
 
-    def drive(f: Any, count: str, step: Callable[[str], None]) -> None:
+    def drive(f: Function, count: str, step: Callable[[str], None]) -> None:
         def register(name: str) -> str:
             f.preamble.add(f"declare i32 @llvm.nvvm.read.ptx.sreg.{name}.x()")
             return f.resize(f.value(f"call i32 @llvm.nvvm.read.ptx.sreg.{name}.x()"), 32, 64)

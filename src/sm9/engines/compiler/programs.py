@@ -11,7 +11,7 @@ from sm9.curves.recoding import window_digits, window_widths
 from sm9.curves.tables import build_row, sum_windows
 from sm9.curves.twist import g2_defect
 from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.groups import Places, shifted, tabled, traced
+from sm9.engines.compiler.groups import Places, TracedGroup, shifted, tabled, traced
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import SHARED, Layout
@@ -21,6 +21,9 @@ from sm9.fields.prime import Q
 from sm9.fields.towers import Fq2
 from sm9.pairing import projective, rate
 from sm9.pairing.lines import LINE_COUNT, Line, add_step, double_step, lines_of
+
+NO_TABLE = 0
+"""The width that stands for an element with no table."""
 
 _LINE = shape_of((Fq2((0, 0)), Fq2((0, 0))))
 
@@ -66,13 +69,46 @@ def negate(backend: Backend, space: Space) -> Layout:
     return Layout(space.size, [space.size], body)
 
 
-def multiply(backend: Backend, space: Space) -> Layout:
-    def body(out: Places, element: Places, scalar: Places) -> None:
-        group, columns = traced(backend, space), RECODING[space]
+def _multiple(group: TracedGroup, space: Space, width: int, fixed: Places, scalar: Places) -> Sum:
+    """Multiply by a scalar what `fixed` holds: a table of this width, or else an element."""
+    backend = group.backend
+    if width == NO_TABLE:
+        columns = RECODING[space]
         digits = recode(backend, columns, columns.digits, scalar)
-        group.finish(out, multiply_secret(group, group.decode(element), columns, digits))
+        return multiply_secret(group, group.decode(fixed), columns, digits)
+    windows = functools.partial(window_digits, order=int(space.order), width=width)
+    digits = recode(backend, (space.order, width), windows, scalar)
+    size = row_size(backend, space, width)
+    entries = (
+        group.stored(shifted(fixed, i * size), 1 << (row_width - 1))[digit]
+        for i, (row_width, digit) in enumerate(zip(window_widths(width), digits))
+    )
+    return sum_windows(group, entries, len(digits))
 
-    return Layout(space.size, [space.size, 32], body)
+
+def _multiples(group: TracedGroup, space: Space, *widths: int) -> Layout:
+    def body(out: Places, *inputs: Places) -> None:
+        terms = zip(widths, inputs[::2], inputs[1::2])
+        totals = [_multiple(group, space, *term) for term in terms]
+        group.finish(out, functools.reduce(group.add_sums, totals))
+
+    fixed = [space.size if width == NO_TABLE else SHARED for width in widths]
+    return Layout(space.size, [stride for first in fixed for stride in (first, 32)], body)
+
+
+def multiply(backend: Backend, space: Space) -> Layout:
+    """From an element and a scalar to that multiple."""
+    return _multiples(traced(backend, space), space, NO_TABLE)
+
+
+def multiply_fixed(backend: Backend, space: Space, width: int) -> Layout:
+    """From a table and a scalar to that multiple."""
+    return _multiples(tabled(backend, space), space, width)
+
+
+def multiply_sum(backend: Backend, curve: Space, left: int, right: int) -> Layout:
+    """From the inputs of two multiples, each with a table of its width or none, to their sum."""
+    return _multiples(traced(backend, curve), curve, left, right)
 
 
 def row_size(backend: Backend, space: Space, width: int) -> int:
@@ -92,29 +128,6 @@ def table_row(backend: Backend, space: Space, width: int) -> Layout:
     return Layout(size + space.size, [space.size], body)
 
 
-def multiply_fixed(backend: Backend, space: Space, *widths: int) -> Layout:
-    """From a table and a scalar for each width to the sum of those multiples."""
-
-    def multiple(width: int, table: Places, scalar: Places) -> Sum:
-        group, size = tabled(backend, space), row_size(backend, space, width)
-        windows = functools.partial(window_digits, order=int(space.order), width=width)
-        digits = recode(backend, (space.order, width), windows, scalar)
-        entries = (
-            group.stored(shifted(table, i * size), 1 << (row_width - 1))[digit]
-            for i, (row_width, digit) in enumerate(zip(window_widths(width), digits))
-        )
-        return sum_windows(group, entries, len(digits))
-
-    def body(out: Places, *inputs: Places) -> None:
-        group = tabled(backend, space)
-        total, *others = map(multiple, widths, inputs[::2], inputs[1::2])
-        for other in others:
-            total = group.add_sums(total, other)
-        group.finish(out, total)
-
-    return Layout(space.size, [SHARED, 32] * len(widths), body)
-
-
 def lines(backend: Backend) -> Layout:
     size = 4 * backend.stored_size
 
@@ -131,41 +144,35 @@ def _final_exponentiation(f: Any, backend: Backend) -> Any:
     return rate.final_exponentiation(traced(backend, GT), f)
 
 
-def pair(backend: Backend, terms: int, final: bool) -> Layout:
-    """From a point and stored lines for each term to their Miller value or, if `final`, pairing."""
-    target = traced(backend, GT)
+def pair(backend: Backend, stored: int, new: int, final: bool) -> Layout:
+    """From the terms of a product to their Miller value or, if `final`, their pairing.
 
-    def read(stored: Places) -> Iterator[Line]:
-        for i in range(LINE_COUNT):
-            yield backend.field(Q).gather(shifted(stored, i * 4 * backend.stored_size), _LINE)
-
-    def body(out: Places, *inputs: Places) -> None:
-        points = map(traced(backend, G1).decode, inputs[::2])
-        f = rate.miller(target, list(zip(points, map(read, inputs[1::2]))))
-        target.encode(
-            out, target.field.call(_final_exponentiation, f, backend=backend) if final else f
-        )
-
-    return Layout(GT.size, [G1.size, SHARED] * terms, body)
-
-
-def pair_points(backend: Backend, terms: int, final: bool) -> Layout:
-    """As `pair`, from a point of G1 and a point of G2 other than infinity for each term."""
+    Each term has a point of G1. With it, a `stored` one has lines, and a `new` one a point of G2
+    other than infinity.
+    """
     target, g1, g2 = (traced(backend, space) for space in (GT, G1, G2))
 
-    def lines_of(point: Places) -> Iterator[projective.ScaledLine]:
+    def read(table: Places) -> Iterator[Line]:
+        for i in range(LINE_COUNT):
+            yield backend.field(Q).gather(shifted(table, i * 4 * backend.stored_size), _LINE)
+
+    def compute(point: Places) -> Iterator[projective.ScaledLine]:
         steps = (projective.double_step, projective.add_step)
         compiled = (functools.partial(g2.field.call, step) for step in steps)
         return projective.scaled_lines_of(g2.decode(point), *compiled)
 
     def body(out: Places, *inputs: Places) -> None:
-        pairs = zip(map(g1.decode, inputs[::2]), map(lines_of, inputs[1::2]))
-        f = rate.miller_scaled(target, list(pairs))
+        terms = list(zip(map(g1.decode, inputs[::2]), inputs[1::2]))
+        f = rate.miller(
+            target,
+            [(point, read(table)) for point, table in terms[:stored]],
+            [(point, compute(other)) for point, other in terms[stored:]],
+        )
         target.encode(
             out, target.field.call(_final_exponentiation, f, backend=backend) if final else f
         )
 
-    return Layout(GT.size, [G1.size, G2.size] * terms, body)
+    return Layout(GT.size, [G1.size, SHARED] * stored + [G1.size, G2.size] * new, body)
 
 
 def final_exponentiation(backend: Backend) -> Layout:

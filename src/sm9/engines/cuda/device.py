@@ -9,9 +9,9 @@ from typing import Any
 
 from cuda.bindings import driver
 
-from sm9.engines.compiled import Launch
 from sm9.engines.compiler.kernels import Program
 from sm9.engines.cuda import ptx
+from sm9.engines.runner import Launch
 from sm9.errors import EngineError
 
 _THREADS_PER_BLOCK = 128
@@ -80,7 +80,7 @@ class DeviceRunner:
         with _entered(self._context):
             out = Memory(self._context, size)
             values = (count, *(int(memory.pointer) for memory in (out, *inputs)))
-            parameters = values, (ctypes.c_ulonglong,) * len(values)
+            parameters = values, (ctypes.c_uint, *[ctypes.c_ulonglong] * (len(values) - 1))
             _call("cuLaunchKernel", function, *grid, *block, 0, 0, parameters, 0)
             _call("cuMemcpyDtoH", result, out.pointer, size)  # This waits for the kernel.
         return bytes(result)

@@ -2,6 +2,7 @@
 
 from sm9.engines import llvm
 from sm9.engines.code_cache import CodeCache
+from sm9.engines.compile_thread import exclusive
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import Program, gpu_kernel
 from sm9.engines.compiler.limbs.words import HalfWords
@@ -16,16 +17,16 @@ def gpu_backend() -> Backend:
     return Backend("half-words", HalfWords, gpu=True)
 
 
+@exclusive
 def emit(backend: Backend, program: Program) -> tuple[str, bytes]:
     """Return a kernel's symbol and its PTX module."""
-    with llvm.compiling():
-        code = CACHE.read(program.name())
-        if code is None:
-            *callees, kernel = routines = gpu_kernel(backend, program).closure()
-            preamble = sorted(set().union(*(routine.preamble for routine in routines)))
-            local = [r.definition.replace("define", "define internal", 1) for r in callees]
-            machine = llvm.target_machine("nvptx64-nvidia-cuda", ARCHITECTURE, "+ptx70")
-            module = llvm.parse("\n".join([*preamble, *local, kernel.definition]), machine)
-            code = kernel.symbol, machine.emit_assembly(module).encode()
-            CACHE.write(program.name(), code)
+    code = CACHE.read(program.name())
+    if code is None:
+        *callees, kernel = routines = gpu_kernel(backend, program).closure()
+        preamble = sorted(set().union(*(routine.preamble for routine in routines)))
+        local = [r.definition.replace("define", "define internal", 1) for r in callees]
+        machine = llvm.target_machine("nvptx64-nvidia-cuda", ARCHITECTURE, "+ptx70")
+        module = llvm.parse("\n".join([*preamble, *local, kernel.definition]), machine)
+        code = kernel.symbol, machine.emit_assembly(module).encode()
+        CACHE.write(program.name(), code)
     return code

@@ -4,13 +4,14 @@ import ctypes
 import functools
 from typing import Any
 
-from llvmlite import binding
-
 from sm9.engines import llvm
 from sm9.engines.code_cache import CodeCache
-from sm9.engines.compiled import Launch
+from sm9.engines.compile_thread import exclusive
 from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.ir import Routine
 from sm9.engines.compiler.kernels import SCRATCH_ALIGNMENT, Program, cpu_kernel
+from sm9.engines.llvm import binding
+from sm9.engines.runner import Launch
 from sm9.errors import EngineError
 
 Bundle = dict[str, bytes]
@@ -34,7 +35,7 @@ class Host:
         self._linker = binding.create_mcjit_compiler(llvm.parse("", self._machine), self._machine)
         self._loaded: Bundle = {}
 
-    def compile(self, kernel: Any) -> Bundle:
+    def compile(self, kernel: Routine) -> Bundle:
         """Return the object code of a routine and its callees. Each is compiled only once."""
         return {
             routine.symbol: self._loaded.get(routine.symbol)
@@ -52,7 +53,7 @@ class Host:
         return self._linker.get_function_address(symbol)
 
 
-@llvm.compiling()
+@exclusive
 @functools.cache
 def host() -> Host:
     return Host()
@@ -71,20 +72,20 @@ class HostRunner:
     def share(self, data: bytes) -> bytes:
         return data
 
+    @exclusive
     def load(self, program: Program) -> Launch:
-        with llvm.compiling():
-            cached = self.cache.read(program.name())
-            if cached is None:
-                kernel = cpu_kernel(self.backend, program)
-                cached = kernel.scratch + SCRATCH_ALIGNMENT, self._host.compile(kernel)
-                self.cache.write(program.name(), cached)
-            scratch, bundle = cached
-            address = self._host.link(bundle)
-        pointers = [ctypes.c_char_p] * (1 + len(program.layout(self.backend).inputs))
-        function = ctypes.CFUNCTYPE(None, ctypes.c_uint64, *pointers)(address)
+        cached = self.cache.read(program.name())
+        if cached is None:
+            kernel = cpu_kernel(self.backend, program)
+            cached = kernel.scratch + SCRATCH_ALIGNMENT, self._host.compile(kernel)
+            self.cache.write(program.name(), cached)
+        scratch, bundle = cached
+        # Declared types would double the time of a call. Without them, the count is a C int.
+        function = ctypes.CFUNCTYPE(None)(self._host.link(bundle))
+        for_one = _buffer_type(program.layout(self.backend).output + scratch)
 
         def launch(count: int, size: int, *buffers: bytes) -> bytes:
-            out = _buffer_type(size + scratch)()
+            out = (for_one if count == 1 else _buffer_type(size + scratch))()
             function(count, out, *buffers)
             return out[:size]
 
