@@ -168,6 +168,13 @@ class Engine(ABC):
         """Multiply by public scalars, in time that may depend on them."""
         return self.multiply(space, elements, scalars)
 
+    def multi_multiply(self, space: Space, elements: Column, scalars: Column) -> bytes:
+        """Return Σ k·P over one or more elements other than the identity, for public k."""
+        sums = self.multiply_public(space, elements, scalars)
+        while half := len(sums) // 2:
+            sums = [*self.add(space, sums[:half], sums[half : 2 * half]), *sums[2 * half :]]
+        return sums[0]
+
     def product(self, left: Column, right: Column) -> Column:
         return self.add(GT, left, right)
 

@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 from gmpy2 import mpz
 
 from sm9.curves import twist
+from sm9.curves.buckets import multiply_by_buckets
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.multiplication import multiply_public, multiply_secret
 from sm9.curves.parameters import G1, G2, SM2
@@ -57,6 +58,7 @@ _ARITHMETIC: dict[Space, _Arithmetic] = {
 }
 _WIDEST_POINT_TABLE = 14  # 23 MB
 _NAF_WIDTH = 5
+_BUCKETS_PAY = 100
 
 
 _number = mpz.from_bytes  # Big-endian by default.
@@ -130,6 +132,15 @@ class GmpEngine(Engine):
     def multiply_public(self, space: Space, elements: Column, scalars: Column) -> Column:
         totals = [_public_multiple(space, [term]) for term in zip(elements, scalars)]
         return _ARITHMETIC[space].finish(totals)
+
+    def multi_multiply(self, space: Space, elements: Column, scalars: Column) -> bytes:
+        group, read, _, _ = arithmetic = _ARITHMETIC[space]
+        if len(elements) < _BUCKETS_PAY:
+            total = _public_multiple(space, zip(elements, scalars))
+        else:
+            numbers = [int.from_bytes(k, "big") for k in scalars]
+            total = multiply_by_buckets(group, list(map(read, elements)), numbers)
+        return arithmetic.finish([total])[0]
 
     def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column:
         totals = list(map(cast(GmpTable, table).multiply, _numbers(scalars)))

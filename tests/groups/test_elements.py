@@ -1,3 +1,5 @@
+import io
+import math
 import pickle
 
 import pytest
@@ -7,10 +9,10 @@ import sm9
 from sm9.engines import interface
 from sm9.engines.gmp import packed
 from sm9.engines.gmp.packed_target import PackedTarget
-from sm9.groups import G1, G2, GT, ORDER, h1, h2, pairing, pairing_product, random_scalar
+from sm9.groups import G1, G2, GT, ORDER, h1, h2, kdf, pairing, pairing_product, random_scalar
 from sm9.pairing.rate import easy_part
 from tests import oracle
-from tests.support import Example, number, residues
+from tests.support import Example, nonces, number, residues, scalar
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -98,6 +100,48 @@ def test_hashes_with_and_without_their_suffix():
         h1("\ud800")
 
 
+@pytest.mark.parametrize("group", [G1, G2, GT])
+def test_hashes_take_an_element_as_its_bytes(group):
+    x, y = group.random(), G1.random()
+    assert (h1(x), h1(x, 1)) == (h1(x.to_bytes()), h1(x.to_bytes(), 1))
+    assert h2(x) == h2(b"", x) == h2(x.to_bytes())
+    assert h2(b"m", x, y) == h2(b"m" + x.to_bytes() + y.to_bytes())
+    assert kdf(x, 5) == kdf(x.to_bytes(), 5)
+    assert G1.hash(x, "d") == G1.hash(x.to_bytes(), "d")
+
+
+@pytest.mark.parametrize("group", [G1, G2])
+def test_hashing_to_a_group_takes_text_bytes_and_files(group):
+    text = "消息" * 1000
+    point = group.hash(text, "域")
+    assert point == group.hash(bytearray(text.encode()), "域".encode())
+    assert point == group.hash(io.BytesIO(text.encode()), "域") != group.hash(text, "other")
+    for message, domain, cause in ("m", "", "empty"), ("\ud800", "d", "message is not valid"):
+        with pytest.raises(sm9.FormatError, match=cause):
+            group.hash(message, domain)
+
+
+@pytest.mark.parametrize("group", [G1, G2, GT])
+def test_a_random_element_is_a_fresh_multiple_of_the_generator(group):
+    with nonces(scalar(1)):
+        assert group.random() == group.generator()
+    assert len({group.random() for _ in range(4)}) == 4
+
+
+def test_sum_and_prod():
+    p, q, g = G1.random(), G2.random(), GT.random()
+    assert (sum([p, p, p]), sum([q]), math.prod([g, g, g])) == (p * 3, q, g**3)
+
+
+def test_coordinates():
+    x, y = G1.generator().coordinates()
+    assert (y * y - x**3) % oracle.Q == 5
+    x, y = (oracle.Poly(pair[::-1]) for pair in G2.generator().coordinates())
+    assert y * y - x**3 == oracle.Poly([0, 5])
+    assert b"".join(map(scalar, GT.generator().coordinates())) == Example("sm9", "curve").e_P1_P2
+    assert G1.identity().coordinates() is G2.identity().coordinates() is None
+
+
 @pytest.mark.parametrize(
     "call",
     [
@@ -109,6 +153,13 @@ def test_hashes_with_and_without_their_suffix():
         lambda: pairing(G2.generator(), G1.generator()),
         lambda: pairing_product([(G1.generator(),)]),
         lambda: G1(),
+        lambda: 1 + G1.generator(),
+        lambda: 0.0 + G1.generator(),
+        lambda: 2 * GT.generator(),
+        lambda: sum([GT.generator()]),
+        lambda: G1.hash(1, "domain"),
+        lambda: G1.hash(b"", None),
+        lambda: h2(b"", G1.generator(), b"w"),
         lambda: h2(b"", b"w"),
     ],
 )

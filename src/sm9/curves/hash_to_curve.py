@@ -1,0 +1,142 @@
+"""Hashing to G1 and G2 by the construction of RFC 9380, whose names and sections these are.
+
+No suite for SM9 is standardised. Ours expands with expand_message_xmd over SM3, at k = 128; maps
+two field elements by Shallue and van de Woestijne's method, with the Z that appendix H.1 finds;
+and multiplies their sum by the cofactor. Its time depends on the message.
+"""
+
+import functools
+import itertools
+from collections.abc import Sequence
+
+from gmpy2 import legendre, mpz
+
+from sm9.arguments import Readable
+from sm9.curves.group import Group
+from sm9.curves.jacobian import G1Group
+from sm9.curves.multiplication import multiply_public
+from sm9.curves.parameters import G2, Affine, Curve
+from sm9.curves.twist import TwistGroup
+from sm9.fields.prime import Element, N, Q, square_root
+from sm9.fields.towers import Fq2
+from sm9.primitives import hashing, sm3
+
+_L = (Q.bit_length() + 128 + 7) // 8
+"""The bytes that are reduced to one coefficient, so that its bias is below 2⁻¹²⁸."""
+_TRACE = int(Q + 1 - N)
+
+
+def expand_message_xmd(message: bytes | Readable, dst: bytes, length: int) -> bytes:
+    """Section 5.3.1, and 5.3.3 for a long tag."""
+    if len(dst) > 255:
+        dst = sm3.new(b"H2C-OVERSIZE-DST-" + dst).digest()
+    dst_prime = dst + bytes([len(dst)])
+    padded = hashing.absorb(bytes(sm3.block_size), message)
+    b_0 = hashing.resume(padded, length.to_bytes(2, "big") + b"\0" + dst_prime).digest()
+    b_i, uniform, indices = bytes(sm3.digest_size), b"", itertools.count(1)
+    while len(uniform) < length:
+        b_i = sm3.new(hashing.xor(b_0, b_i) + bytes([next(indices)]) + dst_prime).digest()
+        uniform += b_i
+    return uniform[:length]
+
+
+class _Fq:
+    """What the map needs of a field besides its arithmetic (section 4)."""
+
+    m = 1
+
+    def element(self, coefficients: Sequence[int]) -> Element:
+        return mpz(coefficients[0])
+
+    def is_square(self, x: Element) -> bool:
+        return legendre(x, Q) != -1
+
+    def sqrt(self, x: Element) -> Element:
+        return square_root(x, Q)
+
+    def sgn0(self, x: Element) -> int:
+        return x % 2
+
+
+class _Fq2(_Fq):
+    m = 2
+
+    def element(self, coefficients: Sequence[int]) -> Element:
+        return Fq2(map(mpz, coefficients))
+
+    def is_square(self, x: Element) -> bool:
+        _, norm = x.adjugate(Q)
+        return super().is_square(norm)
+
+    def sqrt(self, x: Element) -> Element:
+        return x.square_root()
+
+    def sgn0(self, x: Element) -> int:
+        return (x[0] or x[1]) % 2
+
+
+class Map:
+    """The Shallue-van de Woestijne map onto y² = g(x) = x³ + B (section 6.6.1, with A = 0)."""
+
+    def __init__(self, curve: Curve) -> None:
+        self.field = field = _Fq2() if curve is G2 else _Fq()
+        self._g = g = curve.y_squared
+        self._one = field.element([1, 0])
+        candidates = (field.element([k % Q, 0]) for n in itertools.count(1) for k in (n, -n))
+        self.z = z = next(filter(self._suits, candidates))
+        self._c1 = g(z)
+        self._c2 = -z * pow(2, -1, Q) % Q
+        self._c3 = self._root(-3 * z * z * g(z) % Q, sign=0)
+        self._c4 = -4 * g(z) * pow(3 * z * z % Q, -1, Q) % Q
+
+    def _suits(self, z: Element) -> bool:
+        """Appendix H.1. Neither curve has a point with y = 0, so g is never 0."""
+        is_square, g = self.field.is_square, self._g
+        h = -3 * z * z * pow(4 * g(z) % Q, -1, Q) % Q
+        return is_square(h) and (is_square(g(z)) or is_square(g(-z * pow(2, -1, Q))))
+
+    def _root(self, square: Element, sign: int) -> Element:
+        root = self.field.sqrt(square)
+        return root if self.field.sgn0(root) == sign else -root % Q
+
+    def __call__(self, u: Element) -> Affine:
+        scaled = u * u * self._c1
+        tv1, tv2 = (self._one - scaled) % Q, (self._one + scaled) % Q
+        product = tv1 * tv2 % Q
+        tv3 = pow(product, -1, Q) if product else product  # inv0
+        tv5 = u * tv1 * tv3 * self._c3
+        tv6 = tv2 * tv2 * tv3 % Q
+        candidates = self._c2 - tv5, self._c2 + tv5, self.z + self._c4 * tv6 * tv6
+        x = next(x % Q for x in candidates if self.field.is_square(self._g(x % Q)))
+        return x, self._root(self._g(x), self.field.sgn0(u))
+
+
+map_onto = functools.cache(Map)
+
+
+def hash_to_field(curve: Curve, message: bytes | Readable, dst: bytes) -> list[Element]:
+    """Section 5.2, for two elements. An element of Fq2 gets its constant term first."""
+    field = map_onto(curve).field
+    uniform = expand_message_xmd(message, dst, 2 * field.m * _L)
+    e = [int.from_bytes(uniform[i : i + _L], "big") % Q for i in range(0, len(uniform), _L)]
+    return [field.element(e[: field.m]), field.element(e[field.m :])]
+
+
+def clear_cofactor(point: Affine) -> Affine:
+    """Multiply any point of the twist by the cofactor 2q - N, at half of the doublings.
+
+    The cofactor is q - 1 + trace, and q = trace·ψ - ψ², so this is [trace](P + ψP) - (P + ψ²P).
+    The twist has points of small order, so every addition is a complete one.
+    """
+    group = TwistGroup()
+    image = group.endomorphism(point)
+    first, second = (group.add_complete(point, p) for p in (image, group.endomorphism(image)))
+    return multiply_public(group, [(first, _TRACE), (group.negate(second), 1)])
+
+
+def hash_to_curve(curve: Curve, message: bytes | Readable, dst: bytes) -> bytes:
+    """Section 3. Return a bare point of G1 or G2."""
+    group: Group = TwistGroup() if curve is G2 else G1Group()
+    q0, q1 = map(map_onto(curve), hash_to_field(curve, message, dst))
+    (r,) = group.normalise([group.add_complete(group.lift(q0), q1)])
+    return curve.write(clear_cofactor(r) if curve is G2 else r)

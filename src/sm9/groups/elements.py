@@ -1,0 +1,294 @@
+"""The elements of G1, G2 and GT, as immutable objects with operators."""
+
+import operator
+from collections.abc import Callable
+from typing import ClassVar, Literal, SupportsIndex, TypeVar
+
+from sm9 import engines
+from sm9.arguments import Bytes, Readable, as_bytes, as_integer, as_message
+from sm9.curves import encoding, hash_to_curve, parameters
+from sm9.engines import interface
+from sm9.engines.interface import GENERATOR, IDENTITY, Base, Engine
+from sm9.engines.tables import Table
+from sm9.errors import FormatError
+from sm9.fields import prime
+from sm9.groups.counts import count
+from sm9.primitives.hashing import is_zero
+from sm9.protocols import nonces
+
+ORDER = int(prime.N)
+"""The prime order N of all three groups."""
+
+E = TypeVar("E", bound="Element")
+P = TypeVar("P", bound="Point")
+
+
+def random_scalar() -> int:
+    """Return a uniform secret in [1, ORDER - 1]."""
+    return int.from_bytes(nonces.random_scalars(ORDER, 1)[0], "big")
+
+
+def as_scalar(k: SupportsIndex) -> bytes:
+    return (operator.index(k) % ORDER).to_bytes(32, "big")
+
+
+class Element:
+    """What the three groups share. The underscore names are for this package's modules."""
+
+    __slots__ = ("__weakref__", "_base", "_tables")
+
+    _SPACE: ClassVar[interface.Space]
+    _COMBINE: ClassVar[str]
+    _REPEAT: ClassVar[str]
+    """With `_COMBINE`, the names under which `counting` reports the two operations."""
+    _base: Base
+    _tables: list[Table]
+
+    def __init__(self, *arguments: object) -> None:
+        raise TypeError(
+            f"get a {type(self).__name__} from generator, identity, random or from_bytes"
+        )
+
+    @classmethod
+    def _share(cls: type[E], base: Base) -> E:
+        element = cls.__new__(cls)
+        element._base = base
+        return element
+
+    @classmethod
+    def _of(cls: type[E], value: bytes) -> E:
+        return cls._share(Base(cls._SPACE, value))
+
+    @classmethod
+    def _compute(cls: type[E], work: Callable[[Engine], interface.Column]) -> E:
+        return cls._of(engines.run(work)[0])
+
+    @classmethod
+    def generator(cls: type[E]) -> E:
+        raise NotImplementedError
+
+    @classmethod
+    def identity(cls: type[E]) -> E:
+        """Return the neutral element."""
+        return cls._of(IDENTITY[cls._SPACE])
+
+    @classmethod
+    def random(cls: type[E]) -> E:
+        """Return a uniform element other than the identity."""
+        generator, k = cls.generator()._base, nonces.random_scalars(ORDER, 1)
+        return cls._compute(lambda engine: engine.multiply_fixed(generator, k))
+
+    def is_identity(self) -> bool:
+        return self._base.value == IDENTITY[self._SPACE]
+
+    def to_bytes(self) -> bytes:
+        raise NotImplementedError
+
+    def precompute(self: E, width: int | None = None) -> E:
+        """Build a table of `width`-bit windows now (2 to 12), and return this element.
+
+        A multiple then costs 256/width group operations, and the table has 2^width entries for
+        each; the compiled engines stop at 8 bits. A point of G2 also prepares its pairing lines.
+        """
+
+        def build(engine: Engine) -> list[Table]:
+            lines = [engine.precompute_lines(self._base)] if self._SPACE is parameters.G2 else []
+            return [engine.precompute(self._base, width), *lines]
+
+        if width is not None:
+            as_integer(width, "width", 2, 12)
+            # A generator's table serves the whole process, so a chosen width gets its own.
+            self._base = Base(self._SPACE, self._base.value)
+        if not self.is_identity():
+            self._tables = engines.run(build)
+        return self
+
+    def _numbers(self) -> list[int]:
+        value = self._base.value
+        return [int.from_bytes(value[i : i + 32], "big") for i in range(0, len(value), 32)]
+
+    def _combine(self: E, other: E) -> E:
+        if type(other) is not type(self):
+            return NotImplemented
+        count(self._COMBINE)
+        left, right = [self._base.value], [other._base.value]
+        return self._compute(lambda engine: engine.add(self._SPACE, left, right))
+
+    def _invert(self: E) -> E:
+        return self._compute(lambda engine: engine.negate(self._SPACE, [self._base.value]))
+
+    def _remove(self: E, other: E) -> E:
+        return self._combine(other._invert()) if type(other) is type(self) else NotImplemented
+
+    def _repeat(self: E, k: SupportsIndex) -> E:
+        if not hasattr(k, "__index__"):
+            return NotImplemented
+        scalars = [as_scalar(k)]
+        count(self._REPEAT)
+        if self.is_identity():
+            return self
+        return self._compute(lambda engine: engine.multiply_fixed(self._base, scalars))
+
+    def _repeat_public(self: E, k: SupportsIndex) -> E:
+        elements, scalars = [self._base.value], [as_scalar(k)]
+        count(self._REPEAT)
+        if self.is_identity():
+            return self
+        return self._compute(lambda engine: engine.multiply_public(self._SPACE, elements, scalars))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, type(self)):
+            return NotImplemented
+        return self._base.value == other._base.value
+
+    def __hash__(self) -> int:
+        return hash(self._base.value)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Element"], tuple[bytes]]:
+        return self._of, (self._base.value,)
+
+    def __repr__(self) -> str:
+        # An element may be a secret, so it shows nothing of its value.
+        return f"<{type(self).__name__} {'identity' if self.is_identity() else 'element'}>"
+
+
+def plain(value: object) -> object:
+    """Return an element's encoding, for a hash to take, and anything else as it is."""
+    return value.to_bytes() if isinstance(value, Element) else value
+
+
+def _utf8(value: object, name: str) -> object:
+    try:
+        return value.encode() if isinstance(value, str) else value
+    except UnicodeEncodeError:
+        raise FormatError(f"the {name} is not valid Unicode text; pass it as bytes") from None
+
+
+class Point(Element):
+    __slots__ = ()
+
+    _SPACE: ClassVar[parameters.Curve]
+
+    @classmethod
+    def generator(cls: type[P]) -> P:
+        """Return the standard's generator. All uses of it share one table."""
+        return cls._share(GENERATOR[cls._SPACE])
+
+    @classmethod
+    def hash(cls: type[P], message: str | Bytes | Readable | Element, domain: str | Bytes) -> P:
+        """Hash to a point whose logarithm nobody knows, in time that depends on the message.
+
+        This is RFC 9380's construction over SM3, for which no suite is standardised. `domain` is
+        its tag: give each use in each scheme its own.
+        """
+        tag = as_bytes(_utf8(domain, "domain"), "domain")
+        if not tag:
+            raise FormatError("the domain is empty; name the scheme and what this hash is for")
+        data = as_message(_utf8(plain(message), "message"))
+        point = hash_to_curve.hash_to_curve(cls._SPACE, data, tag)
+        count(f"{cls._SPACE.name} hash")
+        return cls._of(point)
+
+    @classmethod
+    def from_bytes(cls: type[P], data: Bytes, *, allow_identity: bool = False) -> P:
+        """Decode a point, raising FormatError unless it is in the group.
+
+        The identity, the single byte 00, breaks most schemes and is refused unless allowed.
+        """
+        encoded = as_bytes(data, "data")
+        if allow_identity and encoded == b"\0":
+            return cls.identity()
+        return cls._of(encoding.decode_point(cls._SPACE, encoded, _in_g2))
+
+    def to_bytes(self, compressed: bool = False) -> bytes:
+        """Return 04 + x + y, or compressed 02 or 03 + x. The identity is 00."""
+        if self.is_identity():
+            return b"\0"
+        return encoding.encode_point(self._SPACE, self._base.value, compressed)
+
+    def multiply_public(self: P, k: SupportsIndex) -> P:
+        """Return `self * k` in time that depends on k: faster, above all for a short k."""
+        return self._repeat_public(k)
+
+    def __radd__(self: P, start: Literal[0]) -> P:
+        """Accept the 0 from which `sum` starts."""
+        return self if type(start) is int and start == 0 else NotImplemented
+
+    __add__ = Element._combine
+    __sub__ = Element._remove
+    __neg__ = Element._invert
+    __mul__ = __rmul__ = Element._repeat
+
+
+def _in_g2(point: bytes) -> bool:
+    return engines.run(lambda engine: engine.in_g2(point))
+
+
+class G1(Point):
+    """A point of y² = x³ + 5 over Fq."""
+
+    __slots__ = ()
+    _SPACE, _COMBINE, _REPEAT = parameters.G1, "G1 add", "G1 multiply"
+
+    def coordinates(self) -> tuple[int, int] | None:
+        """Return (x, y), or None for the identity."""
+        x, y = self._numbers()
+        return None if self.is_identity() else (x, y)
+
+
+class G2(Point):
+    """A point of order N on the twist y² = x³ + 5u over Fq2."""
+
+    __slots__ = ()
+    _SPACE, _COMBINE, _REPEAT = parameters.G2, "G2 add", "G2 multiply"
+
+    def coordinates(self) -> tuple[tuple[int, int], tuple[int, int]] | None:
+        """Return ((x1, x0), (y1, y0)), where x = x1·u + x0, or None for the identity."""
+        x1, x0, y1, y0 = self._numbers()
+        return None if self.is_identity() else ((x1, x0), (y1, y0))
+
+
+class GT(Element):
+    """An N-th root of unity in Fq12."""
+
+    __slots__ = ()
+    _SPACE, _COMBINE, _REPEAT = interface.GT, "GT multiply", "GT power"
+
+    @classmethod
+    def generator(cls) -> "GT":
+        """Return e(P1, P2)."""
+        p1 = [GENERATOR[parameters.G1]]
+        return cls._share(engines.run(lambda engine: engine.master_pairing(p1))[0])
+
+    @classmethod
+    def from_bytes(cls, data: Bytes) -> "GT":
+        """Decode 384 bytes, raising FormatError unless they are an element of the group."""
+        value = as_bytes(data, "data")
+        if len(value) != 384:
+            raise FormatError(f"an element of GT is 384 bytes, not {len(value)}")
+        element = cls._of(value)
+        if max(element._numbers()) >= prime.Q:
+            raise FormatError("a coefficient is not below the field's prime")
+        if is_zero(value) or not engines.run(lambda engine: engine.in_gt(value)):
+            raise FormatError("this element of Fq12 is outside the subgroup GT")
+        return element
+
+    def to_bytes(self) -> bytes:
+        """Return the standard's 384 bytes."""
+        return self._base.value
+
+    def coordinates(self) -> tuple[int, ...]:
+        """Return the twelve coefficients as the standard prints them, the constant one last."""
+        return tuple(self._numbers())
+
+    def power_public(self, k: SupportsIndex) -> "GT":
+        """Return `self ** k` in time that depends on k: faster, above all for a short k."""
+        return self._repeat_public(k)
+
+    def __rmul__(self, start: Literal[1]) -> "GT":
+        """Accept the 1 from which `math.prod` starts."""
+        return self if type(start) is int and start == 1 else NotImplemented
+
+    __mul__ = Element._combine
+    __truediv__ = Element._remove
+    __pow__ = Element._repeat
