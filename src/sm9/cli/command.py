@@ -1,8 +1,10 @@
 """What every command shares: `--engine`, an example in its help, and error reporting."""
 
+import contextlib
 import importlib
 import inspect
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import click
@@ -12,11 +14,26 @@ from sm9.cli import errors
 from sm9.cli.files import inputs, standard_streams
 
 _ENGINE = "sm9.engine"
+_LONG_COMMANDS, _LONG_OPTIONS = {"demo", "speed", "serve"}, {"ids", "devices"}
+_NO_ARITHMETIC = {"sm3", "token", "completion"}
 
 
 def _note_engine(context: click.Context, _: click.Parameter, name: str | None) -> None:
     if name is not None:
         context.meta[_ENGINE] = name
+
+
+@contextlib.contextmanager
+def _engine(context: click.Context) -> Iterator[None]:
+    """Leave a one-off command to gmp, which would finish before the native engine has loaded."""
+    if _ENGINE in context.meta:
+        engines.use_engine(context.meta[_ENGINE])
+    is_named = _ENGINE in context.meta or os.environ.get("SM9_ENGINE") or engines.chosen_name()
+    is_long = context.command.name in _LONG_COMMANDS or any(map(context.params.get, _LONG_OPTIONS))
+    with contextlib.ExitStack() as stack:
+        if not (is_named or is_long or context.command.name in _NO_ARITHMETIC):
+            stack.callback(engines.use_engine, engines.use_engine("gmp"))
+        yield
 
 
 class _Base(click.Command):
@@ -27,7 +44,7 @@ class _Base(click.Command):
         self.params.append(
             click.Option(
                 ["--engine"],
-                type=click.Choice(engines.ENGINE_NAMES),
+                type=click.Choice(["auto", *engines.ENGINE_NAMES]),
                 callback=_note_engine,
                 expose_value=False,
                 help="What does the arithmetic; overrides SM9_ENGINE.",
@@ -56,9 +73,7 @@ class Command(_Base):
     def invoke(self, ctx: click.Context) -> Any:
         if inputs.paths(ctx).count("-") > 1:
             ctx.fail("standard input can stand for only one file; name the others.")
-        if _ENGINE in ctx.meta:
-            engines.use_engine(ctx.meta[_ENGINE])
-        with standard_streams.dependable():
+        with _engine(ctx), standard_streams.dependable():
             return super().invoke(ctx)
 
 
