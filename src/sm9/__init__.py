@@ -37,6 +37,7 @@ __all__ = [
     "SignMasterKey",
     "SignMasterPublicKey",
     "batch",
+    "combine",
     "current_engine",
     "dated",
     "decrypt_stream",
@@ -61,7 +62,7 @@ if _typing.TYPE_CHECKING:
     from sm9.engines.tables import set_table_budget
     from sm9.envelope.streams import decrypt_stream, encrypt_stream
     from sm9.keys.encryption import EncryptKey, EncryptMasterKey, EncryptMasterPublicKey
-    from sm9.keys.loading import load_key
+    from sm9.keys.loading import combine, load_key
     from sm9.keys.signing import SignKey, SignMasterKey, SignMasterPublicKey
     from sm9.periods import dated
     from sm9.protocols.self_test import self_test
@@ -70,7 +71,7 @@ else:
     # Names load on first use, so that a command pays only for the modules it runs.
     _HOMES = {
         "dated": "periods",
-        "load_key": "keys.loading",
+        **dict.fromkeys(["combine", "load_key"], "keys.loading"),
         "self_test": "protocols.self_test",
         "set_table_budget": "engines.tables",
         **dict.fromkeys(["current_engine", "use_engine"], "engines"),

@@ -8,6 +8,8 @@ class Step(enum.Enum):
 
     GIVE_IDENTITY = "load it with identity="
     GIVE_MASTER_PUBLIC = "load it with master_public="
+    GIVE_UNWRAP = "load it with that private key as unwrap="
+    COMBINE = "restore the key from enough shares with sm9.combine"
     GIVE_KIND = "load it with the class of one of those"
     GIVE_SCHEME = "give the scheme"
     GIVE_ORDER = "give the order it has now, c1c3c2 or c1c2c3"

@@ -8,6 +8,7 @@ PBKDF2_ITERATIONS = 10_000_000
 # SM2 stores an identity's length in bits in two bytes; SM9 takes the same limit.
 IDENTITY_BYTES = 8191
 RECIPIENTS = 10_000
+SHARES = 255
 ENVELOPE_HEADER_BYTES = 1 << 23
 # Also the longest XOR-mode or SM2 message, whose key stream comes from the KDF.
 KDF_BYTES = 1 << 26

@@ -54,7 +54,8 @@ def test_the_reference_names_every_command_and_option():
 
 def test_no_option_takes_a_password():
     flags = {flag for c in COMMANDS.values() for p in c.params for flag in p.opts if "pass" in flag}
-    assert flags == {"--password-file", "--new-password-file", "--no-password"}
+    files = {"--password-file", "--new-password-file", "--share-password-file"}
+    assert flags == {*files, "--no-password", "--ask-passwords"}
 
 
 def test_usage(run):

@@ -13,6 +13,7 @@ from sm9.batch.encryption import decapsulate, decrypt, encapsulate, encrypt, sea
 from sm9.batch.exchanges import finish, initiate, respond
 from sm9.batch.extraction import extract
 from sm9.batch.signatures import sign, verify
+from sm9.batch.wrapping import wrap
 
 __all__ = [
     "decapsulate",
@@ -27,4 +28,5 @@ __all__ = [
     "sign",
     "unseal",
     "verify",
+    "wrap",
 ]

@@ -16,6 +16,8 @@ main = Group(
     subcommands={
         "setup": ("setup:setup", "Create a key centre's master key."),
         "extract": ("extract:extract", "Issue the key of an identity, or the keys of a list."),
+        "split": ("shares:split", "Back a master key up as shares."),
+        "combine": ("shares:combine", "Restore a master key from its shares."),
         "sign": ("signing:sign", "Sign a file."),
         "verify": ("signing:verify", "Check a file's signature."),
         "encrypt": ("encryption:encrypt", "Encrypt a file to one or more identities."),

@@ -18,6 +18,8 @@ FAILED = 2
 _STEPS = {
     Step.GIVE_IDENTITY: "give it with --id",
     Step.GIVE_MASTER_PUBLIC: "give it with --public",
+    Step.GIVE_UNWRAP: "give that private key with --unwrap",
+    Step.COMBINE: "restore the key from enough shares with `sm9 combine`",
     Step.GIVE_KIND: "say which with `sm9 convert --kind`",
     Step.GIVE_SCHEME: "give --scheme",
     Step.GIVE_ORDER: "give --order with the order it has now, c1c3c2 or c1c2c3",

@@ -120,3 +120,4 @@ period = click.option(
     "or day in UTC.",
 )
 deny = input_file("--deny", "A list of names that are refused in every period, one a line.")
+unwrap = input_file("--unwrap", "The SM2 private key to which the key was wrapped.")

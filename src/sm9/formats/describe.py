@@ -6,9 +6,10 @@ from sm9 import forks, limits
 from sm9.arguments import Bytes, Readable, as_message
 from sm9.errors import FormatError
 from sm9.formats import recognise
+from sm9.formats.centre import shares, wrapped
 from sm9.formats.keyfiles import bare_keys, containers, keys
 from sm9.formats.keyfiles.armour import Block
-from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_KINDS, SHORT_NAMES, SM2_KINDS
+from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_KINDS, SHORT_NAMES, SM2_KINDS, WRAPPED_KINDS
 from sm9.formats.keyfiles.records import KeyRecord, fingerprint_of
 from sm9.formats.messages import sm2_messages, sm9_messages
 from sm9.formats.recognise import LONGEST
@@ -35,10 +36,14 @@ def describe(
     data = read_up_to(file, LONGEST + 1)
     if len(data) > LONGEST:
         raise FormatError(f"this is no envelope, and over {LONGEST} bytes is too long for the rest")
+    if shares.is_share(data[: limits.KEY_FILE_BYTES]):
+        return [_share(shares.read(data))]
     if b"-----BEGIN " in data[: limits.KEY_FILE_BYTES]:
         block = keys.find_block(data, None)
     else:
         block = recognise.unwrap(data)
+    if block.label in WRAPPED_KINDS and (key := wrapped.read(data)):
+        return [_wrapped(key)]
     found = _messages_and_bare_keys(block, show_secrets)
     return found or [_key_file(data, password, show_secrets)]
 
@@ -46,6 +51,26 @@ def describe(
 def describe_identity(identity: bytes) -> Description:
     """Give an identity both readably and exactly."""
     return {"identity": identity.decode(errors="backslashreplace"), "identity_hex": identity.hex()}
+
+
+def _share(share: shares.Share) -> Description:
+    split = share.split
+    return {
+        **_key(KeyRecord(split.kind, b"", split.commitments[0]), show_secrets=False),
+        "type": "share",
+        "summary": f"share of an {split.kind.value}",
+        "version": shares.VERSION,
+        "index": share.index,
+        "count": split.count,
+        "threshold": len(split.commitments),
+        "split": split.fingerprint(),
+        **({"encryption": _encryption(share.container)} if share.is_encrypted else {}),
+    }
+
+
+def _wrapped(key: wrapped.Wrapped) -> Description:
+    record = KeyRecord(key.kind, b"", key.public, key.identity, key.hid)
+    return {**_key(record, show_secrets=False), "format": "wrapped", "wrapped_to": key.recipient}
 
 
 def _messages_and_bare_keys(block: Block, show_secrets: bool) -> list[Description]:

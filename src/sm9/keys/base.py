@@ -180,3 +180,8 @@ def record_of(key: Key) -> KeyRecord:
 
 def point_of(public: PublicPointKey) -> Base:
     return public._point
+
+
+def public_key_of(cls: type[P], point: bytes) -> P:
+    """Return the key of a bare point that has been validated."""
+    return cls._from_record(KeyRecord(cls._KIND, point))

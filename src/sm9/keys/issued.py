@@ -1,17 +1,27 @@
 """What SM9's signing and encryption keys share: a master key issues them to an identity."""
 
 import hmac
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar, Generic, TypeVar
 
-from sm9 import engines
+from sm9 import engines, forks
 from sm9.arguments import Identity, as_hid, as_identity, show_identity
 from sm9.engines.interface import Base
 from sm9.engines.tables import Table
 from sm9.errors import FormatError, Step
 from sm9.fields.prime import N
-from sm9.formats.keyfiles.records import KeyRecord
-from sm9.keys.base import KeyData, P_co, Password, PointKey, PublicPointKey, ScalarKey, read_record
+from sm9.formats.keyfiles.records import KeyRecord, Kind
+from sm9.keys.base import (
+    Key,
+    KeyData,
+    P_co,
+    Password,
+    PointKey,
+    PublicPointKey,
+    ScalarKey,
+    read_record,
+)
 from sm9.primitives.hashing import hash_to_scalar
 from sm9.protocols.sm9 import identities
 from sm9.protocols.sm9.identities import Extraction, PrivatePoint, Unissued
@@ -99,10 +109,21 @@ class UserKey(PointKey, Generic[P_co]):
         identity: Identity | None = None,
         hid: int | None = None,
         master_public: PublicPointKey | KeyData | None = None,
+        unwrap: Key | KeyData | None = None,
     ) -> U:
-        """Read a key in any known layout. The keywords supply what a foreign file lacks."""
-        record = read_record(data, password, cls._KIND)
+        """Read a key in any known layout. The keywords supply what a foreign file lacks.
+
+        `unwrap` is the SM2 private key that opens a wrapped key.
+        """
+        record = read_or_unwrap(data, password, cls._KIND, unwrap)
         return cls._from_record(record, identity, hid, master_public)
+
+    def wrap(self, sm2_public: PublicPointKey | KeyData) -> bytes:
+        """Return a text file that only the holder of this SM2 key can load, with `unwrap=`."""
+        with forks.held_off():
+            from sm9.keys import wrapping
+
+        return wrapping.wrap(proven_record(self), sm2_public)
 
     def _record(self) -> KeyRecord:
         private, public = self._private, self._public._point.value if self._public else None
@@ -155,6 +176,18 @@ class MasterKey(ScalarKey[P_co], Generic[P_co, U_co]):
     _USER: type[U_co]
     _EXTRACT: ClassVar[Extraction]
 
+    def split(
+        self, threshold: int, count: int, *, passwords: Sequence[Password] | None = None
+    ) -> list[bytes]:
+        """Return `count` text files, of which any `threshold` restore the key in `sm9.combine`.
+
+        `passwords` has a password, or None, for each share.
+        """
+        with forks.held_off():
+            from sm9.keys import shares
+
+        return shares.split(self._record(), threshold, count, passwords)
+
     def _extract(self, identity: Identity, hid: int) -> U_co:
         name, hid = self._EXTRACT.check(identity), as_hid(hid)
         return issue(self, self._EXTRACT.call(self._scalar, name, hid), name, hid)
@@ -165,6 +198,27 @@ class MasterKey(ScalarKey[P_co], Generic[P_co, U_co]):
 
 AnyUserKey = UserKey[PublicPointKey]
 AnyMasterKey = MasterKey[PublicPointKey, AnyUserKey]
+
+
+def read_or_unwrap(
+    data: KeyData, password: Password, kind: Kind | None, unwrap: Key | KeyData | None
+) -> KeyRecord:
+    if unwrap is not None:
+        with forks.held_off():
+            from sm9.keys import wrapping
+
+        if record := wrapping.unwrap(data, kind, unwrap):
+            return record
+    return read_record(data, password, kind)
+
+
+def proven_record(key: object) -> KeyRecord:
+    """Return the record of a user key that knows its master public key and its own identity."""
+    if not isinstance(key, UserKey):
+        raise TypeError(f"only a SignKey or an EncryptKey is wrapped, not {type(key).__name__}")
+    if not key._issued:
+        key.check_identity()
+    return key._record()
 
 
 def extraction_of(master: type[AnyMasterKey]) -> tuple[Extraction, int]:

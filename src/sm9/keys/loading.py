@@ -1,9 +1,13 @@
 """Loading a key whose kind is not known in advance."""
 
+from collections.abc import Callable, Iterable, Sequence
+
 from sm9.arguments import Identity
-from sm9.keys.base import KeyData, Password, PublicPointKey, read_record
+from sm9.formats.keyfiles.records import Kind
+from sm9.keys.base import KeyData, Password, PublicPointKey
 from sm9.keys.encryption import EncryptKey, EncryptMasterKey, EncryptMasterPublicKey
-from sm9.keys.issued import UserKey
+from sm9.keys.issued import UserKey, read_or_unwrap
+from sm9.keys.shares import as_passwords, recover
 from sm9.keys.signing import SignKey, SignMasterKey, SignMasterPublicKey
 from sm9.keys.sm2 import PrivateKey, PublicKey
 
@@ -28,13 +32,36 @@ def load_key(
     identity: Identity | None = None,
     hid: int | None = None,
     master_public: PublicPointKey | KeyData | None = None,
+    unwrap: PrivateKey | KeyData | None = None,
 ) -> AnyKey:
     """Read any SM9 or SM2 key, or raise FormatError to say why its kind cannot be told.
 
-    The keywords supply what a foreign file of an SM9 user key lacks; other keys ignore them.
+    The keywords supply what a foreign file of an SM9 user key lacks, and the SM2 private key that
+    opens a wrapped one. Other keys ignore them.
     """
-    record = read_record(data, password, None)
+    record = read_or_unwrap(data, password, None, unwrap)
     cls = KEY_CLASSES[record.kind]
     if issubclass(cls, UserKey):
         return cls._from_record(record, identity, hid, master_public)
+    return cls._from_record(record)
+
+
+def combine(
+    shares: Iterable[KeyData], *, passwords: Sequence[Password] | None = None
+) -> SignMasterKey | EncryptMasterKey:
+    """Restore a master key from the files of `split`, with a password or None for each.
+
+    FormatError names a share that is wrong, repeated or foreign by its place in the list.
+    """
+    if isinstance(shares, KeyData):
+        raise TypeError("shares must be a list, with the content of each share's file")
+    named = [(f"share {place} of the list", data) for place, data in enumerate(shares, 1)]
+    return combine_named(named, as_passwords(passwords, len(named)).__getitem__)
+
+
+def combine_named(
+    shares: Sequence[tuple[str, KeyData]], password_of: Callable[[int], Password]
+) -> SignMasterKey | EncryptMasterKey:
+    record = recover(shares, password_of)
+    cls = SignMasterKey if record.kind is Kind.SIGN_MASTER else EncryptMasterKey
     return cls._from_record(record)

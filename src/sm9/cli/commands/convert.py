@@ -10,17 +10,18 @@ from sm9.cli import errors, options
 from sm9.cli.command import command
 from sm9.cli.files import encodings, inputs, keys, saving
 from sm9.cli.files.outputs import Output
-from sm9.cli.files.passwords import Passwords
+from sm9.cli.files.passwords import Passwords, warn_if_short
 from sm9.cli.terminal import note
 from sm9.errors import FormatError
 from sm9.formats import convert as messages
 from sm9.formats import magic
+from sm9.formats.centre import wrapped
 from sm9.formats.describe import describe
 from sm9.formats.keyfiles.kinds import SHORT_NAMES
 from sm9.formats.messages.sm9_messages import MODES
 from sm9.formats.recognise import LONGEST
 from sm9.keys.base import PublicPointKey, record_of
-from sm9.keys.issued import UserKey
+from sm9.keys.issued import MasterKey, UserKey
 from sm9.keys.loading import KEY_CLASSES, AnyKey
 
 _KINDS = {SHORT_NAMES[kind]: cls for kind, cls in KEY_CLASSES.items()}
@@ -50,6 +51,7 @@ _KEY_FORMATS = ("pem", "der", "raw")
 @options.new_password
 @options.key_owner
 @options.key_centre
+@options.unwrap
 @options.choice("--scheme", messages.SCHEMES, "The scheme of raw input that fits both.")
 @options.choice("--order", messages.ORDERS, "The order that a raw SM2 ciphertext has now.")
 @options.choice("--mode", MODES, "The cipher of a raw SM9 ciphertext; by default xor.")
@@ -71,21 +73,32 @@ def convert(
     KIND is sign-master, sign-public, sign-user, encrypt-master,
     encrypt-public, encrypt-user, sm2-private or sm2-public.
     """
+    given = {name: for_keys.pop(name) for name in ("identity", "hid", "public", "unwrap")}
+    passwords = Passwords(
+        for_keys["password_file"], for_keys["new_password_file"], for_keys["no_password"]
+    )
+    known = keys.user_key_options(**given, passwords=passwords)
     with errors.about(file):
-        data = _read(file, for_keys["identity"])
+        data = _read(file, known)
         if for_keys["kind"] or _is_key(data, format):
             options.refuse("is not for a key", scheme=scheme, order=order, mode=mode)
-            _convert_key(data, file, output, format or "pem", encoding, **for_keys)
+            asked = [format, given["hid"], given["public"], given["unwrap"], *for_keys.values()]
+            if not any(asked) and _is_wrapped_for(data, known["identity"]):
+                Output(output, private=True).write(data)
+                note("The key is still wrapped; with --unwrap it would be opened.")
+                return
+            key = _load(data, file, passwords, for_keys["kind"], known)
+            _write_key(key, output, format or "pem", encoding, passwords, for_keys)
             return
-        options.refuse("is for keys only", id=for_keys.pop("identity"), **for_keys)
+        options.refuse("is for keys only", id=given.pop("identity"), **given, **for_keys)
         result = messages.convert(data, format or "der", scheme=scheme, order=order, mode=mode)
     Output(output, binary=encoding == "binary").write(encodings.encode(result, encoding))
 
 
-def _read(path: str, identity: bytes | None) -> bytes:
+def _read(path: str, known: keys.Known) -> bytes:
     with inputs.source(path) as source:
         if keys.is_key_list(source):
-            return keys.read(source, path, identity)
+            return keys.read(source, path, known)
         if magic.is_envelope(start := source.peek(len(magic.ENVELOPE))):
             return start  # Enough to be told that an envelope has no other layout.
         refusal = FormatError("this is too long for a key, signature or ciphertext; check the file")
@@ -96,61 +109,52 @@ def _is_key(data: bytes, format: str | None) -> bool:
     """A raw point may be a key or a capsule. It counts as a key unless --format is a capsule's."""
     if magic.is_envelope(data):
         return False
-    is_key = {found["type"] == "key" for found in describe(data)}
+    is_key = {found["type"] in ("key", "share") for found in describe(data)}
     return is_key == {True} or (True in is_key and format in (None, *_KEY_FORMATS))
 
 
-def _convert_key(
-    data: bytes,
-    path: str,
-    output: str,
-    format: str,
-    encoding: str,
-    *,
-    dialect: str | None,
-    public_only: bool,
-    password_file: str | None,
-    new_password_file: str | None,
-    no_password: bool,
-    **about_key: Any,
+def _is_wrapped_for(data: bytes, identity: bytes | None) -> bool:
+    key = wrapped.read(data)
+    return key is not None and identity in (None, key.identity)
+
+
+def _write_key(
+    key: Any, output: str, format: str, encoding: str, passwords: Passwords, given: dict[str, Any]
 ) -> None:
     if format not in _KEY_FORMATS:
         raise click.UsageError(f"the --format of a key is one of {', '.join(_KEY_FORMATS)}.")
     if format == "pem" and encoding != "binary":
         raise click.UsageError("PEM is text already; --encoding needs --format der or raw.")
-    passwords = Passwords(password_file, new_password_file, no_password)
-    key = _load(data, path, passwords, **about_key)
-    if public_only and not isinstance(key, PublicPointKey):
-        key = key.master_public_key() if isinstance(key, UserKey) else key.public_key()
+    if given["public_only"] and not isinstance(key, PublicPointKey):
+        is_user = isinstance(key, sm9.SignKey | sm9.EncryptKey)
+        key = key.master_public_key() if is_user else key.public_key()
     private = not isinstance(key, PublicPointKey)
-    if private and format == "raw" and not no_password:
+    if private and format == "raw" and not given["no_password"]:
         raise click.UsageError("a raw private key cannot be encrypted; add --no-password.")
     target = Output(
         output, key=True, private=private, binary=format != "pem" and encoding == "binary"
     )
     password = passwords.new() if private else None
-    target.write(encodings.encode(_serialise(key, format, password, dialect), encoding))
+    target.write(encodings.encode(_serialise(key, format, password, given["dialect"]), encoding))
+    if isinstance(key, MasterKey):
+        warn_if_short(password)
     if isinstance(key, UserKey) and key.identity is not None and format != "pem":
         note("Only PEM remembers the identity, so commands will need --id with this key.")
 
 
-def _load(
-    data: bytes,
-    path: str,
-    passwords: Passwords,
-    kind: str | None,
-    identity: bytes | None,
-    hid: int | None,
-    public: str | None,
-) -> AnyKey:
-    known = keys.user_key_options(identity, hid, public)
+def _load(data: bytes, path: str, passwords: Passwords, kind: str | None, known: keys.Known) -> Any:
     cls = _KINDS.get(kind or "")
     loader: Callable[..., AnyKey] = sm9.load_key if cls is None else cls.load
-    if cls is not None and not issubclass(cls, UserKey):
-        known = {}
-    key = passwords.unlock(path, lambda password: loader(data, password, **known))
+    keywords = dict(known) if cls is None or issubclass(cls, UserKey) else {}
+    key = passwords.unlock(path, lambda password: loader(data, password, **keywords))
     if not isinstance(key, UserKey):
-        options.refuse("is for SM9 user keys only", id=identity, hid=hid, public=public)
+        options.refuse(
+            "is for SM9 user keys only",
+            id=known["identity"],
+            hid=known["hid"],
+            public=known["master_public"],
+            unwrap=known["unwrap"],
+        )
     elif key.identity is not None and record_of(key).public is not None:
         key.check_identity()  # The identity is about to be written down beside the key.
     return key

@@ -83,6 +83,7 @@ def _listed(path: str | None) -> list[bytes]:
 @options.password_file
 @options.key_owner
 @options.key_centre
+@options.unwrap
 def decrypt(
     file: str,
     key: str,
@@ -93,14 +94,16 @@ def decrypt(
     identity: bytes | None,
     hid: int | None,
     public: str | None,
+    unwrap: str | None,
 ) -> None:
     """Decrypt FILE, or standard input, in any layout. The exit status is 1 if it is rejected.
 
     A file named by -o appears only once all of it is authentic.
     """
     target = Output(output)
-    known = keys.user_key_options(identity, hid, public)
-    recipient = keys.load(sm9.EncryptKey.load, key, Passwords(password_file), **known)
+    passwords = Passwords(password_file)
+    known = keys.user_key_options(identity, hid, public, unwrap, passwords)
+    recipient = keys.load(sm9.EncryptKey.load, key, passwords, known)
     ciphertexts.decrypt(recipient, partial(_decrypt, recipient, mode, length), file, target, length)
 
 

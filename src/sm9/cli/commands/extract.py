@@ -1,26 +1,17 @@
 """`sm9 extract`: issuing users' keys."""
 
-import contextlib
-import itertools
-import os
-from collections.abc import Generator
-from typing import Any
-
 import click
 
 import sm9
+from sm9.arguments import show_identity
 from sm9.cli import options
 from sm9.cli.command import command
-from sm9.cli.files import inputs, keys, saving
+from sm9.cli.errors import Failure
+from sm9.cli.files import identity_list, keys, saving
 from sm9.cli.files.outputs import Output
 from sm9.cli.files.passwords import Passwords
-from sm9.cli.progress import progress
+from sm9.cli.issuer import Issuer
 from sm9.cli.terminal import note
-from sm9.errors import Error, FormatError
-from sm9.keys.base import kind_of
-
-# The first chunk is short, so that the progress bar starts early.
-_FIRST_CHUNK, _CHUNK = 2_000, 20_000
 
 
 @command(
@@ -32,8 +23,15 @@ _FIRST_CHUNK, _CHUNK = 2_000, 20_000
 @options.input_file("--master", "The key centre's master key.", required=True)
 @options.identity("Who the key is for, exactly: case and spaces count.")
 @options.input_file("--ids", "A UTF-8 list, one identity a line; the output is then JSON Lines.")
+@options.input_file("--to", "Wrap to this SM2 public key or certificate, in place of a password.")
+@options.input_file(
+    "--devices", "Like --ids: a table with the columns identity and public_key, to wrap each to."
+)
+@options.period
 @options.hid("By default 1 for signing keys and 3 for encryption keys.")
 @options.output_file("The file to write, which must not exist.", required=True)
+@options.deny
+@options.output_file("Add a line to this file for each key issued.", "--audit-log")
 @options.password_file
 @options.new_password
 @saving.dialect
@@ -41,8 +39,13 @@ def extract(
     master: str,
     identity: bytes | None,
     ids: str | None,
+    to: str | None,
+    devices: str | None,
+    period: str | None,
     hid: int | None,
     output: str,
+    deny: str | None,
+    audit_log: str | None,
     password_file: str | None,
     new_password_file: str | None,
     no_password: bool,
@@ -50,71 +53,43 @@ def extract(
 ) -> None:
     """Issue the private key of one identity, or the keys of a list.
 
-    The commands that take a key also take a key list with --id, or one line of a key list.
+    The commands that take a key also take a key list with --id, or one line of a key list. They
+    open a wrapped key with --unwrap.
     """
-    if (identity is None) == (ids is None):
-        raise click.UsageError("give either --id for one key or --ids for a list.")
+    if [identity, ids, devices].count(None) != 2:
+        raise click.UsageError("give either --id for one key, or --ids or --devices for many.")
+    if devices is not None:
+        options.refuse("is not for --devices, whose rows have their own keys", to=to)
+    if wraps := to is not None or devices is not None:
+        options.refuse(
+            "is not for wrapped keys", new_password_file=new_password_file, dialect=dialect
+        )
     target = Output(output, private=True)
-    total = None if ids is None else _count(ids)
-    passwords = Passwords(password_file, new_password_file, no_password)
-    centre = keys.load(_load_master, master, passwords)
+    denied = identity_list.read_deny_list(deny)
+    recipient = None if to is None else keys.load(sm9.sm2.PublicKey.load, to)
+    passwords = Passwords(password_file, new_password_file, no_password or wraps)
+
+    def issuer() -> Issuer:
+        centre = keys.load_master(master, passwords)
+        return Issuer(centre, hid, _new_password(passwords), dialect, audit_log, output)
+
+    if identity is not None:
+        if (identity := options.dated(identity, period)) in denied:
+            raise Failure(f"{show_identity(identity)} is on the deny list, and gets no key")
+        target.write(issuer().one(identity, recipient))
+        return
+    from sm9.cli.files import roster
+
+    with roster.read(ids or devices or "", devices is not None, period, denied) as orders:
+        issuer().many(orders, recipient, target)
+    note(f"Issued {orders.count} key{'' if orders.count == 1 else 's'}.")
+
+
+def _new_password(passwords: Passwords) -> str | None:
     password = passwords.new()
     if password in passwords.used.values():
         note(
             "Warning: the master key's password also protects what is issued. Give users another "
             "with --new-password-file or SM9_NEW_PASSWORD."
         )
-    if ids is None:
-        settings = {} if hid is None else {"hid": hid}
-        target.write(centre.extract(identity, **settings).to_pem(password, dialect=dialect))
-    else:
-        _write_list(_issue(centre, ids, total, hid), target, password, dialect)
-
-
-def _load_master(data: bytes, password: str | None) -> Any:
-    key = sm9.load_key(data, password)
-    if not isinstance(key, sm9.SignMasterKey | sm9.EncryptMasterKey):
-        raise FormatError(
-            f"this is an {kind_of(key).value}, but a key centre's private master key is needed; "
-            "use the file that `sm9 setup` wrote with -o"
-        )
-    return key
-
-
-def _count(path: str) -> int | None:
-    """Count a list that can be read twice, which finds a bad line before any key is made."""
-    from sm9.cli.files import identity_list
-
-    if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
-        return None
-    with inputs.source(path, "Checking") as source:
-        return sum(1 for _ in identity_list.read(source, path))
-
-
-def _issue(
-    centre: Any, path: str, total: int | None, hid: int | None
-) -> Generator[Any, None, None]:
-    """Yield the key of each identity in a list, holding one chunk of them at a time."""
-    from sm9.cli.files import identity_list
-
-    with inputs.opened(path) as file, progress("Extracting", total) as advance:
-        identities = identity_list.read(inputs.Source(file), path)
-        advance(0)
-        size = _FIRST_CHUNK
-        while chunk := list(itertools.islice(identities, size)):
-            for key in sm9.batch.extract(centre, chunk, hid=hid):
-                if isinstance(key, Error):
-                    raise key
-                yield key
-            advance(len(chunk))
-            size = _CHUNK
-
-
-def _write_list(
-    issued: Generator[Any, None, None], target: Output, password: str | None, dialect: str | None
-) -> None:
-    from sm9.cli.files import key_list
-
-    with target.open() as file, contextlib.closing(issued):
-        count = key_list.write(issued, file, password, dialect)
-    note(f"Issued {count} key{'' if count == 1 else 's'}.")
+    return password

@@ -1,7 +1,6 @@
 """`sm9 inspect`: what a file is."""
 
 import json
-from typing import Any
 
 import click
 
@@ -30,10 +29,11 @@ _NOT_LISTED = ("type", "summary", "scheme", "kind", "private", "identity_hex")
 @options.file
 @options.as_json
 @click.option("--show-secrets", is_flag=True, help="Also print a private key's value.")
-@click.option("--check", is_flag=True, help="Check that a user key was issued to its identity.")
+@click.option("--check", is_flag=True, help="Check a user key against its identity, or a share.")
 @options.password_file
 @options.key_owner
 @options.key_centre
+@options.unwrap
 def inspect(
     file: str,
     as_json: bool,
@@ -43,20 +43,20 @@ def inspect(
     identity: bytes | None,
     hid: int | None,
     public: str | None,
+    unwrap: str | None,
 ) -> None:
-    """Say what FILE, or standard input, is: a key, key list, signature, ciphertext or envelope.
+    """Say what FILE, or standard input, is: a key, share, list, signature or ciphertext.
 
     An encrypted key is opened if its password is given; only --show-secrets and --check prompt for
-    one. --id, --hid and --public imply --check.
+    one. --id, --hid, --public and --unwrap imply --check.
     """
     passwords = Passwords(password_file)
-    known = keys.user_key_options(identity, hid, public)
+    known = keys.user_key_options(identity, hid, public, unwrap, passwords)
     check = check or any(value is not None for value in known.values())
     with errors.about(file), inputs.source(file) as source:
         if check or (show_secrets and keys.is_key_list(source)):
-            data = keys.read(source, file, identity)
-            owner = _check(data, file, passwords, known) if check else {}
-            found = [{**d, **owner} for d in _describe_opened(data, file, passwords, show_secrets)]
+            data = keys.read(source, file, known)
+            found = _describe_opened(data, file, passwords, show_secrets, known if check else None)
         elif keys.is_key_list(source):
             found = [_describe_list(source, file)]
         elif magic.is_envelope(source.peek(len(magic.ENVELOPE))):
@@ -65,7 +65,7 @@ def inspect(
             start = source.peek(limits.KEY_FILE_BYTES)
             found = describe(source, passwords.given, show_secrets=show_secrets)
             if show_secrets and _is_locked(found):
-                found = _describe_opened(start, file, passwords, show_secrets)
+                found = _describe_opened(start, file, passwords, show_secrets, None)
     if as_json:
         click.echo(json.dumps(found, indent=2))
     else:
@@ -77,23 +77,43 @@ def _is_locked(found: list[Description]) -> bool:
 
 
 def _describe_opened(
-    data: bytes, path: str, passwords: Passwords, show_secrets: bool
+    data: bytes, path: str, passwords: Passwords, show_secrets: bool, known: keys.Known | None
 ) -> list[Description]:
+    """Ask for a password if need be, and with `known` also check."""
+
     def attempt(password: str | None) -> list[Description]:
         found = describe(data, password, show_secrets=show_secrets)
         if _is_locked(found):
             raise PasswordError
-        return found
+        if known is None:
+            return found
+        if found[0]["type"] == "share":
+            return [{**found[0], **_check_share(data, password, known)}]
+        owner = _check_key(data, password, known, show_secrets)
+        return [{**description, **owner} for description in found]
 
     return passwords.unlock(path, attempt)
 
 
-def _check(data: bytes, path: str, passwords: Passwords, known: dict[str, Any]) -> Description:
-    key = passwords.unlock(path, lambda password: sm9.load_key(data, password, **known))
+def _check_key(
+    data: bytes, password: str | None, known: keys.Known, show_secrets: bool
+) -> Description:
+    key = sm9.load_key(data, password, **known)
     if not isinstance(key, sm9.SignKey | sm9.EncryptKey):
         raise FormatError("only an SM9 user key has an identity to check; leave out that option")
     key.check_identity()
-    return {**describe_identity(key.identity or b""), "hid": key.hid, "checked": True}
+    secret = {"private_key": key.to_bytes().hex()} if show_secrets else {}
+    return {**secret, **describe_identity(key.identity or b""), "hid": key.hid, "checked": True}
+
+
+def _check_share(data: bytes, password: str | None, known: keys.Known) -> Description:
+    from sm9.keys import shares
+
+    options.refuse(
+        "is not for a share", id=known["identity"], hid=known["hid"], unwrap=known["unwrap"]
+    )
+    shares.check(data, password, known["master_public"])
+    return {"checked": True}
 
 
 def _describe_list(source: inputs.Source, path: str) -> Description:
@@ -127,6 +147,8 @@ def _lines(description: Description, name: str) -> list[str]:
         return [line for item in value for line in _lines(item, next(iter(item)))]
     if isinstance(value, dict):  # The encryption.
         return [f"{value['cipher']}, {value['kdf']}, {value['iterations']} iterations"]
+    if name == "checked" and description["type"] == "share":
+        return ["this share matches its commitments, and so the master public key"]
     if name == "checked":
         return ["the master key issued this key to this identity and hid"]
     return ["not stored" if value is None else str(value)]

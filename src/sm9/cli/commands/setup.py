@@ -5,17 +5,48 @@ from typing import Any
 import click
 
 import sm9
+from sm9.cli import options
 from sm9.cli.command import command
 from sm9.cli.files import saving
+from sm9.cli.files.backup import Backup, share_options
+from sm9.cli.files.outputs import write_together
+from sm9.cli.files.passwords import warn_if_short
 
 
 @command("sm9 setup encrypt -o centre.pem --public centre.pub")
 @click.argument("purpose", type=click.Choice(["sign", "encrypt"]))
-@saving.pair_options
-def setup(purpose: str, **settings: Any) -> None:
+@options.output_file("The master key's file, which must not exist. Shares can take its place.")
+@saving.public_file
+@saving.protection
+@share_options
+def setup(
+    purpose: str,
+    output: str | None,
+    public: str | None,
+    password_file: str | None,
+    no_password: bool,
+    dialect: str | None,
+    **sharing: Any,
+) -> None:
     """Create a key centre's master key, for signatures or for encryption.
 
     Whoever holds the master key can sign or decrypt as anyone. Give the public key to everybody.
+    With --threshold and --share, the key is also written as shares, as by `sm9 split`.
     """
-    master = sm9.SignMasterKey if purpose == "sign" else sm9.EncryptMasterKey
-    saving.create_pair(master.generate, **settings)
+    backup = Backup(**sharing) if any(sharing.values()) else None
+    if backup is not None:
+        saving.require_distinct([output, public, *backup.paths])
+    elif output is None:
+        raise click.UsageError("name the master key's file with -o.")
+    if output is None:
+        options.refuse(
+            "is for the key in -o; see --share-password-file", password_file=password_file
+        )
+    pair = saving.Pair(output, public, password_file, no_password, dialect)
+    master = (sm9.SignMasterKey if purpose == "sign" else sm9.EncryptMasterKey).generate()
+    files = pair.files(master)
+    write_together(files if backup is None else backup.files(master) + files)
+    saving.announce(master)
+    warn_if_short(pair.password)
+    if backup is not None:
+        backup.announce()

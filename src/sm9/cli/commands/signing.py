@@ -21,6 +21,7 @@ from sm9.formats.messages.sm9_messages import SIGNATURE_FORMATS
 @options.password_file
 @options.key_owner
 @options.key_centre
+@options.unwrap
 def sign(
     file: str,
     key: str,
@@ -31,11 +32,13 @@ def sign(
     identity: bytes | None,
     hid: int | None,
     public: str | None,
+    unwrap: str | None,
 ) -> None:
     """Sign FILE, or standard input, of any size."""
     target = Output(output, binary=encoding == "binary")
-    known = keys.user_key_options(identity, hid, public)
-    signer = keys.load(sm9.SignKey.load, key, Passwords(password_file), **known)
+    passwords = Passwords(password_file)
+    known = keys.user_key_options(identity, hid, public, unwrap, passwords)
+    signer = keys.load(sm9.SignKey.load, key, passwords, known)
     # Signing never uses the identity, so a wrong one would otherwise show only on verifying.
     if identity is not None or (public is not None and signer.identity is not None):
         signer.check_identity()

@@ -1,53 +1,50 @@
 """The JSON Lines file of `sm9 extract --ids`. See docs/commands.md.
 
-Each line stands alone and holds an ordinary PEM key file. The keys of one run share a PBKDF2 salt,
-so the password is stretched once, and each has its own random IV.
+Each line stands alone and holds an ordinary key file. Keys under a password share a PBKDF2 salt, so
+that it is stretched once, and each has its own random IV.
 """
 
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
-import sm9
 from sm9.arguments import show_identity
 from sm9.cli.files import inputs
 from sm9.errors import FormatError
 from sm9.formats.keyfiles.keys import user_pem_writer
-from sm9.formats.keyfiles.records import KeyRecord, Kind
-from sm9.formats.streams import Writable
+from sm9.keys.base import record_of
+
+if TYPE_CHECKING:
+    import sm9
+
+    UserKey = sm9.SignKey | sm9.EncryptKey
 
 VERSION = 1
 
+_quote = json.JSONEncoder(ensure_ascii=False).encode
 
-def write(
-    keys: "Iterator[sm9.SignKey | sm9.EncryptKey]",
-    file: Writable,
-    password: str | None,
-    dialect: str | None,
-) -> int:
-    """Write one or more keys of the same master key, and return their number."""
-    first = next(keys)
-    kind = Kind.SIGN_USER if isinstance(first, sm9.SignKey) else Kind.ENCRYPT_USER
-    point, public = first.to_bytes()[1:], first.master_public_key().to_bytes()[1:]
-    to_pem = user_pem_writer(KeyRecord(kind, point, public), password, dialect)
-    quote = json.JSONEncoder(ensure_ascii=False).encode
-    count = 0
-    for key in itertools.chain([first], keys):
-        name, hid = key.identity or b"", key.hid
-        identity, pem = quote(name.decode()), quote(to_pem(key.to_bytes()[1:], name, hid).decode())
-        line = f'{{"version":{VERSION},"identity":{identity},"hid":{hid},"pem":{pem}}}\n'
-        file.write(line.encode())
-        count += 1
-    return count
+
+def pem_writer(
+    sample: "UserKey", password: str | None, dialect: str | None
+) -> Callable[["UserKey"], bytes]:
+    """Return a quick `to_pem` for the keys that share the master key of `sample`."""
+    write = user_pem_writer(record_of(sample), password, dialect)
+    return lambda key: write(record_of(key).value, key.identity or b"", key.hid)
+
+
+def line(key: "UserKey", pem: bytes) -> bytes:
+    identity, file = _quote((key.identity or b"").decode()), _quote(pem.decode())
+    return f'{{"version":{VERSION},"identity":{identity},"hid":{key.hid},"pem":{file}}}\n'.encode()
 
 
 def entries(source: inputs.Source, path: str) -> Iterator[tuple[bytes, bytes]]:
     """Yield each identity with its PEM file."""
-    for number, line in inputs.lines(source, path):
-        if not line.strip():
+    for number, text in inputs.lines(source, path):
+        if not text.strip():
             continue
         try:
-            entry = json.loads(line)
+            entry = json.loads(text)
             if entry["version"] != VERSION:
                 problem = f"this release reads key lists of version {VERSION} only; upgrade sm9"
                 raise inputs.line_failure(path, number, problem)
@@ -57,16 +54,23 @@ def entries(source: inputs.Source, path: str) -> Iterator[tuple[bytes, bytes]]:
             raise inputs.line_failure(path, number, problem) from None
 
 
-def find(source: inputs.Source, path: str, identity: bytes | None) -> bytes:
-    """Return the PEM file of an identity, which need not be named if the list has no other."""
-    if identity is None:
-        found = list(itertools.islice(entries(source, path), 2))
-        if len(found) != 1:
-            raise FormatError("this is a list of several users' keys; pick one with --id")
-        return found[0][1]
-    for name, pem in entries(source, path):
-        if name == identity:
-            return pem
-    raise FormatError(
-        f"the list has no key for {show_identity(identity)}; check the spelling and case"
+def find(source: inputs.Source, path: str, identity: bytes | None, holder: str | None) -> bytes:
+    """Return the file of an identity, which need not be named if no other key could be meant.
+
+    `holder` is an SM2 key's fingerprint. Keys that are wrapped to any other are passed over.
+    """
+    mark = b"\nSM9-Wrapped-To: "
+    matches = (
+        pem
+        for name, pem in entries(source, path)
+        if identity in (None, name)
+        and (holder is None or mark not in pem or mark + holder.encode() in pem)
     )
+    found = list(itertools.islice(matches, 1 if identity else 2))
+    if len(found) > 1:
+        raise FormatError("this is a list of several users' keys; pick one with --id")
+    if not found:
+        whose = "" if identity is None else f" for {show_identity(identity)}"
+        wrapped = "" if holder is None else " that is wrapped to the SM2 key given"
+        raise FormatError(f"the list has no key{whose}{wrapped}; check the spelling and case")
+    return found[0]

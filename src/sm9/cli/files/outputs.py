@@ -8,7 +8,7 @@ import signal
 import stat
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, BinaryIO
 
 from sm9.cli.errors import Failure
@@ -36,6 +36,7 @@ class Output:
         self._path = path
         self._exclusive = key or private
         self._private = private
+        self._published = False
         self._mode = _OWNER_ONLY if private else 0o666
         self._existing = os.stat(path) if path != "-" and os.path.exists(path) else None
         self._is_stdout = path == "-" or precious.is_stream(self._existing, sys.stdout)
@@ -67,6 +68,11 @@ class Output:
     def write(self, data: bytes) -> None:
         with self.open() as file:
             file.write(data)
+
+    def retract(self) -> None:
+        """Remove a key's file again, if this run has made one."""
+        if self._exclusive and self._published:
+            os.unlink(self._path)
 
     @contextlib.contextmanager
     def staged(self, data: bytes) -> Iterator[None]:
@@ -104,6 +110,7 @@ class Output:
                     file.flush()
                     os.fsync(file.fileno())
                 self._publish(draft, final)
+                self._published = True
             except OSError as error:
                 if error.filename == draft:
                     error.filename = self._path
@@ -120,6 +127,18 @@ class Output:
             if os.path.lexists(final):
                 raise self._exists()
         os.replace(draft, final)
+
+
+def write_together(files: Sequence[tuple[Output, bytes]]) -> None:
+    """Write several keys: all of them or none."""
+    try:
+        with contextlib.ExitStack() as stack:
+            for target, data in files:
+                stack.enter_context(target.staged(data))
+    except BaseException:
+        for target, _ in files:
+            target.retract()
+        raise
 
 
 class _Screen:

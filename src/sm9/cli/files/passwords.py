@@ -16,6 +16,8 @@ from sm9.errors import PasswordError
 
 T = TypeVar("T")
 
+_SHORT = 10
+
 
 class Passwords:
     """The password that opens the keys a command reads, and the one for a key that it writes."""
@@ -44,7 +46,7 @@ class Passwords:
             self.used[path] = (
                 self.used.get(path)
                 or self.given
-                or _prompt(
+                or prompt(
                     f"Password of {show_path(path)}",
                     f"{show_path(path)} is encrypted; "
                     "give its password with --password-file or SM9_PASSWORD",
@@ -61,7 +63,7 @@ class Passwords:
         return (
             _look_up(self._new_file, variable)
             or self.given
-            or _prompt(
+            or prompt(
                 "Password for the new key",
                 f"the new private key needs a password; give one with {flag} or {variable}, "
                 "or write the key unprotected with --no-password",
@@ -70,9 +72,20 @@ class Passwords:
         )
 
 
+def warn_if_short(password: str | None) -> None:
+    """For a master key, whose file lets anyone who copies it guess without limit."""
+    if password is not None and len(password) < _SHORT:
+        note(
+            "Warning: the master key's password is so short that a copy of the file is soon "
+            "cracked. Choose several random words; `sm9 convert` changes it."
+        )
+
+
 def _look_up(path: str | None, variable: str) -> str | None:
-    if path is None:
-        return os.environ.get(variable) or None
+    return (os.environ.get(variable) or None) if path is None else from_file(path)
+
+
+def from_file(path: str) -> str:
     with inputs.source(path) as file:
         _, password = next(inputs.lines(file, path), (1, ""))
     if not password:
@@ -82,7 +95,7 @@ def _look_up(path: str | None, variable: str) -> str | None:
     return password
 
 
-def _prompt(question: str, otherwise: str, confirm: bool = False) -> str:
+def prompt(question: str, otherwise: str, confirm: bool = False, optional: bool = False) -> str:
     import getpass
 
     if not (is_terminal(sys.stdin) or is_terminal(sys.stderr)):
@@ -92,7 +105,12 @@ def _prompt(question: str, otherwise: str, confirm: bool = False) -> str:
         warnings.simplefilter("error", getpass.GetPassWarning)
         try:
             return click.prompt(
-                printable(question), hide_input=True, confirmation_prompt=confirm, err=True
+                printable(question),
+                "" if optional else None,
+                show_default=False,
+                hide_input=True,
+                confirmation_prompt=confirm,
+                err=True,
             )
         except getpass.GetPassWarning:
             raise Failure(otherwise) from None

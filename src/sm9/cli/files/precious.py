@@ -10,7 +10,7 @@ from sm9 import limits
 from sm9.cli.files import inputs
 from sm9.errors import FormatError
 
-_PRIVATE_PEM = rb"-----BEGIN [A-Z0-9 ]{0,64}(PRIVATE|MASTER) KEY-----"
+_PRIVATE_PEM = rb"-----BEGIN [A-Z0-9 ]{0,64}(PRIVATE|MASTER) KEY( SHARE)?-----"
 
 
 def is_stream(status: os.stat_result | None, stream: object) -> bool:

@@ -1,23 +1,27 @@
-"""Writing keys."""
+"""Writing a new private key, with its public key."""
 
+import functools
+import itertools
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sm9.cli import options
-from sm9.cli.files.outputs import Output
+from sm9.cli.files.outputs import Output, write_together
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
 from sm9.formats.keyfiles.keys import DIALECTS
 
+if TYPE_CHECKING:
+    from sm9.cli.files.keys import Master
+    from sm9.sm2 import PrivateKey
+
 dialect = options.choice(
     "--dialect", DIALECTS, "Whose key layout to write; by default GmSSL 3.2's (gmssl)."
 )
-pair_options = options.together(
-    options.output_file("The private key's file, which must not exist.", required=True),
-    options.output_file("Also write the public key, to this new file.", "--public"),
+protection = options.together(
     options.input_file(
         "--password-file",
         "Its first line is the new key's password; else SM9_PASSWORD or a prompt.",
@@ -25,28 +29,56 @@ pair_options = options.together(
     options.no_password,
     dialect,
 )
+public_file = options.output_file("Also write the public key, to this new file.", "--public")
+pair_options = options.together(
+    options.output_file("The private key's file, which must not exist.", required=True),
+    public_file,
+    protection,
+)
 
 
-def create_pair(
-    generate: Callable[[], Any],
-    output: str,
-    public: str | None,
-    password_file: str | None,
-    no_password: bool,
-    dialect: str | None,
-) -> None:
-    """Write a new private key and its public key: both files, or neither."""
-    if public is not None and os.path.realpath(public) == os.path.realpath(output):
-        raise click.UsageError("-o and --public name the same file; give each key its own.")
-    private_file = Output(output, private=True)
-    public_file = None if public is None else Output(public, key=True)
-    key = generate()
-    public_pem = key.public_key().to_pem(dialect=dialect)
-    password = Passwords(None, password_file, no_password).new("--password-file", "SM9_PASSWORD")
-    private_pem = key.to_pem(password, dialect=dialect)
-    if public_file is None:
-        private_file.write(private_pem)
-    else:
-        with public_file.staged(public_pem):
-            private_file.write(private_pem)
+def require_distinct(paths: Iterable[str | None]) -> None:
+    places = sorted((os.path.realpath(path), path) for path in paths if path is not None)
+    for (place, first), (other_place, second) in itertools.pairwise(places):
+        if place == other_place:
+            raise click.UsageError(f"'{first}' and '{second}' name the same file; name two.")
+
+
+class Pair:
+    """Where and how to write a private key and its public key. Either may be left out."""
+
+    def __init__(
+        self,
+        output: str | None,
+        public: str | None,
+        password_file: str | None,
+        no_password: bool,
+        dialect: str | None,
+    ) -> None:
+        require_distinct([output, public])
+        self._private = None if output is None else Output(output, private=True)
+        self._public = None if public is None else Output(public, key=True)
+        self._passwords = Passwords(None, password_file, no_password or output is None)
+        self._dialect = dialect
+
+    @functools.cached_property
+    def password(self) -> str | None:
+        return self._passwords.new("--password-file", "SM9_PASSWORD")
+
+    def files(self, key: "Master | PrivateKey") -> list[tuple[Output, bytes]]:
+        public_pem = key.public_key().to_pem(dialect=self._dialect)
+        files = [] if self._public is None else [(self._public, public_pem)]
+        if self._private is not None:
+            files.append((self._private, key.to_pem(self.password, dialect=self._dialect)))
+        return files
+
+
+def announce(key: "Master | PrivateKey") -> None:
     note(f"Created a key with the fingerprint {key.fingerprint()}")
+
+
+def create_pair(generate: Callable[[], "PrivateKey"], **pair_options: Any) -> None:
+    """Write a new private key and its public key: both files, or neither."""
+    pair, key = Pair(**pair_options), generate()
+    write_together(pair.files(key))
+    announce(key)

@@ -13,7 +13,14 @@ from sm9.arguments import Bytes, as_choice
 from sm9.errors import FormatError, PasswordError, Step
 from sm9.formats import der, refusals
 from sm9.formats.keyfiles import armour, bare_keys, containers, sm9_keys
-from sm9.formats.keyfiles.kinds import PUBLIC_KINDS, SM2_KINDS, USER_KINDS, wrong_kind
+from sm9.formats.keyfiles.kinds import (
+    PUBLIC_KINDS,
+    SHARE_KINDS,
+    SM2_KINDS,
+    USER_KINDS,
+    WRAPPED_KINDS,
+    wrong_kind,
+)
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
 DIALECTS = ("gmssl", "gmssl-3.1", "gmsm", "bouncycastle", "openssl")
@@ -33,6 +40,10 @@ def read_key(data: Bytes | str, password: str | Bytes | None, kind: Kind | None)
     """Read a key of the given kind, or of whatever kind the file says if that is None."""
     secret = _as_password(password)
     block = find_block(data, kind)
+    if wrapped := WRAPPED_KINDS.get(block.label or ""):
+        if kind is not None and kind is not wrapped:
+            raise wrong_kind(wrapped, kind)
+        raise FormatError("the key is wrapped to an SM2 key", step=Step.GIVE_UNWRAP)
     if bare_keys.is_bare(block.body):
         record = bare_keys.read(block, kind)
     else:
@@ -69,6 +80,8 @@ def find_block(data: Bytes | str, kind: Kind | None) -> armour.Block:
             private.append(block)
     public = public or certificates[:1]  # A chain starts with its subject's certificate.
     found = (public or private) if kind in PUBLIC_KINDS else (private or public)
+    if not found and blocks[0].label in SHARE_KINDS:
+        raise FormatError("this is a share of a master key, not a key", step=Step.COMBINE)
     if not found:
         raise refusals.named(blocks[0].body) or FormatError(
             f"the PEM block {blocks[0].label} is not a key or a certificate"

@@ -29,6 +29,17 @@ PUBLIC_OF = {
 PUBLIC_KINDS = frozenset(PUBLIC_OF.values())
 USER_KINDS = (Kind.SIGN_USER, Kind.ENCRYPT_USER)
 SM2_KINDS = (Kind.SM2_PRIVATE, Kind.SM2_PUBLIC)
+# The PEM labels of the files in `formats.centre`, and the kind of key that each gives.
+WRAPPED_LABELS = {
+    Kind.SIGN_USER: "WRAPPED SM9 SIGN PRIVATE KEY",
+    Kind.ENCRYPT_USER: "WRAPPED SM9 ENC PRIVATE KEY",
+}
+SHARE_LABELS = {
+    Kind.SIGN_MASTER: "SM9 SIGN MASTER KEY SHARE",
+    Kind.ENCRYPT_MASTER: "SM9 ENC MASTER KEY SHARE",
+}
+WRAPPED_KINDS = {label: kind for kind, label in WRAPPED_LABELS.items()}
+SHARE_KINDS = {label: kind for kind, label in SHARE_LABELS.items()}
 # What `sm9 inspect --json` calls each kind, and `sm9 convert --kind` takes.
 SHORT_NAMES = {kind: kind.name.lower().replace("_", "-") for kind in Kind}
 

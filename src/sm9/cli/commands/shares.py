@@ -1,0 +1,68 @@
+"""`sm9 split` and `sm9 combine`: backing a master key up, and restoring it."""
+
+from typing import Any
+
+import click
+
+from sm9.cli import options
+from sm9.cli.command import command
+from sm9.cli.errors import Failure, show_path
+from sm9.cli.files import backup, inputs, keys, passwords, saving
+from sm9.cli.files.outputs import write_together
+from sm9.cli.terminal import note
+
+
+@command("sm9 split --master centre.pem --threshold 2 --count 3 --share centre.share")
+@options.input_file("--master", "The key centre's master key.", required=True)
+@backup.share_options
+@options.password_file
+def split(master: str, password_file: str | None, **sharing: Any) -> None:
+    """Write a master key as shares, of which any K restore it.
+
+    All the files are written, or none. The example writes centre-1.share to centre-3.share.
+    """
+    plan = backup.Backup(**sharing)
+    write_together(plan.files(keys.load_master(master, passwords.Passwords(password_file))))
+    plan.announce()
+
+
+@command("sm9 combine centre-1.share centre-3.share --public centre.pub -o restored.pem")
+@click.argument("shares", nargs=-1, required=True, type=inputs.FILE)
+@options.output_file("The master key's file, which must not exist.")
+@click.option("--check", is_flag=True, help="Restore the key in memory only, as a drill.")
+@options.input_file("--public", "The master public key that the shares must belong to.")
+@backup.password_files
+@saving.protection
+def combine(
+    shares: tuple[str, ...],
+    output: str | None,
+    check: bool,
+    public: str | None,
+    share_password_file: tuple[str, ...],
+    **protection: Any,
+) -> None:
+    """Restore a master key from SHARES, naming any that is wrong, repeated or foreign.
+
+    Each encrypted share takes the next --share-password-file, or else a prompt.
+    """
+    from sm9.keys.loading import combine_named
+
+    if check == (output is not None):
+        raise click.UsageError("give either -o to write the key or --check for a drill.")
+    pair = saving.Pair(output, None, **protection)
+    waiting = list(share_password_file)
+
+    def password_of(position: int) -> str:
+        name = show_path(shares[position])
+        otherwise = f"{name} is encrypted; give its password with --share-password-file"
+        if waiting:
+            return passwords.from_file(waiting.pop(0))
+        return passwords.prompt(f"Password of {name}", otherwise)
+
+    master = combine_named([(show_path(p), keys.load(bytes, p)) for p in shares], password_of)
+    if public is not None and keys.load(master.public_key().load, public) != master.public_key():
+        raise Failure(f"these are shares of another master key than that of {show_path(public)}")
+    write_together(pair.files(master))
+    verb = "The shares restore" if check else "Restored"
+    note(f"{verb} the key with the fingerprint {master.fingerprint()}")
+    passwords.warn_if_short(pair.password)

@@ -1,0 +1,95 @@
+"""Writing a master key's shares, for `sm9 split` and `sm9 setup`."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from sm9 import limits
+from sm9.cli import options
+from sm9.cli.errors import show_path
+from sm9.cli.files import passwords, saving
+from sm9.cli.files.outputs import Output
+from sm9.cli.terminal import note
+
+if TYPE_CHECKING:
+    from sm9.cli.files.keys import Master
+
+_NUMBER = click.IntRange(2, limits.SHARES)
+
+password_files = options.input_file(
+    "--share-password-file",
+    "Its first line is a share's password; repeat it, in the order of the shares.",
+    multiple=True,
+)
+share_options = options.together(
+    click.option("--threshold", type=_NUMBER, metavar="K", help="How many shares restore the key."),
+    options.output_file("A share's new file; repeat it for each.", "--share", multiple=True),
+    click.option(
+        "--count", type=_NUMBER, metavar="N", help="Write N shares, numbering the one --share."
+    ),
+    password_files,
+    click.option("--ask-passwords", is_flag=True, help="Prompt for a password for each share."),
+)
+
+
+def _numbered(share: Sequence[str], count: int | None) -> Sequence[str]:
+    if count is None or count == len(share):
+        return share
+    if len(share) != 1:
+        raise click.UsageError("with --count, give --share once; its name is numbered.")
+    stem, extension = os.path.splitext(share[0])
+    return [f"{stem}-{number}{extension}" for number in range(1, count + 1)]
+
+
+class Backup:
+    """The shares that the options ask for. Making one refuses a bad plan before any work."""
+
+    def __init__(
+        self,
+        threshold: int | None,
+        share: Sequence[str],
+        count: int | None,
+        share_password_file: Sequence[str],
+        ask_passwords: bool,
+    ) -> None:
+        if threshold is None or not share:
+            raise click.UsageError("give --threshold, and name the shares' files with --share.")
+        if "-" in share:
+            raise click.UsageError("each --share needs a file of its own, not standard output.")
+        self.paths = _numbered(share, count)
+        if threshold > len(self.paths):
+            raise click.UsageError(
+                f"--threshold {threshold} needs that many shares; repeat --share, or add --count."
+            )
+        if share_password_file and (ask_passwords or len(share_password_file) != len(self.paths)):
+            raise click.UsageError(
+                "give --share-password-file once for each share, or --ask-passwords instead."
+            )
+        saving.require_distinct(self.paths)
+        self._threshold = threshold
+        self._targets = [Output(path, private=True) for path in self.paths]
+        self._password_files = share_password_file
+        self._ask = ask_passwords
+
+    def _passwords(self) -> Sequence[str | None] | None:
+        if self._ask:
+            return [_ask_new(path) for path in self.paths]
+        return [passwords.from_file(path) for path in self._password_files] or None
+
+    def files(self, master: "Master") -> list[tuple[Output, bytes]]:
+        shares = master.split(self._threshold, len(self.paths), passwords=self._passwords())
+        return list(zip(self._targets, shares))
+
+    def announce(self) -> None:
+        note(
+            f"Wrote {len(self.paths)} shares, of which any {self._threshold} restore the key. "
+            "Each holder can run `sm9 inspect --check` on theirs."
+        )
+
+
+def _ask_new(path: str) -> str | None:
+    question = f"Password for {show_path(path)}, or nothing for none"
+    otherwise = "--ask-passwords needs a terminal; use --share-password-file"
+    return passwords.prompt(question, otherwise, confirm=True, optional=True) or None

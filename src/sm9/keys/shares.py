@@ -1,0 +1,116 @@
+"""Splitting a master key into shares, checking one, and putting the key together again."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from sm9 import engines, limits
+from sm9.arguments import Bytes, as_bytes, as_integer
+from sm9.errors import FormatError, PasswordError
+from sm9.formats.centre import shares as files
+from sm9.formats.centre.shares import Share, Split
+from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_OF
+from sm9.formats.keyfiles.records import KeyRecord, fingerprint_of
+from sm9.keys.base import KeyData, Password, read_record
+from sm9.protocols import sharing
+
+
+def as_passwords(passwords: Sequence[Password] | None, count: int) -> Sequence[Password]:
+    if passwords is None:
+        return [None] * count
+    if isinstance(passwords, str | Bytes):
+        raise TypeError("passwords must be a list, with a password or None for each share")
+    if len(passwords) != count:
+        raise FormatError(f"there are {count} shares and {len(passwords)} passwords; give one each")
+    return passwords
+
+
+def split(
+    master: KeyRecord, threshold: int, count: int, passwords: Sequence[Password] | None
+) -> list[bytes]:
+    count = as_integer(count, "the count of shares", 2, limits.SHARES)
+    threshold = as_integer(threshold, "the threshold", 2, count)
+    passwords = as_passwords(passwords, count)
+    curve = CURVES[PUBLIC_OF[master.kind]]
+    commitments, values = engines.run(
+        lambda engine: sharing.deal(engine, curve, master.value, threshold, count)
+    )
+    common = Split(master.kind, count, tuple(commitments))
+    return [files.write(common, i, *pair) for i, pair in enumerate(zip(values, passwords), 1)]
+
+
+@contextlib.contextmanager
+def _about(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (FormatError, PasswordError) as error:
+        raise type(error)(f"{name}: {error.cause}", step=error.step) from None
+
+
+def _read(name: str, data: KeyData) -> Share:
+    content = data.encode(errors="replace") if isinstance(data, str) else as_bytes(data, "a share")
+    with _about(name):
+        return files.read(content)
+
+
+def _checked_value(share: Share, password: Password) -> bytes:
+    """Return a share's secret, if it matches the commitments."""
+    curve, commitments = CURVES[PUBLIC_OF[share.split.kind]], share.split.commitments
+    with contextlib.suppress(FormatError, PasswordError):
+        value = share.value(password)
+        if engines.run(lambda e: sharing.is_consistent(e, curve, commitments, share.index, value)):
+            return value
+    if not share.is_encrypted:
+        raise FormatError("the share is wrong: it does not match its commitments")
+    if password is None:
+        raise PasswordError("the share is encrypted; give its password")
+    # One error, so that nobody learns how far what was decrypted got.
+    raise PasswordError("the password is wrong, or the share is wrong or damaged")
+
+
+def check(data: bytes, password: Password, master_public: KeyData | None) -> None:
+    """Check one share alone: against its commitments, and those against a trusted public key."""
+    share = files.read(data)
+    if master_public is not None:
+        trusted = read_record(master_public, None, PUBLIC_OF[share.split.kind])
+        if trusted.value != share.split.commitments[0]:
+            raise FormatError("this is a share of another master key than the one given")
+    _checked_value(share, password)
+
+
+def _common_split(shares: Sequence[tuple[str, Share]]) -> Split:
+    """Require enough different shares of one split. The majority says which is foreign."""
+    if not shares:
+        raise FormatError("no share was given")
+    ((common, _),) = Counter(share.split for _, share in shares).most_common(1)
+    example = next(name for name, share in shares if share.split == common)
+    seen: dict[int, str] = {}
+    for name, share in shares:
+        if share.split.commitments[0] != common.commitments[0]:
+            other = fingerprint_of(share.split.commitments[0])[:16]
+            raise FormatError(f"{name} is a share of another master key ({other}) than {example}")
+        if share.split != common:
+            raise FormatError(f"{name} is from another split than {example}, and splits do not mix")
+        if share.index in seen:
+            raise FormatError(f"{name} repeats {seen[share.index]}: both are number {share.index}")
+        seen[share.index] = name
+    if len(shares) < (needed := len(common.commitments)):
+        raise FormatError(f"this key needs {needed} of its shares, not {len(shares)}; add more")
+    return common
+
+
+def recover(
+    named: Sequence[tuple[str, KeyData]], password_of: Callable[[int], Password]
+) -> KeyRecord:
+    """Check every share, even beyond the threshold, and return the master key.
+
+    Errors call each file by its name. `password_of` gets the position of each encrypted one.
+    """
+    shares = [(name, _read(name, data)) for name, data in named]
+    common, values = _common_split(shares), {}
+    for position, (name, share) in enumerate(shares):
+        password = password_of(position) if share.is_encrypted else None
+        with _about(name):
+            values[share.index] = _checked_value(share, password)
+    secret = engines.run(lambda engine: sharing.recover(engine, values))
+    return KeyRecord(common.kind, secret, common.commitments[0])
