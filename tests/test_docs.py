@@ -1,5 +1,6 @@
 """The code in the README and the docs runs as written, and their links lead somewhere."""
 
+import ast
 import os
 import re
 import shlex
@@ -24,7 +25,7 @@ def test_python_examples(page, tmp_path):
     ("page", "source", "copy"),
     [
         ("README.md", "README.md", "README.copy"),
-        ("docs/quickstart-zh.md", "report.pdf", "copy.pdf"),
+        ("docs/guide-zh.md", "report.pdf", "copy.pdf"),
     ],
 )
 def test_shell_examples(page, source, copy, tmp_path):
@@ -35,6 +36,19 @@ def test_shell_examples(page, source, copy, tmp_path):
         command = [sys.executable, "-m", *shlex.split(line)]
         subprocess.run(command, cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / copy).read_bytes() == b"a real file"
+
+
+def test_the_chinese_guide_has_every_example_and_warning():
+    def examples(name):
+        return [ast.dump(ast.parse(block)) for block in blocks(ROOT / "docs" / name, "python")]
+
+    def warnings(name):
+        text = (ROOT / "docs" / name).read_text("utf-8")
+        gaps = re.search(r"^\| (Gap|标准的缺口) .*?\n\n", text, re.M | re.S)[0]
+        return len(re.findall(r"^- \*\*(?!The machine code|The clock)", text, re.M)), gaps.count("\n")
+
+    assert examples("guide-zh.md") == examples("guide.md")
+    assert warnings("guide-zh.md") == warnings("security.md")
 
 
 def anchors(page):

@@ -40,7 +40,7 @@ def square_times(f: Packed, count: int) -> Packed:
         # Each half is folded by itself, as in `packed.reduce`, and both are reduced together.
         b, c = both & _LOW, both >> _HALF
         b, c = c * c << SLOT, b * b
-        t = (b & _LOW) - (b >> _TWICE_HIGH) + ((c & _LOW) - (c >> _TWICE_HIGH) << _HALF)
+        t = (b & _LOW) - (b >> _TWICE_HIGH) + (((c & _LOW) - (c >> _TWICE_HIGH)) << _HALF)
         both = montgomery(t + (both ^ _FLIP) * _TWO + _BIAS)
     thirds = [x * _THIRD % Q for x in packed.slots(both)[:8]]
     flat[1::3], flat[2::3] = thirds[:4], thirds[4:]

@@ -48,8 +48,8 @@ class _Arithmetic(NamedTuple):
 # A tier's uses are its build time over what it saves on the tier before. The widest keep a key
 # within 32 MB: 20 MB in GT and 6.5 MB for a point.
 _POINT_TIERS = (Tier(20, 6, 210_000), Tier(1200, 10, 2_200_000), Tier(12_000, 12, 7_000_000))
-_TWIST_TIERS = (Tier(16, 6, 1_200_000), Tier(800, 10, 11_000_000))
-_TARGET_TIERS = (Tier(6, COMB, 420_000), Tier(120, 7, 7_000_000), Tier(8000, 11, 22_000_000))
+_TWIST_TIERS = (Tier(16, 6, 1_500_000), Tier(800, 10, 14_500_000))
+_TARGET_TIERS = (Tier(6, COMB, 420_000), Tier(120, 7, 5_000_000), Tier(8000, 11, 24_000_000))
 _ARITHMETIC: dict[Space, _Arithmetic] = {
     G1: _Arithmetic(GmpG1(), G1.read, G1.write, _POINT_TIERS),
     SM2: _Arithmetic(GmpPoints(SM2), SM2.read, SM2.write, _POINT_TIERS),

@@ -65,7 +65,7 @@ def from_bytes(data: bytes) -> Packed:
 
 def montgomery(t: Element) -> Packed:
     """Divide each of up to 156 non-negative slots by R modulo q, in six calls for them all."""
-    return t + ((t & _RADIX_MASK) * _MINUS_Q_INVERSE & _RADIX_MASK) * Q >> RADIX_BITS
+    return (t + ((t & _RADIX_MASK) * _MINUS_Q_INVERSE & _RADIX_MASK) * Q) >> RADIX_BITS
 
 
 def reducer(count: int) -> Callable[[Element], Packed]:
@@ -77,7 +77,7 @@ def reducer(count: int) -> Callable[[Element], Packed]:
     def reduce(wide: Element) -> Packed:
         """Fold a polynomial product, and apply `montgomery`, written out to save the call."""
         t = (wide & low_half) + bias - (wide >> twice_high_half)
-        return t + ((t & _RADIX_MASK) * _MINUS_Q_INVERSE & _RADIX_MASK) * Q >> RADIX_BITS
+        return (t + ((t & _RADIX_MASK) * _MINUS_Q_INVERSE & _RADIX_MASK) * Q) >> RADIX_BITS
 
     return reduce
 

@@ -49,5 +49,5 @@ class PackedTarget(Target):
         # rule beat one long one, and stay within the bounds of a dense product.
         ((a0, a1), (b0, b1)), (x, y) = line, inputs
         wide = (f * (a1 * x % Q) << _W2) + f * (b1 * y % Q)
-        wide = ((wide << _W3) + f * MONTGOMERY_ONE << _W) + f * (a0 * x % Q)
+        wide = (((wide << _W3) + f * MONTGOMERY_ONE) << _W) + f * (a0 * x % Q)
         return reduce((wide << _W2) + f * (b0 * y % Q))

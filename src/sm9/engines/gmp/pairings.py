@@ -13,7 +13,7 @@ from sm9.pairing.lines import lines_of
 
 TARGET = PackedTarget()
 # Plain lines cost nothing but memory, as a pairing has to find them anyway.
-LINE_TIERS = (Tier(2, 1, 50_000), Tier(30, merged.SPAN, 160_000))
+LINE_TIERS = (Tier(2, 1, 40_000), Tier(30, merged.SPAN, 160_000))
 
 
 class StoredLines(Table):

@@ -18,7 +18,7 @@ _ZERO, _ONE = mpz(0), mpz(1)
 class GmpPoints(JacobianGroup):
     @functools.cached_property
     def _three_halves(self) -> Element:
-        return self.p + 3 >> 1
+        return (self.p + 3) >> 1
 
     def double_times(self, total: Jacobian, count: int) -> Jacobian:
         # Halving Z' removes every small constant but one: with M = (3X² + aZ⁴)/2 and S = XY²,

@@ -72,7 +72,7 @@ def product(entries: Sequence[Packed]) -> Packed:
         # the two products are twice the even and twice the odd part of the whole product.
         y, v = y << _HALF_SLOT, v << _HALF_SLOT
         plus, minus = (x + y) * (u + v), (x - y) * (u - v)
-        x, y = _reduce(plus + minus >> 1), _reduce(plus - minus >> _HALF_SLOT + 1)
+        x, y = _reduce((plus + minus) >> 1), _reduce((plus - minus) >> (_HALF_SLOT + 1))
     return quotient(x, y)
 
 
