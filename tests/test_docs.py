@@ -45,7 +45,9 @@ def test_the_chinese_guide_has_every_example_and_warning():
     def warnings(name):
         text = (ROOT / "docs" / name).read_text("utf-8")
         gaps = re.search(r"^\| (Gap|标准的缺口) .*?\n\n", text, re.M | re.S)[0]
-        return len(re.findall(r"^- \*\*(?!The machine code|The clock)", text, re.M)), gaps.count("\n")
+        return len(re.findall(r"^- \*\*(?!The machine code|The clock)", text, re.M)), gaps.count(
+            "\n"
+        )
 
     assert examples("guide-zh.md") == examples("guide.md")
     assert warnings("guide-zh.md") == warnings("security.md")

@@ -12,6 +12,7 @@ from sm9 import sm2
 from sm9.curves.parameters import G1, SM2
 from sm9.engines import load_engine
 from sm9.engines.gmp import engine as gmp_module
+from sm9.keys.issued import stand_in
 from sm9.protocols import nonces
 from tests.support import number, scalar
 
@@ -88,3 +89,28 @@ def test_gmp_inverts_a_scalar_only_after_blinding_it(kind, monkeypatch):
     for key in kind.load(secret), kind.load(secret):
         key.sign(b"m") if kind is sm2.PrivateKey else key.extract("a")
     assert len(set(seen)) == len(seen) == 2
+
+
+def test_no_secret_scalar_takes_a_path_for_public_ones(engine, monkeypatch):
+    def multiply_public(space, elements, scalars):
+        public.extend(scalars)
+        return engine.multiply(space, elements, scalars)
+
+    def sum_terms(space, left, right, is_public):
+        public.extend([*left.column, *right.column] * is_public)
+        return real(space, left, right, is_public)
+
+    public, real, other = [], engine.sum_terms, sm2.PrivateKey.generate().public_key()
+    monkeypatch.setattr(engine, "multiply_public", multiply_public)
+    monkeypatch.setattr(engine, "sum_terms", sum_terms)
+    master = sm9.EncryptMasterKey.generate()
+    for key in master.extract("b"), stand_in(master, b"b", 3):
+        key.decrypt(master.public_key().encrypt("b", b"m"))
+        key.initiate("b").finish(key.respond(A, "b").message, None)
+    sm9.SignKey.load(SIGNER.to_pem()).sign(b"m")
+    stand_in(sm9.SignMasterKey.generate(), b"a", 1).sign(b"m")
+    PRIVATE.sign(b"m"), PRIVATE.decrypt(PRIVATE.public_key().encrypt(b"m"))
+    sm9.groups.G1.generator() * 3 * 5, sm9.groups.GT.generator() ** 3
+    assert public == []
+    PRIVATE.respond(B, other)
+    assert public == [bytes(16) + bytes([B[17] | 0x80]) + B[18:33]]  # The peer's x̄, and no more.
