@@ -14,7 +14,7 @@ from sm9.engines.compiler.kernels import Program, cpu_kernel
 from sm9.engines.cuda.ptx import gpu_backend
 from sm9.engines.interface import GT
 from tests.engines.compiler.taint import leaks
-from tests.engines.compiler.test_constant_time import PROGRAMS
+from tests.engines.loaded import protocol_programs
 
 pytestmark = pytest.mark.skipif(
     not native.host().triple.startswith("x86_64"), reason="needs the assembler for x86-64"
@@ -25,7 +25,7 @@ forms = pytest.mark.parametrize("form", [0, 1], ids=["sliced", "batches"])
 @functools.cache
 def kernels(form, emulated=False):
     backend = native.ifma_backends(emulated)[form]
-    return [cpu_kernel(backend, program) for program in PROGRAMS]
+    return [cpu_kernel(backend, program) for program in protocol_programs()]
 
 
 def routines_of(kernels):

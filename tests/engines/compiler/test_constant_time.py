@@ -10,34 +10,18 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from sm9.curves.parameters import G1, SM2
 from sm9.engines import llvm, native
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.kernels import Program, cpu_kernel
 from sm9.engines.cuda.ptx import gpu_backend
 from sm9.engines.interface import GT
 from sm9.engines.native.jit import host
-from sm9.protocols.sm2.signature import s_of
-from sm9.protocols.sm9.identities import _t2
 from tests.engines.backends import BACKENDS
+from tests.engines.loaded import protocol_programs
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("valgrind") and shutil.which("cc")), reason="needs valgrind and a linker"
 )
-
-PROGRAMS = [
-    Program(programs.evaluate, (_t2, G1.order, True)),
-    Program(programs.evaluate, (s_of, SM2.order, False)),
-    Program(programs.lines),
-    Program(programs.pair, (1, True)),
-    Program(programs.pair_points, (1, True)),
-    Program(programs.g2_membership),
-    Program(programs.multiply_fixed, (G1, 7, 7)),
-    Program(programs.table_row, (G1, 7)),
-    *(Program(programs.add, (space,)) for space in (G1, SM2)),
-    *(Program(programs.multiply, (space,)) for space in native.WIDTHS),
-    *(Program(programs.multiply_fixed, item) for item in native.WIDTHS.items()),
-]
 
 
 def memcheck(backend, kernels, folder):
@@ -72,7 +56,7 @@ def memcheck(backend, kernels, folder):
     ids=["native", "portable", "lanes", "sliced", "ifma"],
 )
 def test_no_branch_or_address_depends_on_an_input(make, tmp_path):
-    result = memcheck(make(), PROGRAMS, tmp_path)
+    result = memcheck(make(), protocol_programs(), tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
 
 

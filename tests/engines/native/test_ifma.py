@@ -1,0 +1,125 @@
+"""The choice of IFMA, and whole protocols on it: emulated on any CPU, and real where it exists."""
+
+import functools
+import os
+from unittest import mock
+
+import pytest
+
+pytest.importorskip("llvmlite")
+
+import sm9
+from sm9 import batch, engines, sm2
+from sm9.curves.parameters import G1
+from sm9.engines import native
+from sm9.engines.compiled import CompiledEngine
+from tests.support import nonces, scalar
+
+IFMA = {"avx2", "avx512f", "avx512ifma"}
+
+
+@pytest.mark.parametrize(
+    ("features", "setting", "sliced", "batches"),
+    [
+        (IFMA, None, True, "ifma"),
+        (IFMA, "1", True, "ifma"),
+        (IFMA, "0", False, "lanes8"),
+        ({"avx2", "avx512f"}, "1", False, "lanes8"),
+        ({"avx2", "avxifma"}, None, False, "lanes4"),
+        (set(), "1", False, None),
+    ],
+)
+def test_the_choice_follows_the_cpu_and_the_environment(
+    features, setting, sliced, batches, monkeypatch
+):
+    present = {name: name in features for name in IFMA | features}
+    monkeypatch.setattr(native, "host", lambda: mock.Mock(features=present))
+    monkeypatch.delenv("SM9_IFMA", raising=False)
+    if setting:
+        monkeypatch.setenv("SM9_IFMA", setting)
+    single, vectors = native.choose_backends()
+    assert (single.name == "ifma-sliced", vectors and vectors.name) == (sliced, batches)
+
+
+@functools.cache
+def ifma_engine(emulated):
+    return native.NativeEngine(*native.ifma_backends(emulated))
+
+
+@pytest.fixture(params=["emulated", "real"])
+def ifma(request, monkeypatch):
+    if request.param == "real" and not native.host().features.get("avx512ifma"):
+        pytest.skip("needs AVX-512 IFMA")
+    engine = ifma_engine(request.param == "emulated")
+    monkeypatch.setitem(engines._loaded, "native", engine)
+    monkeypatch.setattr(engines, "_chosen", "native")
+    return engine
+
+
+def test_the_standards_examples(ifma):
+    sm9.self_test()
+    assert [form.runner.backend.lanes for form in ifma.forms() if form._kernels] == [1, 8]
+
+
+COUNT = 11  # One full vector, and one that is not.
+NAMES = [f"user {i}" for i in range(COUNT)]
+TEXTS = [name.encode() for name in NAMES]
+
+
+def transcript(signing, encrypting, private, precomputed):
+    """Run each scheme singly and in batches, with one key and with many, on fixed nonces."""
+    signing, encrypting = (sm9.load_key(key.to_pem()) for key in (signing, encrypting))
+    verifier, sender = signing.public_key(), encrypting.public_key()
+    signers, readers = batch.extract(signing, NAMES), batch.extract(encrypting, NAMES)
+    yield [key.to_bytes() for key in signers + readers]
+    if precomputed:
+        for key in signers[0], readers[0], verifier, sender:
+            key.precompute()
+
+    signatures = [signers[0].sign(TEXTS[0]), *batch.sign(signers[1:], TEXTS[1:])]
+    yield signatures + batch.sign(signers[0], TEXTS)
+    verifier.verify(NAMES[0], TEXTS[0], signatures[0])
+    verdicts = batch.verify(verifier, zip(NAMES, [b"other", *TEXTS[1:]], signatures))
+    assert verdicts == [False] + [True] * (COUNT - 1)
+
+    sent = [sender.encrypt(NAMES[0], TEXTS[0]), *batch.encrypt(sender, zip(NAMES[1:], TEXTS[1:]))]
+    yield sent
+    assert readers[0].decrypt(sent[0]) == TEXTS[0]
+    assert batch.decrypt(readers, sent) == TEXTS
+    assert batch.decrypt(readers[0], sent[:1] * COUNT) == TEXTS[:1] * COUNT
+
+    signatures, sent = batch.sign(private, TEXTS), batch.encrypt(private[0].public_key(), TEXTS)
+    yield signatures + sent
+    assert all(batch.verify([key.public_key() for key in private], zip(TEXTS, signatures)))
+    assert batch.decrypt(private[0], sent) == TEXTS
+
+
+@pytest.mark.parametrize("precomputed", [False, True])
+def test_protocols_agree_with_the_gmp_engine(ifma, precomputed, monkeypatch):
+    masters = sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate()
+    private = [sm2.PrivateKey.generate() for _ in NAMES]
+    transcripts = []
+    for name in "native", "gmp":
+        monkeypatch.setattr(engines, "_chosen", name)
+        secrets = [scalar(pow(7, 100 + i, 2**255 - 19)) for i in range(5 * COUNT)]
+        with nonces(*secrets), mock.patch.dict(os.environ, PYTHON_CPU_COUNT="1"):
+            transcripts.append(list(transcript(*masters, private, precomputed)))
+    assert transcripts[0] == transcripts[1]
+
+
+@pytest.mark.parametrize("lane", range(8))
+def test_a_fault_in_any_one_lane_fails_the_known_answer_test(lane):
+    runner = ifma_engine(True).for_batch(COUNT).runner
+
+    def load(program):
+        def launch(count, size, *buffers):
+            out = bytearray(runner.load(program)(count, size, *buffers))
+            if lane < count:
+                out[size // count * lane] ^= 1
+            return bytes(out)
+
+        return launch
+
+    faulty = CompiledEngine("native", mock.Mock(backend=runner.backend, load=load), native.WIDTHS)
+    with pytest.raises(sm9.EngineError, match="known-answer"):
+        faulty.negate(G1, [G1.generator])
