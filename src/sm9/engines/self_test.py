@@ -15,7 +15,7 @@ from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import Layout, Program
 from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.interface import GT, Base, Column, Formula, Space
-from sm9.engines.runner import Buffer, Kernel, Stored
+from sm9.engines.runner import Buffer, Kernel, Runner, Stored
 from sm9.engines.tables import Steps, complete
 from sm9.errors import EngineError
 from sm9.fields.prime import Element
@@ -31,12 +31,15 @@ _HASH_INPUTS = [b"abc", bytes(range(200))]
 _reference = GmpEngine()
 
 P = ParamSpec("P")
+Run = Callable[..., Column]
+"""A kernel under test."""
 
 
 class Subject(Protocol):
     """What a test needs of the engine whose kernel it tries."""
 
     name: str
+    runner: Runner
 
     def kernel(
         self, make: Callable[Concatenate[Backend, P], Layout], /, *settings: P.args, **_: P.kwargs
@@ -53,7 +56,7 @@ _TESTED_BY_THEIR_READERS = (programs.table_row, programs.lines)
 
 def _tests(
     make: Callable[Concatenate[Backend, P], Layout],
-) -> Callable[[Callable[Concatenate[Subject, Kernel, P], bool]], None]:
+) -> Callable[[Callable[Concatenate[Subject, Run, P], bool]], None]:
     """Name the program that a test is for. The test takes that program's settings."""
     return functools.partial(_TESTS.__setitem__, make)
 
@@ -78,20 +81,20 @@ def _expected(space: Space) -> Column:
 
 
 @_tests(programs.evaluate)
-def _evaluate(_: Subject, kernel: Kernel, formula: Formula, order: Element, divide: bool) -> bool:
+def _evaluate(_: Subject, kernel: Run, formula: Formula, order: Element, divide: bool) -> bool:
     columns = [_SCALARS[:: (-1) ** i] for i in range(formula.__code__.co_argcount)]
     method = _reference.evaluate_quotient if divide else _reference.evaluate
     return kernel(*columns) == method(formula, order, *columns)
 
 
 @_tests(programs.add)
-def _add(_: Subject, kernel: Kernel, space: Space) -> bool:
+def _add(_: Subject, kernel: Run, space: Space) -> bool:
     left, right = [_example(space)] * 2, [_example(space), _expected(space)[0]]
     return kernel(left, right) == _reference.add(space, left, right)
 
 
 @_tests(programs.negate)
-def _negate(_: Subject, kernel: Kernel, space: Space) -> bool:
+def _negate(_: Subject, kernel: Run, space: Space) -> bool:
     return kernel([_example(space)]) == _reference.negate(space, [_example(space)])
 
 
@@ -102,17 +105,17 @@ def _fixed(engine: Subject, space: Space, width: int) -> Column | Buffer:
 
 
 @_tests(programs.multiply)
-def _multiply(engine: Subject, kernel: Kernel, space: Space) -> bool:
+def _multiply(engine: Subject, kernel: Run, space: Space) -> bool:
     return kernel(_fixed(engine, space, programs.NO_TABLE), _SCALARS) == _expected(space)
 
 
 @_tests(programs.multiply_fixed)
-def _multiply_fixed(engine: Subject, kernel: Kernel, space: Space, width: int) -> bool:
+def _multiply_fixed(engine: Subject, kernel: Run, space: Space, width: int) -> bool:
     return kernel(_fixed(engine, space, width), _SCALARS) == _expected(space)
 
 
 @_tests(programs.multiply_sum)
-def _multiply_sum(engine: Subject, kernel: Kernel, curve: Space, left: int, right: int) -> bool:
+def _multiply_sum(engine: Subject, kernel: Run, curve: Space, left: int, right: int) -> bool:
     # The first item adds two different multiples, and the second two equal ones.
     fixed = {width: _fixed(engine, curve, width) for width in {left, right}}
     expected = _reference.add(curve, _expected(curve), [_expected(curve)[1]] * 2)
@@ -120,7 +123,7 @@ def _multiply_sum(engine: Subject, kernel: Kernel, curve: Space, left: int, righ
 
 
 @_tests(programs.pair)
-def _pair(engine: Subject, kernel: Kernel, stored: int, new: int, final: bool) -> bool:
+def _pair(engine: Subject, kernel: Run, stored: int, new: int, final: bool) -> bool:
     others = [complete(engine.build_lines(_example(G2), 1)).data for _ in range(stored)]
     others += [[_example(G2)]] * new
     values = kernel(*(x for other in others for x in ([G1.generator], other)))
@@ -130,39 +133,49 @@ def _pair(engine: Subject, kernel: Kernel, stored: int, new: int, final: bool) -
 
 
 @_tests(programs.final_exponentiation)
-def _final_exponentiation(_: Subject, kernel: Kernel) -> bool:
+def _final_exponentiation(_: Subject, kernel: Run) -> bool:
     exponent = (G1.p**12 - 1) // GT.order % GT.order
     return kernel([_example(GT)]) == _multiples(GT, [exponent.to_bytes(32, "big")])
 
 
 @_tests(programs.membership)
-def _membership(_: Subject, kernel: Kernel) -> bool:
+def _membership(_: Subject, kernel: Run) -> bool:
     return [any(out) for out in kernel([_example(GT), _KS * 12])] == [False, True]
 
 
 @_tests(programs.g2_membership)
-def _g2_membership(_: Subject, kernel: Kernel) -> bool:
+def _g2_membership(_: Subject, kernel: Run) -> bool:
     x = Fq2((1, 0))
     stray = G2.write((x, G2.y_squared(x).square_root()))
     return [any(out) for out in kernel([_example(G2), stray])] == [False, True]
 
 
 @_tests(hash_programs.kdf_blocks)
-def _kdf_blocks(_: Subject, kernel: Kernel) -> bool:
+def _kdf_blocks(_: Subject, kernel: Run) -> bool:
     blocks = kernel(*hash_programs.kdf_buffers(_HASH_INPUTS, 2), count=2 * len(_HASH_INPUTS))
     return b"".join(blocks) == b"".join(hashing.kdf(z, 64) for z in _HASH_INPUTS)
 
 
 @_tests(hash_programs.hash_range)
-def _hash_range(_: Subject, kernel: Kernel) -> bool:
+def _hash_range(_: Subject, kernel: Run) -> bool:
     expected = _reference.hash_to_scalar(_HASH_INPUTS, [b"", b""])
     return kernel([hashing.kdf(z, 64) for z in _HASH_INPUTS]) == expected
 
 
+def _in_every_lane(kernel: Kernel, lanes: int, *inputs: Column | Buffer, count: int = 0) -> Column:
+    """Repeat the items until they fill a vector. Return no results if the repeats differ."""
+    if lanes == 1:
+        return kernel(*inputs, count=count)
+    items = max(len(column) for column in inputs if isinstance(column, list))
+    times = -(-lanes // items)
+    results = kernel(*(x * times if isinstance(x, list) else x for x in inputs))
+    return results[:items] if results == [*results[:items]] * times else []
+
+
 def check(engine: Subject, program: Program, kernel: Kernel) -> None:
     """Raise EngineError if a kernel gives a wrong answer."""
-    make = program.make
-    if make not in _TESTED_BY_THEIR_READERS and not _TESTS[make](engine, kernel, *program.settings):
+    make, run = program.make, functools.partial(_in_every_lane, kernel, engine.runner.backend.lanes)
+    if make not in _TESTED_BY_THEIR_READERS and not _TESTS[make](engine, run, *program.settings):
         raise EngineError(
             f"the {engine.name} engine failed its known-answer test in {make.__name__}; "
             "use the gmp engine, and report this with your CPU or GPU and llvmlite version"

@@ -187,6 +187,20 @@ def test_a_kernel_that_fails_its_known_answer_is_never_used():
             engine.multiply(G1, [G1.generator], [scalar(1)])
 
 
+def test_a_known_answer_is_checked_in_the_last_lane_too():
+    runner = compiled("lanes").runner
+
+    class Faulty:
+        backend = runner.backend
+
+        def load(self, program):
+            launch = runner.load(program)
+            return lambda count, size, *rest: launch(count, size, *rest)[:192].ljust(size, b"?")
+
+    with pytest.raises(EngineError, match="known-answer"):
+        CompiledEngine("native", Faulty(), {}).negate(G1, [G1.generator])
+
+
 @pytest.mark.parametrize(
     ("triple", "cpu", "lanes", "instruction"),
     [

@@ -49,7 +49,9 @@ class Field:
         for i, value in enumerate(values):
             out = block.at(size * i)
             number = value.argument(out)
-            numbers.append(number if number.place == out else self.limbs.copy(out, number))
+            if number.place != out:
+                number = value.move(number, self.limbs.copy(out, number))
+            numbers.append(number)
         return numbers
 
     def _deliver(self, out: Place, numbers: list[Number]) -> None:
@@ -67,8 +69,17 @@ class Field:
             if i not in moved:
                 self.limbs.copy(targets[i].place, number)
 
-    def call(self, formula: Callable[..., Any], *arguments: Any, **constants: Any) -> Any:
-        """Run a formula as a subroutine, which is compiled once for each set of bounds."""
+    def call(
+        self,
+        formula: Callable[..., Any],
+        *arguments: Any,
+        places: Sequence[Place] = (),
+        **constants: Any,
+    ) -> Any:
+        """Run a formula as a subroutine, which is compiled once for each set of bounds.
+
+        It gets the values in `arguments`, then any `places` to read from, then the constants.
+        """
         inputs = [self._contiguous(argument) for argument in arguments]
         shapes = tuple(map(shape_of, arguments))
         bounds = tuple(tuple(number.bound for number in numbers) for numbers in inputs)
@@ -78,17 +89,18 @@ class Field:
                 build(shape, map(self.value, self._lay_out(Place(pointer), own_bounds)))
                 for shape, pointer, own_bounds in zip(shapes, pointers, bounds)
             ]
-            result = formula(*parameters, **constants)
+            result = formula(*parameters, *map(Place, pointers[len(inputs) :]), **constants)
             numbers = [self.value(leaf).result() for leaf in leaves(result)]
             self._deliver(Place(out), numbers)
             return shape_of(result), [number.bound for number in numbers]
 
-        key = self, formula, shapes, bounds, *constants.items()
+        key = self, formula, shapes, bounds, len(places), *constants.items()
+        sources = [*(numbers[0].place for numbers in inputs), *places]
         routine, (shape, results) = self.emitter.define(
-            key, formula.__name__.strip("_"), ["ptr"] * (1 + len(inputs)), write
+            key, formula.__name__.strip("_"), ["ptr"] * (1 + len(sources)), write
         )
         out = self.emitter.function.allocate(sum(self.limbs.size(b.wide) for b in results))
-        self.emitter.function.call(routine, out, *(numbers[0].place for numbers in inputs))
+        self.emitter.function.call(routine, out, *sources)
         return build(shape, map(self.value, self._lay_out(out, results)))
 
     def _product(self, x: Any, y: Any) -> Any:

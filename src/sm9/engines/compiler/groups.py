@@ -67,6 +67,11 @@ class TracedGroup(Group):
     def double(self, total: Sum) -> Sum:
         return self.field.call(self.plain.double, total)
 
+    def double_times(self, total: Sum, count: int) -> Sum:
+        if count < 2:
+            return super().double_times(total, count)
+        return self.field.call(super().double_times, total, count=count)
+
     def add(self, total: Sum, entry: Entry) -> Sum:
         return self.field.call(self.plain.add, total, entry)
 

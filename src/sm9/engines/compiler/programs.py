@@ -69,9 +69,10 @@ def negate(backend: Backend, space: Space) -> Layout:
     return Layout(space.size, [space.size], body)
 
 
-def _multiple(group: TracedGroup, space: Space, width: int, fixed: Places, scalar: Places) -> Sum:
-    """Multiply by a scalar what `fixed` holds: a table of this width, or else an element."""
+def _multiple(*places: Place, group: TracedGroup, space: Space, width: int) -> Sum:
+    """Multiply a table of this width, or else an element, by a scalar. Each has a place a lane."""
     backend = group.backend
+    fixed, scalar = places[: backend.lanes], places[backend.lanes :]
     if width == NO_TABLE:
         columns = RECODING[space]
         digits = recode(backend, columns, columns.digits, scalar)
@@ -88,8 +89,10 @@ def _multiple(group: TracedGroup, space: Space, width: int, fixed: Places, scala
 
 def _multiples(group: TracedGroup, space: Space, *widths: int) -> Layout:
     def body(out: Places, *inputs: Places) -> None:
-        terms = zip(widths, inputs[::2], inputs[1::2])
-        totals = [_multiple(group, space, *term) for term in terms]
+        totals = [
+            group.field.call(_multiple, places=[*fixed, *scalar], group=group, space=space, width=w)
+            for w, fixed, scalar in zip(widths, inputs[::2], inputs[1::2])
+        ]
         group.finish(out, functools.reduce(group.add_sums, totals))
 
     fixed = [space.size if width == NO_TABLE else SHARED for width in widths]

@@ -66,6 +66,12 @@ class Value:
     def call(self, formula: Callable[..., Any], *arguments: Any) -> Any:
         return self.field.call(formula, *arguments)
 
+    def move(self, number: Number, copy: Number) -> Number:
+        """If this value is that number, let it be the copy from now on. Return the copy."""
+        if self._single() is number:
+            self._terms = {copy: 1}
+        return copy
+
     def reduced(self, out: Place | None = None) -> Number:
         """Return this value within the reduced bound; new code writes it to `out`, if given."""
         limbs, single = self.field.limbs, self._single()
@@ -102,14 +108,6 @@ class Value:
         return self._single() or limbs.add_wide(limbs.allocate(wide=True), self._part(True))
 
 
-def _square(x: Value) -> Value:
-    return x * x % x.field.limbs.p
-
-
-def _product(x: Value, y: Value) -> Value:
-    return x * y % x.field.limbs.p
-
-
 def _inverse(x: Value) -> Value:
     field, limbs = x.field, x.field.limbs
     plain = limbs.invert(limbs.allocate(), x.reduced())
@@ -118,12 +116,12 @@ def _inverse(x: Value) -> Value:
     # Fermat: x^(p-2), by fixed windows of the public exponent.
     powers = [x]
     while len(powers) < (1 << _FERMAT_WINDOW) - 1:
-        powers.append(x.call(_product, powers[-1], x))
-    digits = [limbs.p - 2 >> i & len(powers) for i in range(0, 256, _FERMAT_WINDOW)]
+        powers.append(field.product(powers[-1], x))
+    digits = [((limbs.p - 2) >> i) & len(powers) for i in range(0, 256, _FERMAT_WINDOW)]
     total = powers[digits.pop() - 1]
     for digit in reversed(digits):
         for _ in range(_FERMAT_WINDOW):
-            total = x.call(_square, total)
+            total = field.product(total, total)
         if digit:
-            total = x.call(_product, total, powers[digit - 1])
+            total = field.product(total, powers[digit - 1])
     return total
