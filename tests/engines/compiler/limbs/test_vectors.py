@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import struct
 
 import pytest
 from hypothesis import given, settings
@@ -47,10 +48,8 @@ def check(runner, p, operate, bounds, expected):
 
     def run(rows):
         rows = (rows * lanes)[:lanes]
-        words = [
-            w for column in zip(*rows) for limb in zip(*map(limbs.digits, column)) for w in limb
-        ]
-        data = b"".join(word.to_bytes(8, "little", signed=True) for word in words)
+        vectors = [limb for column in zip(*rows) for limb in zip(*map(limbs.digits, column))]
+        data = b"".join(struct.pack(f"{lanes}q", *vector) for vector in vectors)
         out = memoryview(launch(lanes, limbs.narrow_size, data)).cast("q").tolist()
         for lane, row in enumerate(rows):
             value = sum(limb << (limbs.bits * i) for i, limb in enumerate(out[lane::lanes]))
