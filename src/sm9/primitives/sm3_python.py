@@ -11,7 +11,7 @@ _MASK = 0xFFFFFFFF
 
 
 def _rotate(x: Any, bits: int) -> Any:
-    return (x << bits | x >> 32 - bits) & _MASK
+    return (x << bits | x >> (32 - bits)) & _MASK
 
 
 _ROUND_CONSTANTS = [_rotate(0x79CC4519 if j < 16 else 0x7A879D8A, j % 32) for j in range(64)]
@@ -30,9 +30,9 @@ def compress(state: Sequence[Any], block: Sequence[Any]) -> list[Any]:
         else:
             ff, gg = a & b | (a | b) & c, g ^ e & (f ^ g)  # majority, and e ? f : g
         turned = _rotate(a, 12)
-        ss1 = _rotate(turned + e + constant & _MASK, 7)
-        tt1 = ff + d + (ss1 ^ turned) + (w[j] ^ w[j + 4]) & _MASK
-        tt2 = gg + h + ss1 + w[j] & _MASK
+        ss1 = _rotate((turned + e + constant) & _MASK, 7)
+        tt1 = (ff + d + (ss1 ^ turned) + (w[j] ^ w[j + 4])) & _MASK
+        tt2 = (gg + h + ss1 + w[j]) & _MASK
         a, b, c, d = tt1, a, _rotate(b, 9), c
         e, f, g, h = tt2 ^ _rotate(tt2, 9) ^ _rotate(tt2, 17), e, _rotate(f, 19), g
     return [old ^ new for old, new in zip(state, (a, b, c, d, e, f, g, h))]
