@@ -1,7 +1,7 @@
 """`sm9 convert`: the same key, signature or ciphertext in another layout."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import click
 
@@ -26,6 +26,20 @@ from sm9.keys.loading import KEY_CLASSES, AnyKey
 
 _KINDS = {SHORT_NAMES[kind]: cls for kind, cls in KEY_CLASSES.items()}
 _KEY_FORMATS = ("pem", "der", "raw")
+
+
+class _KeyOptions(NamedTuple):
+    """The options that are for keys only, named as their flags are."""
+
+    hid: int | None
+    public: str | None
+    unwrap: str | None
+    kind: str | None
+    dialect: str | None
+    public_only: bool
+    password_file: str | None
+    new_password_file: str | None
+    no_password: bool
 
 
 @command(
@@ -63,7 +77,8 @@ def convert(
     scheme: str | None,
     order: str | None,
     mode: str | None,
-    **for_keys: Any,
+    identity: bytes | None,
+    **for_keys: object,
 ) -> None:
     """Write the key, signature or ciphertext in FILE, or standard input, in another layout.
 
@@ -73,24 +88,21 @@ def convert(
     KIND is sign-master, sign-public, sign-user, encrypt-master,
     encrypt-public, encrypt-user, sm2-private or sm2-public.
     """
-    given = {name: for_keys.pop(name) for name in ("identity", "hid", "public", "unwrap")}
-    passwords = Passwords(
-        for_keys["password_file"], for_keys["new_password_file"], for_keys["no_password"]
-    )
-    known = keys.user_key_options(**given, passwords=passwords)
+    given = _KeyOptions._make(for_keys[name] for name in _KeyOptions._fields)
+    passwords = Passwords(given.password_file, given.new_password_file, given.no_password)
+    known = keys.user_key_options(identity, given.hid, given.public, given.unwrap, passwords)
     with errors.about(file):
         data = _read(file, known)
-        if for_keys["kind"] or _is_key(data, format):
+        if given.kind or _is_key(data, format):
             options.refuse("is not for a key", scheme=scheme, order=order, mode=mode)
-            asked = [format, given["hid"], given["public"], given["unwrap"], *for_keys.values()]
-            if not any(asked) and _is_wrapped_for(data, known["identity"]):
+            if not (format or any(given)) and _is_wrapped_for(data, identity):
                 Output(output, private=True).write(data)
                 note("The key is still wrapped; with --unwrap it would be opened.")
                 return
-            key = _load(data, file, passwords, for_keys["kind"], known)
-            _write_key(key, output, format or "pem", encoding, passwords, for_keys)
+            key = _load(data, file, passwords, given.kind, known)
+            _write_key(key, output, format or "pem", encoding, passwords, given)
             return
-        options.refuse("is for keys only", id=given.pop("identity"), **given, **for_keys)
+        options.refuse("is for keys only", id=identity, **for_keys)
         result = messages.convert(data, format or "der", scheme=scheme, order=order, mode=mode)
     Output(output, binary=encoding == "binary").write(encodings.encode(result, encoding))
 
@@ -119,30 +131,31 @@ def _is_wrapped_for(data: bytes, identity: bytes | None) -> bool:
 
 
 def _write_key(
-    key: Any, output: str, format: str, encoding: str, passwords: Passwords, given: dict[str, Any]
+    key: AnyKey, output: str, format: str, encoding: str, passwords: Passwords, given: _KeyOptions
 ) -> None:
     if format not in _KEY_FORMATS:
         raise click.UsageError(f"the --format of a key is one of {', '.join(_KEY_FORMATS)}.")
     if format == "pem" and encoding != "binary":
         raise click.UsageError("PEM is text already; --encoding needs --format der or raw.")
-    if given["public_only"] and not isinstance(key, PublicPointKey):
-        is_user = isinstance(key, sm9.SignKey | sm9.EncryptKey)
-        key = key.master_public_key() if is_user else key.public_key()
+    if given.public_only and not isinstance(key, PublicPointKey):
+        key = key.master_public_key() if isinstance(key, UserKey) else key.public_key()
     private = not isinstance(key, PublicPointKey)
-    if private and format == "raw" and not given["no_password"]:
+    if private and format == "raw" and not given.no_password:
         raise click.UsageError("a raw private key cannot be encrypted; add --no-password.")
     target = Output(
         output, key=True, private=private, binary=format != "pem" and encoding == "binary"
     )
     password = passwords.new() if private else None
-    target.write(encodings.encode(_serialise(key, format, password, given["dialect"]), encoding))
+    target.write(encodings.encode(_serialise(key, format, password, given.dialect), encoding))
     if isinstance(key, MasterKey):
         warn_if_short(password)
     if isinstance(key, UserKey) and key.identity is not None and format != "pem":
         note("Only PEM remembers the identity, so commands will need --id with this key.")
 
 
-def _load(data: bytes, path: str, passwords: Passwords, kind: str | None, known: keys.Known) -> Any:
+def _load(
+    data: bytes, path: str, passwords: Passwords, kind: str | None, known: keys.Known
+) -> AnyKey:
     cls = _KINDS.get(kind or "")
     loader: Callable[..., AnyKey] = sm9.load_key if cls is None else cls.load
     keywords = dict(known) if cls is None or issubclass(cls, UserKey) else {}

@@ -1,14 +1,13 @@
 """`sm9 sm2 …`: the same commands with SM2 keys."""
 
 from functools import partial
-from typing import Any
 
 import click
 
 from sm9.cli import options
 from sm9.cli.command import Group, command
 from sm9.cli.files import ciphertexts, keys, saving, signatures
-from sm9.cli.files.outputs import Output
+from sm9.cli.files.outputs import Output, write_together
 from sm9.cli.files.passwords import Passwords
 from sm9.formats.messages.sm2_messages import CIPHERTEXT_FORMATS, SIGNATURE_FORMATS
 from sm9.sm2 import DEFAULT_IDENTITY, PrivateKey, PublicKey, encrypt_stream
@@ -39,9 +38,18 @@ _signer = click.option(
 
 @command("sm9 sm2 setup -o carol.pem --public carol.pub")
 @saving.pair_options
-def setup(**settings: Any) -> None:
+def setup(
+    output: str,
+    public: str | None,
+    password_file: str | None,
+    no_password: bool,
+    dialect: str | None,
+) -> None:
     """Create an SM2 key pair."""
-    saving.create_pair(PrivateKey.generate, **settings)
+    pair = saving.Pair(output, public, password_file, no_password, dialect)
+    key = PrivateKey.generate()
+    write_together(pair.files(key))
+    saving.announce(key)
 
 
 @command("sm9 sm2 sign --key carol.pem report.pdf -o report.pdf.sig")

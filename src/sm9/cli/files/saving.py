@@ -3,13 +3,13 @@
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
 
 from sm9.cli import options
-from sm9.cli.files.outputs import Output, write_together
+from sm9.cli.files.outputs import Output
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
 from sm9.formats.keyfiles.keys import DIALECTS
@@ -75,10 +75,3 @@ class Pair:
 
 def announce(key: "Master | PrivateKey") -> None:
     note(f"Created a key with the fingerprint {key.fingerprint()}")
-
-
-def create_pair(generate: Callable[[], "PrivateKey"], **pair_options: Any) -> None:
-    """Write a new private key and its public key: both files, or neither."""
-    pair, key = Pair(**pair_options), generate()
-    write_together(pair.files(key))
-    announce(key)
