@@ -85,7 +85,7 @@ def as_integer(value: object, name: str, low: int, high: int) -> int:
 
 def as_hid(value: object) -> int:
     """Return the one-byte identifier of a private key's purpose."""
-    return as_integer(value, "hid", 0, 255)
+    return value if type(value) is int and 0 <= value <= 255 else as_integer(value, "hid", 0, 255)
 
 
 def as_length(value: object) -> int:

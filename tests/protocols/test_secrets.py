@@ -3,7 +3,7 @@
 import functools
 import inspect
 import operator
-import secrets
+import os
 
 import pytest
 
@@ -32,7 +32,7 @@ def test_nonces_fill_the_whole_range(order, count):
 def test_a_nonce_is_the_systems_bytes_unchanged_or_else_drawn_again(count, monkeypatch):
     good = [scalar(G1.order - 1), scalar(1)][:count]
     pool = bytearray(b"".join([scalar(0), scalar(G1.order), b"\xff" * 32, *good]))
-    monkeypatch.setattr(secrets, "token_bytes", lambda n: bytes(pool.pop(0) for _ in range(n)))
+    monkeypatch.setattr(nonces, "urandom", lambda n: bytes(pool.pop(0) for _ in range(n)))
     assert nonces.random_scalars(G1.order, count) == good
 
 
@@ -59,14 +59,18 @@ A, B = BOB.initiate("b").message, PRIVATE.initiate(PRIVATE.public_key()).message
         sm9.groups.random_scalar,
     ],
 )
-def test_every_bit_from_secrets_counts_and_nothing_else_does(call, engine, monkeypatch):
+def test_every_bit_from_the_system_counts_and_nothing_else_does(call, engine, monkeypatch):
     def with_nonce(k):
-        monkeypatch.setattr(secrets, "token_bytes", lambda size: scalar(k) * (size // 32))
+        monkeypatch.setattr(nonces, "urandom", lambda size: scalar(k) * (size // 32))
         return call()
 
     k = 3**150
     results = [with_nonce(k ^ flip) for flip in (0, 1, 1 << 100, 1 << 200, 1 << 255)]
     assert len(set(results)) == 5 and with_nonce(k) == results[0]
+
+
+def test_the_source_is_the_operating_system():
+    assert nonces.urandom is os.urandom
 
 
 def test_no_public_argument_sets_a_nonce():

@@ -43,10 +43,10 @@ def resume(prefix: Prefix, suffix: bytes = b"") -> sm3.Hash:
 
 def kdf(z: bytes, length: int) -> bytes:
     """Return SM3(z + 1) + SM3(z + 2) + …, cut to `length` bytes; counters take 32 bits."""
-    start = sm3.new(z)
-    stream = bytearray()
-    for counter in range(1, (length + 63) // 32):
-        state = start.copy()
+    start, stream = sm3.new(z), bytearray()
+    blocks = (length + 31) // 32
+    for counter in range(1, blocks + 1):
+        state = start.copy() if counter < blocks else start
         state.update(counter.to_bytes(4, "big"))
         stream += state.digest()
     del stream[length:]
@@ -55,7 +55,7 @@ def kdf(z: bytes, length: int) -> bytes:
 
 def hash_to_scalar(prefix: Prefix, suffix: bytes, order: int) -> bytes:
     """Return (KDF(prefix + suffix, 40) mod (order - 1)) + 1: H1 and H2, bar their first byte."""
-    first = resume(prefix, suffix)
+    first = sm3.new(prefix + suffix) if isinstance(prefix, bytes) else resume(prefix, suffix)
     second = first.copy()
     first.update(b"\0\0\0\1")
     second.update(b"\0\0\0\2")

@@ -1,7 +1,7 @@
 """Secret scalars from the operating system."""
 
-import secrets
 from collections.abc import Callable
+from os import urandom
 
 from sm9.fields.prime import Element
 
@@ -15,10 +15,10 @@ def random_scalars(order: Element, count: int) -> list[bytes]:
     """Return uniform scalars in [1, order - 1], by rejection."""
     limit = order.to_bytes(32, "big")
     while count == 1:  # The same as below, a microsecond sooner.
-        if ZERO < (k := secrets.token_bytes(32)) < limit:
+        if ZERO < (k := urandom(32)) < limit:
             return [k]
     scalars: list[bytes] = []
     while missing := count - len(scalars):
-        pool = secrets.token_bytes(32 * missing)
+        pool = urandom(32 * missing)
         scalars += [k for i in range(0, len(pool), 32) if ZERO < (k := pool[i : i + 32]) < limit]
     return scalars

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Generic, NamedTuple, TypeVar
 
 from sm9 import engines
 from sm9.engines.interface import Base, Engine
@@ -52,7 +52,7 @@ class Operation(Generic[K, I, O, R]):
     ) -> Sequence[R | Error]:
         results = self.protocol(engine, rows, options, draw or nonces.random_scalars)
         if None not in results:
-            return cast("Sequence[R | Error]", results)
+            return results  # type: ignore[return-value]
         unlucky = [row for row, result in zip(rows, results) if result is None]
         again = iter(self.run(engine, unlucky, options, draw))
         return [next(again) if result is None else result for result in results]
