@@ -6,12 +6,13 @@ from unittest import mock
 import sm9
 from sm9 import engines
 from sm9.engines import native
+from sm9.engines.compiler import programs
 
 
 @functools.cache
 def protocol_programs():
-    """Run every scheme on a new native engine, and list the kernels of its single calls."""
+    """Run every scheme on a new native engine, and list the kernels that may be given secrets."""
     engine = native.create()
     with mock.patch.multiple(engines, _loaded={"native": engine}, _chosen="native"):
         sm9.self_test()
-    return list(engine._kernels)
+    return [program for program in engine._kernels if program.make is not programs.public_sum]

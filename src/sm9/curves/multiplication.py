@@ -30,7 +30,7 @@ def digit_values(group: Group, element: Entry, width: int, dimension: int = 1) -
     images = [element]
     for _ in range(dimension - 1):
         images.append(group.endomorphism(images[-1]))
-    half = 1 << width - 1
+    half = 1 << (width - 1)
     totals = [group.lift(element)]
     if width > 1:
         first, step = totals[0], group.double(totals[0])
@@ -64,7 +64,7 @@ def multiply_public(group: Group, terms: Sequence[tuple[Entry, int]], width: int
     additions = []
     for element, k in terms:
         table = group.signed(digit_values(group, element, width - 1))
-        additions += [(at, table[digit + len(table) >> 1]) for at, digit in sparse_naf(k, width)]
+        additions += [(at, table[(digit + len(table)) >> 1]) for at, digit in sparse_naf(k, width)]
     if not additions:
         return group.lift(group.identity)
     additions.sort(key=itemgetter(0))

@@ -23,12 +23,12 @@ _ALL_ONES = 2**256 - 1
 
 def sparse_naf(k: int, width: int) -> list[tuple[int, int]]:
     """Return (position, digit) for the non-zero digits of a public k ≥ 0 in width-w NAF."""
-    digits, position, half = [], 0, 1 << width - 1
+    digits, position, half = [], 0, 1 << (width - 1)
     while k:
         zeros = (k & -k).bit_length() - 1
         k >>= zeros
         position += zeros
-        digit = (k + half & 2 * half - 1) - half
+        digit = ((k + half) & (2 * half - 1)) - half
         digits.append((position, digit))
         k -= digit
     return digits
@@ -46,7 +46,7 @@ def window_bits(k: Scalar, order: int) -> Scalar:
     The windows sum to 2b - (2²⁵⁶ - 1) however they are cut, so b = (k + 2²⁵⁶ - 1)/2 mod order.
     """
     twice = k + (_ALL_ONES - order)
-    over = (twice + (twice & 1) * order >> 1) - order
+    over = ((twice + (twice & 1) * order) >> 1) - order
     return over + (over >> 257 & order)
 
 
@@ -58,7 +58,7 @@ def window_widths(width: int) -> list[int]:
 def window_digits(k: Scalar, order: int, width: int) -> list[Scalar]:
     """Return the signed windows of k, lowest first."""
     bits = window_bits(k, order)
-    return [bits >> start & (1 << width) - 1 for start in range(0, 256, width)]
+    return [bits >> start & ((1 << width) - 1) for start in range(0, 256, width)]
 
 
 def _determinant(rows: Sequence[Sequence[int]]) -> int:
@@ -94,9 +94,9 @@ class Lattice:
         """Return the signed k_i, with k_0 odd: (k, 0, …) less a nearby lattice vector (Babai)."""
         parts = [k] + [0] * (len(self.basis) - 1)
         for reciprocal, vector in zip(self._reciprocals, self.basis):
-            quotient = k * reciprocal + (1 << self._PRECISION - 1) >> self._PRECISION
+            quotient = (k * reciprocal + (1 << (self._PRECISION - 1))) >> self._PRECISION
             parts = [part - quotient * b for part, b in zip(parts, vector)]
-        even = parts[0] + 1 & 1
+        even = (parts[0] + 1) & 1
         return [part + even * b for part, b in zip(parts, self.basis[0])]
 
 
@@ -142,12 +142,12 @@ class Columns:
         width = self.width
         bits = math.ceil(self.lattice.bits / width) * width
         first, *others = self.lattice.split(k)
-        signs = first + ((1 << bits) - 1) >> 1
-        digits = [signs >> start & (1 << width) - 1 for start in range(0, bits, width)]
+        signs = (first + ((1 << bits) - 1)) >> 1
+        digits = [signs >> start & ((1 << width) - 1) for start in range(0, bits, width)]
         for other in others:
             row = other + ((1 << bits) - 1) - signs
             digits = [
-                digit << width | row >> start & (1 << width) - 1
+                digit << width | row >> start & ((1 << width) - 1)
                 for digit, start in zip(digits, range(0, bits, width))
             ]
         return digits

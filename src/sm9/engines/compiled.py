@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Concatenate, ParamSpec
 
+from sm9.curves.parameters import Curve
 from sm9.curves.recoding import window_widths
 from sm9.engines import self_test
 from sm9.engines.compile_thread import exclusive
@@ -13,7 +14,7 @@ from sm9.engines.compiler import programs
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import Layout, Program
 from sm9.engines.compiler.programs import NO_TABLE
-from sm9.engines.interface import GT, Column, Engine, Formula, Space, Term
+from sm9.engines.interface import Column, Engine, Formula, Space, Term
 from sm9.engines.runner import Buffer, Kernel, Runner, Stored
 from sm9.engines.tables import Steps, Table, Tier
 from sm9.fields.prime import Element
@@ -24,6 +25,7 @@ _MAX_WIDTH = 8  # A look-up reads the whole row, so wider tables would only be s
 _TERMS_AT_ONCE = 2
 _USES_TO_EARN_A_TABLE, _USES_TO_EARN_LINES = 40, 5
 _ALLOCATOR_BYTES = 5000  # A page, and the objects around a table.
+_SUMS = {False: programs.multiply_sum, True: programs.public_sum}
 
 
 def _fixed_input(term: Term) -> Column | Buffer:
@@ -50,7 +52,10 @@ class CompiledEngine(Engine):
         self._widths = widths
         self._builder: CompiledEngine = builder or self
         self._kernels: dict[tuple[object, ...], Kernel] = {}
-        self._expected: set[tuple[Space | None, int]] = set()
+        self._expected: set[tuple[object, ...]] = set()
+        self._tiers: dict[Space, list[Tier]] = {}
+        size = programs.lines(runner.backend).output
+        self._line_tiers = [Tier(_USES_TO_EARN_LINES, 1, size + _ALLOCATOR_BYTES)]
 
     def kernel(
         self, make: Callable[Concatenate[Backend, P], Layout], /, *settings: P.args, **_: P.kwargs
@@ -90,9 +95,11 @@ class CompiledEngine(Engine):
     # Tables.
 
     def table_tiers(self, space: Space) -> Sequence[Tier]:
-        width = self._widths[space]
-        size = len(window_widths(width)) * programs.row_size(self.runner.backend, space, width)
-        return [Tier(_USES_TO_EARN_A_TABLE, width, size + _ALLOCATOR_BYTES)]
+        if space not in self._tiers:
+            width = self._widths[space]
+            size = len(window_widths(width)) * programs.row_size(self.runner.backend, space, width)
+            self._tiers[space] = [Tier(_USES_TO_EARN_A_TABLE, width, size + _ALLOCATOR_BYTES)]
+        return self._tiers[space]
 
     def build_table(self, space: Space, element: bytes, width: int) -> Steps[Stored]:
         width = min(width, _MAX_WIDTH)
@@ -106,33 +113,32 @@ class CompiledEngine(Engine):
         return Stored(width, self.runner.share(b"".join(rows)))
 
     def expect_tables(self, space: Space, terms: int, public: bool = False) -> None:
-        if (space, terms) not in self._expected:
+        if (space, terms, public) not in self._expected:
             width = self._widths[space]
-            if terms == 1:
+            if terms == 1 or not isinstance(space, Curve):
                 self.kernel(programs.multiply, space)
                 self.kernel(programs.multiply_fixed, space, width)
             else:
                 for widths in (NO_TABLE, NO_TABLE), (width, NO_TABLE), (width, width):
-                    self.kernel(programs.multiply_sum, space, *widths)
-            self._expected.add((space, terms))
+                    self.kernel(_SUMS[public], space, *widths)
+            self._expected.add((space, terms, public))
 
     def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column:
         assert isinstance(table, Stored)
         return self.kernel(programs.multiply_fixed, space, table.width)(table.data, scalars)
 
     def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:
-        if space is GT:  # Its tables and its other powers do not have the same form.
+        if not isinstance(space, Curve):  # GT's tables do not have the form of its other powers.
             return super().sum_terms(space, left, right, public)
         if left.table is None:
             left, right = right, left
-        kernel = self.kernel(programs.multiply_sum, space, _width(left), _width(right))
+        kernel = self.kernel(_SUMS[public], space, _width(left), _width(right))
         return kernel(_fixed_input(left), left.column, _fixed_input(right), right.column)
 
     # Pairings.
 
     def line_tiers(self) -> Sequence[Tier]:
-        size = programs.lines(self.runner.backend).output
-        return [Tier(_USES_TO_EARN_LINES, 1, size + _ALLOCATOR_BYTES)]
+        return self._line_tiers
 
     def build_lines(self, point: bytes, width: int) -> Steps[Stored]:
         yield

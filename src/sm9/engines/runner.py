@@ -1,7 +1,7 @@
 """What stands between an engine and its machine code: a runner, and the kernels that it loads."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Protocol
 
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import SHARED, Layout, Program
@@ -9,7 +9,7 @@ from sm9.engines.interface import Column
 from sm9.engines.tables import Table
 from sm9.errors import EngineError
 
-Buffer = Any
+Buffer = object
 """Bytes where a runner's kernels can read them: as they are on a CPU, or in a GPU's memory."""
 Launch = Callable[..., bytes]
 """Takes the item count, the output's size and a buffer for each input; returns the output."""
@@ -43,9 +43,9 @@ class Kernel:
     def __call__(self, *inputs: Column | Buffer, count: int = 0) -> Column:
         """Run on columns and shared buffers. A given `count` lets a column be joined already."""
         buffers, size = [*inputs], self._size
-        count = count or len(inputs[self._columns[0][0]])
+        count = count or len(inputs[self._columns[0][0]])  # type: ignore[arg-type]
         for i, stride in self._columns:
-            buffers[i] = joined = b"".join(inputs[i])
+            buffers[i] = joined = b"".join(inputs[i])  # type: ignore[arg-type]
             if len(joined) != stride * count:
                 raise EngineError("a kernel was given a value of the wrong size")
         if count == 1:

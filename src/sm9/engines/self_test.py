@@ -50,15 +50,15 @@ class Subject(Protocol):
     def build_lines(self, point: bytes, width: int) -> Steps[Stored]: ...
 
 
+Test = Callable[Concatenate[Subject, Run, P], bool]
+
 _TESTS: dict[Callable[..., Layout], Callable[..., bool]] = {}
 _TESTED_BY_THEIR_READERS = (programs.table_row, programs.lines)
 
 
-def _tests(
-    make: Callable[Concatenate[Backend, P], Layout],
-) -> Callable[[Callable[Concatenate[Subject, Run, P], bool]], None]:
+def _tests(make: Callable[Concatenate[Backend, P], Layout]) -> Callable[[Test[P]], Test[P]]:
     """Name the program that a test is for. The test takes that program's settings."""
-    return functools.partial(_TESTS.__setitem__, make)
+    return lambda test: _TESTS.setdefault(make, test)
 
 
 @functools.cache
@@ -115,7 +115,8 @@ def _multiply_fixed(engine: Subject, kernel: Run, space: Space, width: int) -> b
 
 
 @_tests(programs.multiply_sum)
-def _multiply_sum(engine: Subject, kernel: Run, curve: Space, left: int, right: int) -> bool:
+@_tests(programs.public_sum)
+def _multiply_sum(engine: Subject, kernel: Run, curve: Curve, left: int, right: int) -> bool:
     # The first item adds two different multiples, and the second two equal ones.
     fixed = {width: _fixed(engine, curve, width) for width in {left, right}}
     expected = _reference.add(curve, _expected(curve), [_expected(curve)[1]] * 2)

@@ -111,7 +111,7 @@ def test_tables(subject, space):
             sums = gmp.add(space, expected * 3, gmp.multiply_public(space, elements, others))
             for own, other in itertools.product((table, None), repeat=2):
                 terms = Term(scalars * 3, elements, own), Term(others, elements, other)
-                assert subject.sum_terms(space, *terms, public=False) == sums
+                assert subject.sum_terms(space, *terms, public=space is SM2) == sums
 
     check()
 
@@ -128,6 +128,14 @@ def test_pairings(subject, terms, scalars, k):
         tables = [None] * new + [lines] * terms
         run = [Term(column, [q.value] * 3, table) for column, table in zip(columns, tables)]
         assert subject.pair_terms(run) == expected
+
+
+def test_only_public_sums_take_the_kernel_that_is_not_constant_time():
+    engine = CompiledEngine("native", compiled("native").runner, {})
+    term = Term([scalar(7)], [SM2.generator], None)
+    for public in (False, True):
+        assert engine.sum_terms(SM2, term, term, public) == gmp.sum_terms(SM2, term, term, public)
+        assert any(program.make is programs.public_sum for program in engine._kernels) == public
 
 
 def test_values_of_the_wrong_size_never_reach_a_kernel(subject):

@@ -157,6 +157,13 @@ class TracedCurve(TracedGroup):
         return [self.field.call(self.plain.scale, *pair) for pair in zip(totals, inverses)]
 
 
+class PublicCurve(TracedCurve):
+    """A curve for public scalars alone. Its look-ups read just the entry that they want."""
+
+    def fetch(self, row: lookup.Row, digit: Places) -> tuple[Entry, Value]:
+        return super().fetch(row._replace(public=True), digit)
+
+
 def _routine(name: str) -> Callable[..., Any]:
     def method(self: TracedGroup, *arguments: Any) -> Any:
         return self.field.call(getattr(self.plain, name), *arguments)
@@ -219,3 +226,9 @@ def traced(backend: Backend, space: Space) -> Any:
 def tabled(backend: Backend, space: Space) -> Any:
     """Return the form of a group in which a fixed element's table is built and read."""
     return TracedTorus(backend) if space is GT and not backend.target else traced(backend, space)
+
+
+@functools.cache
+def for_public_scalars(backend: Backend, curve: Curve) -> TracedCurve:
+    # Lanes want different entries, so they scan a row in any case.
+    return PublicCurve(backend, curve) if backend.lanes == 1 else traced(backend, curve)

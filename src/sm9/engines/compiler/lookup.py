@@ -25,12 +25,12 @@ class Row(NamedTuple):
     length: int
     shared: bool
     """Whether all lanes read the same stored entries. Otherwise each word is a vector."""
+    public: bool = False
+    """Whether its digits are public, so that a lone one may choose an address."""
 
 
-def _write_scan(
-    backend: Backend, size: int, count: int, out: Place, table: Place, at: Place
-) -> None:
-    emitter = backend.emitter
+def _write_scan(backend: Backend, size: int, row: Row, out: Place, table: Place, at: Place) -> None:
+    emitter, count = backend.emitter, row.length
     f = emitter.function
     digit = Integer.load(emitter, at, 64, big_endian=False) & (2 * count - 1)
     negative = (digit - count) >> 63
@@ -38,7 +38,7 @@ def _write_scan(
     f.store(
         f"i{8 * backend.stored_size}", (negative & 1).cast(8 * backend.stored_size), out.at(size)
     )
-    if backend.gpu:
+    if backend.gpu or row.public:
         entry = Place(f.index(f.address(table), index.cast(64), size))
         for start in range(0, size, 8):
             f.store("i64", f.load("i64", entry.at(start)), out.at(start))
@@ -73,8 +73,8 @@ def look_up(backend: Backend, row: Row, size: int, digit: Place) -> Place:
     After the entry comes one more stored number, which is non-zero if the digit is negative.
     """
     out = backend.emitter.function.allocate(size + backend.stored_size)
-    write = functools.partial(_write_scan, backend, size, row.length)
-    backend.emitter.call(("look_up", size, row.length), write, out, row.place, digit)
+    write = functools.partial(_write_scan, backend, size, row)
+    backend.emitter.call(("look_up", size, row.length, row.public), write, out, row.place, digit)
     return out
 
 

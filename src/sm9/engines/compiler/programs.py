@@ -6,12 +6,19 @@ from typing import Any
 
 from sm9.curves.group import Sum
 from sm9.curves.multiplication import multiply_secret
-from sm9.curves.parameters import G1, G2
+from sm9.curves.parameters import G1, G2, Curve
 from sm9.curves.recoding import window_digits, window_widths
 from sm9.curves.tables import build_row, sum_windows
 from sm9.curves.twist import g2_defect
 from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.groups import Places, TracedGroup, shifted, tabled, traced
+from sm9.engines.compiler.groups import (
+    Places,
+    TracedGroup,
+    for_public_scalars,
+    shifted,
+    tabled,
+    traced,
+)
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import SHARED, Layout
@@ -109,9 +116,14 @@ def multiply_fixed(backend: Backend, space: Space, width: int) -> Layout:
     return _multiples(tabled(backend, space), space, width)
 
 
-def multiply_sum(backend: Backend, curve: Space, left: int, right: int) -> Layout:
+def multiply_sum(backend: Backend, curve: Curve, left: int, right: int) -> Layout:
     """From the inputs of two multiples, each with a table of its width or none, to their sum."""
     return _multiples(traced(backend, curve), curve, left, right)
+
+
+def public_sum(backend: Backend, curve: Curve, left: int, right: int) -> Layout:
+    """As `multiply_sum`. This alone is not constant-time: its scalars choose what it reads."""
+    return _multiples(for_public_scalars(backend, curve), curve, left, right)
 
 
 def row_size(backend: Backend, space: Space, width: int) -> int:

@@ -6,20 +6,29 @@ costs one reduction, and terms that cancel cost nothing.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from sm9.engines.compiler.ir import Place
-from sm9.engines.compiler.limbs.base import Number, Terms
-
-if TYPE_CHECKING:
-    from sm9.engines.compiler.field import Field
+from sm9.engines.compiler.limbs.base import Limbs, Number, Terms
 
 _SMALL = 16
 _FERMAT_WINDOW = 4
 
 
+class Maker(Protocol):
+    """What a value needs of its `Field`."""
+
+    limbs: Limbs
+
+    def value(self, source: Any) -> "Value": ...
+
+    def call(self, formula: Callable[..., Any], *arguments: Any) -> Any: ...
+
+    def product(self, x: Any, y: Any) -> Any: ...
+
+
 class Value:
-    def __init__(self, field: "Field", terms: dict[Number, int]) -> None:
+    def __init__(self, field: Maker, terms: dict[Number, int]) -> None:
         self.field = field
         self._terms = {number: factor for number, factor in terms.items() if factor}
         self._reduced: Number | None = None
