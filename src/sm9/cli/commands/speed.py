@@ -1,12 +1,14 @@
 """`sm9 speed`: the time of each operation on this machine."""
 
+import contextlib
 import copy
 import json
 import platform
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import click
 
@@ -17,26 +19,47 @@ from sm9.cli.progress import progress
 from sm9.cli.terminal import say
 from sm9.cli.timing import timed
 from sm9.engines.interface import forget_shared
+from sm9.groups import G1, G2, GT, h1, h2, kdf, pairing, random_scalar
+from sm9.keys.base import Key
+from sm9.protocols.sm2 import encryption as sm2_encryption
+from sm9.protocols.sm2 import signature as sm2_signature
+from sm9.protocols.sm9.encryption import DECRYPT, ENCRYPT
+from sm9.protocols.sm9.identities import EXTRACT_ENCRYPT, EXTRACT_SIGN
+from sm9.protocols.sm9.kem import DECAPSULATE, ENCAPSULATE
+from sm9.protocols.sm9.sealing import SEAL, UNSEAL
+from sm9.protocols.sm9.signature import SIGN, VERIFY
 
 _MESSAGE = bytes(32)
 _ALICE, _BOB = "alice@example.com", "bob@example.com"
+_EXCHANGE = "key exchange, both sides"
+
+K = TypeVar("K", bound=Key | G1 | G2 | GT)
 
 
-class _Operation(NamedTuple):
-    """`run` takes `keys`."""
+class _Row(NamedTuple):
+    """`run` takes the `subjects`: the keys or elements whose tables it can use."""
 
     name: str
     run: Callable[..., object]
-    keys: tuple[Any, ...]
+    subjects: tuple[Key | G1 | G2 | GT, ...] = ()
+
+
+class _Times(NamedTuple):
+    scheme: str
+    operation: str
+    cold_ms: float
+    warm_ms: float
+    warm_per_second: int
 
 
 @command(
     """
     sm9 speed
     sm9 speed sm2 --seconds 0.1 --json
+    sm9 speed groups
     """
 )
-@click.argument("scheme", type=click.Choice(["sm9", "sm2"]), required=False)
+@click.argument("scheme", type=click.Choice(["sm9", "sm2", "groups"]), required=False)
 @click.option(
     "--seconds",
     type=click.FloatRange(0, 3600),
@@ -50,59 +73,64 @@ def speed(scheme: str | None, seconds: float, as_json: bool) -> None:
 
     Cold is the first call on a freshly loaded key; warm is a call after `precompute()`. Each is a
     median, for a 32-byte message, with DER in and out.
+
+    "groups" gives the unit costs of `sm9.groups` instead: cold with no table, and warm with one.
     """
-    operations = [
-        (name, operation)
-        for name, make in (("SM9", _sm9_operations), ("SM2", _sm2_operations))
-        if scheme in (None, name.lower())
-        for operation in make()
-    ]
-    results = []
-    with progress("Timing", len(operations)) as advance:
-        advance(0)
-        for name, operation in operations:
-            results.append({"scheme": name, **_measure(operation, seconds)})
-            advance(1)
-    report = {
+    makers = {"SM9": _sm9_rows, "SM2": _sm2_rows, "groups": _group_rows}
+    names = [name for name in makers if name.lower() == scheme] or ["SM9", "SM2"]
+    # A table that an element earned in the middle of a measurement would distort a unit cost.
+    with _no_automatic_tables() if scheme == "groups" else contextlib.nullcontext():
+        rows = [(name, row) for name in names for row in makers[name]()]
+        results = []
+        with progress("Timing", len(rows)) as advance:
+            advance(0)
+            for name, row in rows:
+                results.append(_measure(name, row, seconds))
+                advance(1)
+    setting = {
         "version": sm9.__version__,
         "engine": sm9.current_engine(),
         "python": f"{platform.python_implementation()} {platform.python_version()}",
         "machine": f"{platform.system()} {platform.machine()}",
-        "results": results,
     }
     if as_json:
-        click.echo(json.dumps(report, indent=2))
-    else:
-        _print(report)
+        click.echo(json.dumps({**setting, "results": [r._asdict() for r in results]}, indent=2))
+        return
+    say("sm9 {version}, {engine} engine, {python}, {machine}".format(**setting))
+    say()
+    (_print_unit_costs if scheme == "groups" else _print_operations)(results)
 
 
-def _sm9_operations() -> Iterator[_Operation]:
+def _row(name: str, subject: K, run: Callable[[K], object]) -> _Row:
+    return _Row(name, run, (subject,))
+
+
+def _sm9_rows() -> Iterator[_Row]:
     signing, encrypting = sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate()
-    signer, verifier, public = (
-        signing.extract(_ALICE),
-        signing.public_key(),
-        encrypting.public_key(),
-    )
+    verifier, public = signing.public_key(), encrypting.public_key()
+    signer = signing.extract(_ALICE)
     alice, bob = encrypting.extract(_ALICE), encrypting.extract(_BOB)
     signature, ciphertext = signer.sign(_MESSAGE), public.encrypt(_BOB, _MESSAGE)
-    _, capsule = public.encapsulate(_BOB, 32)
+    (_, capsule), sealed = public.encapsulate(_BOB, 32), public.seal(_BOB, _MESSAGE)
 
     def exchange(alice: sm9.EncryptKey, bob: sm9.EncryptKey) -> None:
         a = alice.initiate(_BOB)
         _finish(a, bob.respond(a.message, _ALICE))
 
-    yield _Operation("extract a signing key", lambda key: key.extract(_ALICE), (signing,))
-    yield _Operation("sign", lambda key: key.sign(_MESSAGE), (signer,))
-    yield _Operation("verify", lambda key: key.verify(_ALICE, _MESSAGE, signature), (verifier,))
-    yield _Operation("extract an encryption key", lambda key: key.extract(_BOB), (encrypting,))
-    yield _Operation("encrypt", lambda key: key.encrypt(_BOB, _MESSAGE), (public,))
-    yield _Operation("decrypt", lambda key: key.decrypt(ciphertext), (bob,))
-    yield _Operation("encapsulate", lambda key: key.encapsulate(_BOB, 32), (public,))
-    yield _Operation("decapsulate", lambda key: key.decapsulate(capsule, 32), (bob,))
-    yield _Operation("key exchange, both sides", exchange, (alice, bob))
+    yield _row(EXTRACT_SIGN.name, signing, lambda key: key.extract(_ALICE))
+    yield _row(SIGN.name, signer, lambda key: key.sign(_MESSAGE))
+    yield _row(VERIFY.name, verifier, lambda key: key.verify(_ALICE, _MESSAGE, signature))
+    yield _row(EXTRACT_ENCRYPT.name, encrypting, lambda key: key.extract(_BOB))
+    yield _row(ENCRYPT.name, public, lambda key: key.encrypt(_BOB, _MESSAGE))
+    yield _row(DECRYPT.name, bob, lambda key: key.decrypt(ciphertext))
+    yield _row(ENCAPSULATE.name, public, lambda key: key.encapsulate(_BOB, 32))
+    yield _row(DECAPSULATE.name, bob, lambda key: key.decapsulate(capsule, 32))
+    yield _Row(_EXCHANGE, exchange, (alice, bob))
+    yield _row(SEAL.name, public, lambda key: key.seal(_BOB, _MESSAGE))
+    yield _row(UNSEAL.name, bob, lambda key: key.unseal(sealed))
 
 
-def _sm2_operations() -> Iterator[_Operation]:
+def _sm2_rows() -> Iterator[_Row]:
     private, other = sm9.sm2.PrivateKey.generate(), sm9.sm2.PrivateKey.generate()
     public = private.public_key()
     signature, ciphertext = private.sign(_MESSAGE), public.encrypt(_MESSAGE)
@@ -111,12 +139,12 @@ def _sm2_operations() -> Iterator[_Operation]:
         a = alice.initiate(bob.public_key())
         _finish(a, bob.respond(a.message, alice.public_key()))
 
-    yield _Operation("generate a key", lambda key: key.generate(), (private,))
-    yield _Operation("sign", lambda key: key.sign(_MESSAGE), (private,))
-    yield _Operation("verify", lambda key: key.verify(_MESSAGE, signature), (public,))
-    yield _Operation("encrypt", lambda key: key.encrypt(_MESSAGE), (public,))
-    yield _Operation("decrypt", lambda key: key.decrypt(ciphertext), (private,))
-    yield _Operation("key exchange, both sides", exchange, (private, other))
+    yield _row("generate a key", private, lambda key: key.generate())
+    yield _row(sm2_signature.SIGN.name, private, lambda key: key.sign(_MESSAGE))
+    yield _row(sm2_signature.VERIFY.name, public, lambda key: key.verify(_MESSAGE, signature))
+    yield _row(sm2_encryption.ENCRYPT.name, public, lambda key: key.encrypt(_MESSAGE))
+    yield _row(sm2_encryption.DECRYPT.name, private, lambda key: key.decrypt(ciphertext))
+    yield _Row(_EXCHANGE, exchange, (private, other))
 
 
 def _finish(a: sm9.Initiator, b: sm9.Responder) -> None:
@@ -124,10 +152,36 @@ def _finish(a: sm9.Initiator, b: sm9.Responder) -> None:
     b.finish(a.confirmation)
 
 
-def _fresh(keys: tuple[Any, ...]) -> list[Any]:
-    """Return the keys as a new process would have them: no tables, not even the generators'."""
+def _group_rows() -> Iterator[_Row]:
+    """The names are those that `counting` gives."""
+    p, q, g, k = G1.random(), G2.random(), GT.random(), random_scalar()
+    yield _row("pairing", q, partial(pairing, p))
+    yield _row("G1 multiply", p, lambda p: p * k)
+    yield _row("G2 multiply", q, lambda q: q * k)
+    yield _row("GT power", g, lambda g: g**k)
+    yield _Row("G1 add", partial(p.__add__, G1.random()))
+    yield _Row("G2 add", partial(q.__add__, G2.random()))
+    yield _Row("GT multiply", partial(g.__mul__, GT.random()))
+    yield _Row("G1 hash", partial(G1.hash, _MESSAGE, "sm9 speed"))
+    yield _Row("G2 hash", partial(G2.hash, _MESSAGE, "sm9 speed"))
+    yield _Row("H1", partial(h1, _ALICE, 1))
+    yield _Row("H2", partial(h2, _MESSAGE, g))
+    yield _Row("KDF", partial(kdf, g, 32))
+
+
+@contextlib.contextmanager
+def _no_automatic_tables() -> Iterator[None]:
+    budget = sm9.set_table_budget(0)
+    try:
+        yield
+    finally:
+        sm9.set_table_budget(budget)
+
+
+def _fresh(row: _Row) -> list[Key | G1 | G2 | GT]:
+    """Return the subjects as a new process would have them: no tables, not even shared ones."""
     forget_shared()
-    return [copy.copy(key) for key in keys]
+    return [copy.copy(subject) for subject in row.subjects]
 
 
 def _median(sample: Callable[[], float], seconds: float) -> float:
@@ -139,19 +193,20 @@ def _median(sample: Callable[[], float], seconds: float) -> float:
     return statistics.median(samples)
 
 
-def _measure(operation: _Operation, seconds: float) -> dict[str, Any]:
-    name, run, keys = operation
-    cold = _median(lambda: timed(run, *_fresh(keys))[1], seconds)
-    prepared = [key.precompute() for key in _fresh(keys)]
-    warm = _median(lambda: timed(run, *prepared)[1], seconds)
-    figures = {"cold_ms": round(cold, 4), "warm_ms": round(warm, 4)}
-    return {"operation": name, **figures, "warm_per_second": round(1000 / warm)}
+def _measure(scheme: str, row: _Row, seconds: float) -> _Times:
+    cold = warm = _median(lambda: timed(row.run, *_fresh(row))[1], seconds)
+    if prepared := [subject.precompute() for subject in _fresh(row)]:
+        warm = _median(lambda: timed(row.run, *prepared)[1], seconds)
+    return _Times(scheme, row.name, round(cold, 4), round(warm, 4), round(1000 / warm))
 
 
-def _print(report: dict[str, Any]) -> None:
-    say("sm9 {version}, {engine} engine, {python}, {machine}".format(**report))
-    say()
+def _print_operations(results: list[_Times]) -> None:
     say(f"{'':<31}{'cold ms':>9}{'warm ms':>10}{'warm /s':>10}")
-    row = "{scheme} {operation:<27}{cold_ms:>9.3f}{warm_ms:>10.3f}{warm_per_second:>10,}"
-    for result in report["results"]:
-        say(row.format(**result))
+    for scheme, operation, cold, warm, rate in results:
+        say(f"{scheme} {operation:<27}{cold:>9.3f}{warm:>10.3f}{rate:>10,}")
+
+
+def _print_unit_costs(results: list[_Times]) -> None:
+    say(f"{'':<12}{'no table, ms':>14}{'with table, ms':>16}")
+    for _, operation, cold, warm, _ in results:
+        say(f"{operation:<12}{cold:>14.4f}{warm:>16.4f}")

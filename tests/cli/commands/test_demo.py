@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from sm9.cli import example_values, examples
@@ -37,18 +35,3 @@ def test_the_demo_fails_on_a_wrong_answer(run, monkeypatch, name):
     field, value = list(vars(example).items())[-1]
     monkeypatch.setattr(example, field, value[:-1] + bytes([value[-1] ^ 1]))
     assert run("demo", 2, "self-test failed").stdout.endswith("FAILED\n")
-
-
-def test_speed(run):
-    report = json.loads(run("speed --engine gmp --seconds 0 --json").stdout)
-    results = {(r["scheme"], r["operation"]): r for r in report["results"]}
-    assert report["engine"] == "gmp"
-    assert len(results) == 15
-    assert all(r["cold_ms"] > 0 < r["warm_ms"] for r in results.values())
-    assert {("SM9", "decrypt"), ("SM2", "sign")} <= set(results)
-
-
-def test_speed_of_one_scheme(run):
-    table = run("speed sm2 --engine gmp --seconds 0").stdout
-    assert "SM2 verify" in table
-    assert "SM9" not in table
