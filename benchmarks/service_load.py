@@ -24,7 +24,6 @@ from benchmarks.harness.timing import Timer, alternate, clock
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys, stranger
 from sm9.engines import ENGINE_NAMES
 from sm9.service import limits
-from sm9.service.work import warmup
 
 HOST = "127.0.0.1"
 PATIENCE = 120
@@ -310,8 +309,8 @@ def main(seconds: int, rounds: int, engine: str | None, only: tuple[str, ...]) -
     """
     keys, wanted, wrong = Keys(), only or MEASURES, 0
     with serving(keys, engine) as server:
-        sm9.use_engine(engine or warmup.usable_engines()[0])
-        facts = {**machine.describe(), "Engine": sm9.engines.chosen_name()}
+        sm9.use_engine(engine or "auto")
+        facts = {**machine.describe(), "Engine": sm9.current_engine()}
         click.echo("".join(f"- {name}: {fact}\n" for name, fact in facts.items()))
         if "idle" in wanted:
             _show(idle(server, keys, 40 * rounds))

@@ -55,6 +55,12 @@ def bearer(name="root"):
     return {"Authorization": f"Bearer {TOKENS[name]}"}
 
 
+def any_item(operation):
+    """An item that is well-formed, though its bytes mean nothing."""
+    required = [name for name, field in operation.item.model_fields.items() if field.is_required()]
+    return {name: 16 if name == "length" else "AAAA" for name in required}
+
+
 def head(route, length, token="root"):
     """The start of a request whose body has this length."""
     lines = f"Host: sm9\r\nAuthorization: Bearer {TOKENS[token]}\r\nContent-Length: {length}"

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from sm9 import sm2
 from sm9.cli import main
 from sm9.cli.commands.tokens import read_entries
 from sm9.service import server
@@ -59,6 +60,12 @@ def run(line, status=2, says=""):
         (f"{SIGNING} --encrypt-master encrypt.pem --exchange-master encrypt.pem", "also decrypt"),
         (f"{SIGNING} --access-log ./audit.jsonl", "--access-log must name a file of its own"),
         (f"{SIGNING} --access-log sign.pem", "--access-log must name a file of its own"),
+        (f"{SIGNING} --sign-master ./sign.pem", "'./sign.pem' repeats a master key"),
+        (
+            f"{SIGNING} --encrypt-master encrypt.pem --encrypt-master exchange.pem "
+            "--exchange-master exchange.pem",
+            "also decrypt",
+        ),
         (f"{SIGNING} --deny missing.txt", "'missing.txt'"),
         (f"{SIGNING} --tls-cert sign.pem", "together"),
         (f"{SIGNING} --tls-cert sign.pem --tls-key sign.pem", "a PEM certificate"),
@@ -237,6 +244,7 @@ from sm9.engines.native.jit import HostRunner
 load = HostRunner.load
 HostRunner.load = lambda *given: print("kernel", given[1], file=sys.stderr) or load(*given)
 """
+    device = sm2.PrivateKey.generate().public_key().to_pem().decode()
     counts = 1, 2, 16, 64, *[7] * 7, 1
 
     def each(route, items, **fields):
@@ -247,6 +255,8 @@ HostRunner.load = lambda *given: print("kernel", given[1], file=sys.stderr) or l
             texts = [{"message": "AA=="}] * count
             assert each("decrypt", each("encrypt", texts)) == texts
             assert each("verify", each("sign", texts), **texts[0]) == [{"valid": True}] * count
+            assert each("unseal", each("seal", texts)) == texts
+            assert statuses(each("extract-encrypt", [{"to": device}] * count)) == [200] * count
             starts = each("initiate", [{}] * count, peer=ALICE)
             replies = each("respond", [{"message": a["message"]} for a in starts], peer=ALICE)
             ends = each("finish", [{**b, "state": a["state"]} for a, b in zip(starts, replies)])
@@ -256,3 +266,25 @@ HostRunner.load = lambda *given: print("kernel", given[1], file=sys.stderr) or l
         early, _, late = running.log().partition("Listening")
     assert "kernel" in early
     assert "kernel" not in late
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+def test_an_unusable_gpu_stops_nothing(tmp_path, wanted):
+    before = f"""
+import os, sys, types
+from sm9 import EngineError
+from sm9.batch import dispatch
+
+def create():
+    raise EngineError("the GPU is out of order")
+
+sys.modules["sm9.engines.cuda"] = types.SimpleNamespace(create=create)
+sys.modules["sm9.engines.native"] = None
+os.environ["SM9_GPU"] = "{wanted:d}"
+dispatch._GPU_PAYS = 0
+"""
+    with serving(tmp_path, "--sign-master=sign.pem", before=before) as running:
+        for _ in range(2):
+            results = running.batch("sign", [{"identity": ALICE, "message": ""}] * 2)
+            assert statuses(results) == [200, 200]
+        assert running.log().count("out of order") == wanted

@@ -1,19 +1,23 @@
 """The JSON of each item and result. These classes also make the OpenAPI description."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, PlainValidator, WithJsonSchema
+from pydantic_core import core_schema
 
+from sm9.errors import Error, FormatError
 from sm9.formats.messages.sm9_messages import (
     CAPSULE_FORMATS,
     CIPHERTEXT_FORMATS,
     MODES,
     SIGNATURE_FORMATS,
 )
+from sm9.keys.sm2 import PublicKey
 from sm9.limits import IDENTITY_BYTES
 from sm9.protocols.sm9.encryption import MACS
 from sm9.service import limits
+from sm9.service.refusal import explain
 from sm9.service.values import read_bytes, read_identity
 
 _BASE64 = {"type": "string", "contentEncoding": "base64"}
@@ -31,32 +35,47 @@ _IDENTITY = {
 }
 
 
-def _one_of(words: Iterable[str]) -> Any:
-    return Literal[tuple(words)]
+def _one_of(words: Iterable[str]) -> GetPydanticSchema:
+    return GetPydanticSchema(lambda *_: core_schema.literal_schema(list(words)))
+
+
+def _read_public_key(value: object) -> PublicKey:
+    if not isinstance(value, str):
+        raise FormatError("expected an SM2 public key as text: PEM, hex or base64")
+    try:
+        return PublicKey.load(value)
+    except Error as error:
+        raise FormatError(explain(error)) from None
 
 
 Bytes = Annotated[bytes, PlainValidator(read_bytes), WithJsonSchema(_BASE64)]
 Identity = Annotated[bytes, PlainValidator(read_identity), WithJsonSchema(_IDENTITY)]
+Recipient = Annotated[
+    PublicKey, PlainValidator(_read_public_key), WithJsonSchema({"type": "string"})
+]
 Length = Annotated[int, Field(ge=1, le=limits.KEY_BYTES, description="The key's size in bytes.")]
 Base64 = Annotated[str, WithJsonSchema(_BASE64)]
-SignatureFormat: Any = _one_of(SIGNATURE_FORMATS)
-CiphertextFormat: Any = _one_of(CIPHERTEXT_FORMATS)
-CapsuleFormat: Any = _one_of(CAPSULE_FORMATS)
-Mode: Any = _one_of(MODES)
-Mac: Any = _one_of(MACS)
+SignatureFormat = Annotated[str, _one_of(SIGNATURE_FORMATS)]
+CiphertextFormat = Annotated[str, _one_of(CIPHERTEXT_FORMATS)]
+CapsuleFormat = Annotated[str, _one_of(CAPSULE_FORMATS)]
+Mode = Annotated[str, _one_of(MODES)]
+Mac = Annotated[str, _one_of(MACS)]
 
 
 class Item(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", hide_input_in_errors=True)
 
     identity: Identity
+    master: str | None = Field(
+        None, description="A master key's fingerprint. An earlier key only verifies and opens."
+    )
 
     def __repr_args__(self) -> tuple[()]:
         return ()
 
 
 class Extract(Item):
-    pass
+    to: Recipient | None = Field(None, description="An SM2 public key: PEM, hex or base64.")
 
 
 class Sign(Item):
@@ -69,6 +88,16 @@ class Verify(Item):
     signature: Bytes
 
 
+class Seal(Item):
+    message: Bytes
+    associated_data: Bytes = b""
+
+
+class Unseal(Item):
+    sealed: Bytes
+    associated_data: Bytes = b""
+
+
 class Encrypt(Item):
     message: Bytes
     mode: Mode = "xor"
@@ -79,6 +108,9 @@ class Encrypt(Item):
 class Decrypt(Item):
     ciphertext: Bytes
     mode: Mode | None = Field(None, description="Names a raw ciphertext's mode; pins a DER one's.")
+    length: int | None = Field(
+        None, ge=0, le=limits.BODY_BYTES, description="Pins the message's size in bytes."
+    )
 
 
 class Encapsulate(Item):
@@ -119,6 +151,14 @@ class UserKey(Result):
     raw: Base64
 
 
+class WrappedKey(Result):
+    wrapped: str = Field(description="A file's text, which only the receiver's SM2 key opens.")
+
+
+class Sealed(Result):
+    sealed: Base64
+
+
 class Signature(Result):
     signature: Base64
 
@@ -133,6 +173,10 @@ class Ciphertext(Result):
 
 class Plaintext(Result):
     message: Base64
+
+
+class DoubtfulPlaintext(Plaintext):
+    warning: str = Field(description="Why the message may be wrong, and what to send next time.")
 
 
 class SharedKey(Result):
@@ -170,6 +214,12 @@ class MasterPublicKey(Result):
     raw: Base64
     fingerprint: str
     hid: int
+
+
+class MasterPublicKeys(MasterPublicKey):
+    """The current key of a scheme."""
+
+    earlier: list[MasterPublicKey]
 
 
 class Health(Result):

@@ -5,11 +5,13 @@ import gc
 import signal
 import socket
 import sys
-from collections.abc import Callable, Mapping
-from typing import Any
+import warnings
+from collections.abc import Callable
 
 from starlette.types import ASGIApp
 
+import sm9
+from sm9.formats.messages.sm9_messages import ONE_BLOCK
 from sm9.service import limits
 from sm9.service.access.access_log import AccessLog
 from sm9.service.access.audit import AuditLog
@@ -19,8 +21,7 @@ from sm9.service.http.connections import Server
 from sm9.service.http.linger import lingering
 from sm9.service.http.listener import Tls
 from sm9.service.metrics import Metrics
-from sm9.service.work import warmup
-from sm9.service.work.centre import Centre
+from sm9.service.work.centre import Centres
 from sm9.service.work.queues import Dispatcher
 from sm9.service.work.runner import Runner
 
@@ -30,21 +31,22 @@ _SWITCH_SECONDS = 0.0002
 
 
 def prepare(
-    masters: Mapping[str, tuple[Any, int]],
+    centres: Centres,
     gate: Gate,
     audit: AuditLog | None,
     queue_size: int,
     note: Callable[[str], None],
 ) -> ASGIApp:
-    """Return the warm application for each scheme's (master key, hid)."""
-    names = warmup.usable_engines()
-    centres = {scheme: Centre(key, hid, names[0]) for scheme, (key, hid) in masters.items()}
-    for name in names:
-        if name != "gmp":
-            note(f"Preparing the {name} engine; the first time, this compiles it.")
-            warmup.warm(name)
-    runner = Runner(centres, names[0], audit, Metrics())
-    return lingering(create_app(Dispatcher(runner, queue_size), gate))
+    """Return the application, with the engine tested and compiled."""
+    if (engine := sm9.current_engine()) != "gmp":
+        note(f"Preparing the {engine} engine; the first time, this compiles it.")
+    sm9.self_test()
+    if sm9.current_engine() != "gmp":  # There tables are slow to build, so they are left to use.
+        for current, *_ in centres.values():
+            current.precompute()
+    warnings.filterwarnings("ignore", ONE_BLOCK)  # The client is told instead.
+    dispatcher = Dispatcher(Runner(audit, gate.log, Metrics()), queue_size)
+    return lingering(create_app(centres, dispatcher, gate))
 
 
 def run(

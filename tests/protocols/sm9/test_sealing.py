@@ -59,10 +59,15 @@ def test_decapsulating_its_capsule_does_not_open_it():
         assert opened != b"a sealed value"
 
 
-@pytest.mark.parametrize("other", [b"", SEALED.hex().encode(), PUBLIC.encrypt("Bob", b"m")])
+@pytest.mark.parametrize("other", [b"", PUBLIC.encrypt("Bob", b"m")])
 def test_what_is_not_a_sealed_value_is_called_that(other):
     with pytest.raises(sm9.DecryptionError, match="not a sealed value"):
         BOB.unseal(other)
+
+
+def test_text_is_named():
+    with pytest.raises(sm9.DecryptionError, match="hex or base64 text"):
+        BOB.unseal(SEALED.hex().encode())
 
 
 def test_an_identity_with_no_key_is_refused():

@@ -9,7 +9,17 @@ import pytest
 
 from sm9.service import limits
 from sm9.service.access.access_log import AccessLog, Event
-from tests.service.support import ALICE, EVERY_MASTER, TOKENS, serving, statuses, until
+from tests.service.support import (
+    ALICE,
+    BOB,
+    EVERY_MASTER,
+    MASTERS,
+    TOKENS,
+    refused,
+    serving,
+    statuses,
+    until,
+)
 
 LOGGING = *EVERY_MASTER, "--engine=gmp", "--access-log=access.jsonl"
 NOTHING = dict.fromkeys(["token", "client", "operation", "identity", "master", "reason"])
@@ -49,6 +59,50 @@ def test_every_401_and_403_is_recorded_with_no_secret(server):
         {**mailer, "operation": "sign", **uncovered},
     ]
     assert os.name == "nt" or (server.folder / "access.jsonl").stat().st_mode & 0o077 == 0
+
+
+def test_each_use_of_a_key_is_recorded_and_nothing_else(server):
+    text = {"identity": ALICE, "message": "U0VDUkVU"}
+    signed = server.batch("sign", [text, {**text, "identity": {"base64": "/w=="}}, text])[0]
+    server.call("verify", **text, **signed)
+    server.call("extract-encrypt", identity=ALICE)
+    server.call("unseal", identity=ALICE, **server.call("seal", **text))
+    server.post("decrypt", identity=BOB, **server.call("encrypt", **text))
+    capsule = server.call("encapsulate", identity=ALICE, length=1)["capsule"]
+    server.call("decapsulate", identity=ALICE, length=1, capsule=capsule)
+    a = server.call("initiate", identity=ALICE, peer=BOB)
+    b = server.call("respond", identity=BOB, peer=ALICE, message=a["message"])
+    server.call("finish", identity=ALICE, **{**b, "state": a["state"]})
+    server.call("confirm", identity=BOB, state=b["state"], confirmation=None)
+
+    def use(operation, scheme, identity=ALICE, **rest):
+        known = {"operation": operation, "identity": identity, "token": "root", "status": 200}
+        return {**LOCAL, **known, "master": MASTERS[scheme].fingerprint(), **rest}
+
+    assert server.records("access.jsonl") == [
+        use("sign", "sign", count=2),
+        use("sign", "sign", {"base64": "/w=="}),
+        use("unseal", "encrypt"),
+        use("decrypt", "encrypt", BOB, status=422),
+        use("decapsulate", "encrypt"),
+        use("initiate", "exchange"),
+        use("respond", "exchange", BOB),
+        use("finish", "exchange"),
+        use("confirm", "exchange", BOB),
+    ]
+
+
+def test_no_key_is_used_unless_that_is_recorded(server):
+    path, text = server.folder / "access.jsonl", {"identity": ALICE, "message": "AA=="}
+    path.mkdir()
+    try:
+        for _ in range(2):
+            refused(server.post("sign", **text), 503, "access log")
+            server.call("encrypt", **text)
+    finally:
+        path.rmdir()
+    assert server.log().count("cannot write the access log") == 1
+    server.call("sign", **text)
 
 
 def read(path):

@@ -12,7 +12,7 @@ from sm9.service.access import tokens
 from sm9.service.access.gate import Gate
 from sm9.service.refusal import Refusal
 from sm9.service.work.operations import OPERATIONS
-from tests.service.support import EVERY_MASTER, b64, refused, serving, statuses
+from tests.service.support import EVERY_MASTER, any_item, b64, refused, serving, statuses
 
 SCOPES = [scope for scope in tokens.SCOPES if scope != "metrics"]
 # On the last day of 2027: long ago, the one before, the current, the next, the one after.
@@ -83,8 +83,7 @@ def server(tmp_path_factory):
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
 def test_a_denied_name_is_refused_on_every_route_and_in_every_period(server, operation):
-    required = [name for name, field in operation.item.model_fields.items() if field.is_required()]
-    item = {name: 16 if name == "length" else "AAAA" for name in required}
+    item = any_item(operation)
     denied = ["dev-1", {"base64": b64(b"dev-1")}, "dev-1|2027", "dev-1|1999-01", "dev-2|2027-12"]
     others = ["dev-10", "dev-2", "dev-2|2028-01"]
     for field in {"identity", "peer"} & item.keys():

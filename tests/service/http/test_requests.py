@@ -6,6 +6,7 @@ import json
 import jsonschema
 import pytest
 
+from sm9 import sm2
 from sm9.service import limits
 from sm9.service.work.operations import OPERATIONS
 from tests.service.support import ALICE, BOB, PATIENCE, b64, bearer, refused, statuses
@@ -149,8 +150,10 @@ def test_the_description_is_true_of_every_route(server):
     scopes = {operation.name: operation.scope for operation in OPERATIONS}
     for scheme in "sign", "encrypt", "exchange":
         call(f"extract-{scheme}", identity={"base64": b64(b"\xff")})
+    call("extract-sign", identity=BOB, to=sm2.PrivateKey.generate().public_key().to_pem().decode())
     call("verify", **GOOD, **call("sign", **GOOD, format="raw"))
     call("decrypt", identity=ALICE, mode=None, **call("encrypt", **GOOD))
+    call("unseal", identity=ALICE, **call("seal", **GOOD))
     capsule = call("encapsulate", identity=BOB, length=8)["capsule"]
     call("decapsulate", identity=BOB, length=8, capsule=capsule)
     a = call("initiate", identity=ALICE, peer=BOB)

@@ -1,9 +1,14 @@
 """Each route against the library."""
 
+import io
+import json
+
 import pytest
 
 import sm9
-from tests.service.support import ALICE, BOB, MASTERS, b64, refused, statuses, unb64
+from sm9 import sm2, sm3
+from sm9.service.work.operations import OPERATIONS
+from tests.service.support import ALICE, BOB, MASTERS, b64, bearer, refused, statuses, unb64
 
 SIGN, ENCRYPT = MASTERS["sign"], MASTERS["encrypt"]
 
@@ -66,6 +71,126 @@ def test_encryption(server, layout):
         "message": "aGVsbG8="
     }
     refused(server.post("decrypt", identity=ALICE, ciphertext=made), 422, "decryption failed")
+
+
+def test_a_pinned_length_refuses_a_ciphertext_that_was_cut_short(server):
+    # K2 follows K1 in one stream, so known plaintext at the end gives the MAC key of a shorter C2.
+    whole = ENCRYPT.public_key().encrypt(BOB, b"pin:1234" + bytes(32), format="raw")
+    c1, c2, k2 = whole[:64], whole[96:104], whole[104:]
+    cut = {"identity": BOB, "ciphertext": b64(c1 + sm3.new(c2 + k2).digest() + c2)}
+    pins = {"mode": "xor", "length": 40}
+    items = [cut, {**cut, **pins}, {**cut, **pins, "ciphertext": b64(whole)}, {**cut, "length": -1}]
+    results = server.batch("decrypt", items)
+    assert statuses(results) == [200, 422, 200, 400]
+    assert unb64(results[0]["message"]) == b"pin:1234"
+
+
+def test_a_guessed_mode_comes_with_a_warning(server):
+    ciphertext = ENCRYPT.public_key().encrypt(BOB, b"hello", mode="sm4-ecb", format="raw")
+    item = {"identity": BOB, "ciphertext": b64(ciphertext)}
+    guessed, told = server.batch("decrypt", [item, {**item, "mode": "sm4-ecb"}])
+    assert "give the mode" in guessed["warning"]
+    assert told == {"message": b64(b"hello")}
+    assert "16 bytes" not in server.log()
+
+
+def test_sealing(server):
+    made = server.call("seal", identity=BOB, message="", associated_data=b64(b"row 7"))["sealed"]
+    assert ENCRYPT.extract(BOB).unseal(unb64(made), b"row 7") == b""
+    theirs = b64(ENCRYPT.public_key().seal(ALICE, b"hello"))
+    items = [
+        {"identity": BOB, "sealed": made, "associated_data": b64(b"row 7")},
+        {"identity": ALICE, "sealed": theirs},
+        {"identity": BOB, "sealed": made, "associated_data": b64(b"row 8")},
+        {"identity": BOB, "sealed": theirs},
+    ]
+    results = server.batch("unseal", items)
+    assert results[:2] == [{"message": ""}, {"message": b64(b"hello")}]
+    assert statuses(results[2:]) == [422, 422]
+
+
+@pytest.mark.parametrize(
+    ("route", "field", "rest"),
+    [
+        ("decrypt", "ciphertext", {}),
+        ("unseal", "sealed", {}),
+        ("decapsulate", "capsule", {"length": 32}),
+        ("verify", "signature", {"message": ""}),
+    ],
+)
+def test_an_envelope_and_doubly_encoded_bytes_are_named(server, route, field, rest):
+    envelope = io.BytesIO()
+    sm9.encrypt_stream(ENCRYPT.public_key(), BOB, io.BytesIO(b"hello"), envelope)
+    response = server.post(route, identity=BOB, **{field: b64(envelope.getvalue())}, **rest)
+    refused(response, 422, "is an envelope")
+    refused(response, 422, "use `sm9 decrypt`")
+    text = ENCRYPT.public_key().encrypt(BOB, b"hello").hex().encode()
+    refused(server.post(route, identity=BOB, **{field: b64(text)}, **rest), 422, "bytes themselves")
+
+
+@pytest.mark.parametrize("scheme", MASTERS)
+def test_wrapped_and_plain_keys_share_a_batch(server, scheme):
+    devices = [sm2.PrivateKey.generate() for _ in range(3)]
+    a, b, c = (device.public_key() for device in devices)
+    spellings = [a.to_pem().decode(), None, b.to_bytes().hex(), "00", b64(c.to_der())]
+    items = [{"identity": f"dev-{n}", "to": to} for n, to in enumerate(spellings)]
+    results = server.batch(f"extract-{scheme}", items)
+    assert statuses(results) == [200, 200, 200, 400, 200]
+    assert sm9.load_key(results[1]["pem"]) == MASTERS[scheme].extract("dev-1")
+    for n, device in zip((0, 2, 4), devices):
+        assert list(results[n]) == ["wrapped"]
+        key = sm9.load_key(results[n]["wrapped"], unwrap=device)
+        assert (key, key.identity) == (MASTERS[scheme].extract(f"dev-{n}"), b"dev-%d" % n)
+    recorded = [record.get("to") for record in server.records("audit.jsonl")[-4:]]
+    assert recorded == [a.fingerprint(), None, b.fingerprint(), c.fingerprint()]
+
+
+def test_only_an_sm2_public_key_will_do_for_wrapping(server):
+    private = sm2.PrivateKey.generate()
+    pems = private.to_pem(), private.to_pem("sesame"), ENCRYPT.public_key().to_pem()
+    for to in *(pem.decode() for pem in pems), "", "\ud800", 7, "04" + "01" * 64:
+        body = json.dumps({"identity": BOB, "to": to})
+        response = server.http.post("/v1/extract-sign", content=body, headers=bearer())
+        refused(response, 400, "to: ")
+        assert pems[0].decode().splitlines()[1] not in response.text
+
+
+def test_a_token_may_be_limited_to_wrapped_keys(server):
+    to = sm2.PrivateKey.generate().public_key().to_pem().decode()
+    items = [{"identity": "dev-1", **rest} for rest in ({}, {"to": None}, {"to": to})]
+    for scheme in MASTERS:
+        assert statuses(server.batch(f"extract-{scheme}", items, "enrol")) == [403, 403, 200]
+
+
+def test_any_mix_of_identities_is_one_call_with_each_one_s_own_key(server):
+    names = [f"user{n}" for n in range(9)]
+
+    def each(route, items):
+        calls = f'sm9_batch_size_count{{engine="gmp",operation="{route}"}}'
+        before = server.metric(calls)
+        results = server.batch(route, [{"identity": n, **item} for n, item in zip(names, items)])
+        assert server.metric(calls) == before + 1
+        assert statuses(results) == [200] * len(names)
+        unseen.discard(route)
+        return results
+
+    unseen = {operation.name for operation in OPERATIONS if not operation.issues_keys}
+    texts = [{"message": b64(name.encode())} for name in names]
+    each("verify", [text | signed for text, signed in zip(texts, each("sign", texts))])
+    assert each("decrypt", each("encrypt", texts)) == each("unseal", each("seal", texts)) == texts
+    made = each("encapsulate", [{"length": 16}] * 9)
+    opened = each("decapsulate", [{"length": 16, "capsule": r.pop("capsule")} for r in made])
+    assert opened == made
+    peers = [{"peer": name} for name in reversed(names)]
+    starts = each("initiate", peers)
+    replies = each("respond", [p | {"message": a["message"]} for p, a in zip(peers, starts[::-1])])
+    ends = each("finish", [b | {"state": a["state"]} for a, b in zip(starts, replies[::-1])])
+    last = [
+        {"state": b["state"], "confirmation": a["confirmation"]}
+        for a, b in zip(ends[::-1], replies)
+    ]
+    assert [r["key"] for r in each("confirm", last)] == [r["key"] for r in ends[::-1]]
+    assert not unseen
 
 
 def test_encapsulation(server):

@@ -12,7 +12,7 @@ from sm9.service.work.centre import Centre
 from tests.service.support import ALICE, BOB, MASTERS, b64, refused, serving, statuses, unb64
 
 MASTER = MASTERS["exchange"]
-CENTRE = Centre(MASTER, 3, "gmp")
+CENTRE = Centre(MASTER, MASTER.public_key(), 3)
 ENTRY = tokens.read_entry(tokens.generate("any", {})[1])
 
 
@@ -74,18 +74,18 @@ def test_confirmation_is_skipped_only_by_an_explicit_null(server):
 
 
 def test_a_state_shows_no_secret():
-    alice = CENTRE.user_key(ALICE.encode()).initiate(BOB)
-    bob = CENTRE.user_key(BOB.encode()).respond(alice.message, ALICE)
+    alice = CENTRE.key_of(ALICE.encode()).initiate(BOB)
+    bob = CENTRE.key_of(BOB.encode()).respond(alice.message, ALICE)
     hidden = alice._state[0].secret, bob._state[0].key, bob._state[0].from_initiator
     sealed = states.seal(CENTRE, ENTRY, alice) + states.seal(CENTRE, ENTRY, bob)
     assert not any(secret[:8] in sealed for secret in hidden)
 
 
 def test_a_state_expires_and_needs_its_master_key(monkeypatch):
-    key = CENTRE.user_key(ALICE.encode())
+    key, other = CENTRE.key_of(ALICE.encode()), MASTERS["encrypt"]
     state = states.seal(CENTRE, ENTRY, key.initiate(BOB))
     with pytest.raises(sm9.KeyExchangeError, match="master key"):
-        states.resume_initiator(Centre(MASTERS["encrypt"], 3, "gmp"), ENTRY, key, state)
+        states.resume_initiator(Centre(other, other.public_key(), 3), ENTRY, key, state)
     later = time.time() + limits.STATE_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
     with pytest.raises(sm9.KeyExchangeError, match="seconds old"):

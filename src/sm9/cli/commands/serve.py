@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -18,10 +18,11 @@ from sm9.cli.terminal import note
 from sm9.service import limits
 from sm9.service.access.access_log import AccessLog
 from sm9.service.access.audit import AuditLog
-from sm9.service.access.gate import Gate
 from sm9.service.access.tokens import Entry
+from sm9.service.work.centre import AnyCentre, Centre, Centres
 
 if TYPE_CHECKING:
+    from sm9.service.access.gate import Gate
     from sm9.service.http.listener import Tls
 
 _EXAMPLE = """
@@ -31,13 +32,36 @@ sm9 serve --sign-master master.pem --tokens tokens.jsonl
 """
 
 
+_Master = sm9.SignMasterKey | sm9.EncryptMasterKey
 _LOG_FILE = click.Path(dir_okay=False, readable=False)
 
 
+class _Given(NamedTuple):
+    sign_master: tuple[str, ...]
+    encrypt_master: tuple[str, ...]
+    exchange_master: tuple[str, ...]
+    exchange_hid: int
+    password_file: str | None
+    tokens: str
+    deny: str | None
+    audit_log: str | None
+    access_log: str | None
+    host: str
+    port: int
+    tls_cert: str | None
+    tls_key: str | None
+    allow_plain_http: bool
+    queue_size: int
+
+
 @command(_EXAMPLE)
-@options.input_file("--sign-master", "The master key for signatures.")
-@options.input_file("--encrypt-master", "The master key for encryption and key encapsulation.")
-@options.input_file("--exchange-master", "The encryption master key for key exchange.")
+@options.input_file("--sign-master", "The master key for signatures.", multiple=True)
+@options.input_file(
+    "--encrypt-master", "The master key for encryption and key encapsulation.", multiple=True
+)
+@options.input_file(
+    "--exchange-master", "The encryption master key for key exchange.", multiple=True
+)
 @click.option(
     "--exchange-hid",
     type=click.IntRange(0, 255),
@@ -48,7 +72,7 @@ _LOG_FILE = click.Path(dir_okay=False, readable=False)
 )
 @options.password_file
 @options.input_file("--tokens", "The tokens' hashes and scopes, from `sm9 token`.", required=True)
-@options.input_file("--deny", "A list of identities to refuse, in every period too.")
+@options.deny
 @click.option(
     "--audit-log",
     type=_LOG_FILE,
@@ -81,39 +105,40 @@ _LOG_FILE = click.Path(dir_okay=False, readable=False)
     metavar="N",
     help="The waiting items at which an algorithm answers 429.",
 )
-def serve(**given: Any) -> None:
+def serve(**given: object) -> None:
     """Offer SM9 as JSON over HTTP, so that applications need hold no keys.
 
-    Give a master key for each scheme to serve. /openapi.json describes the routes. SIGHUP
-    reloads the tokens, the deny list and the TLS certificate. SIGTERM or Ctrl-C stops the server
-    once it has answered the requests that it accepted.
+    Give a master key for each scheme to serve. Repeat its option for earlier master keys, which
+    only verify and open. /openapi.json describes the routes.
+
+    SIGHUP reloads the tokens, the deny list and the TLS certificate. SIGTERM or Ctrl-C stops the
+    server once it has answered the requests that it accepted.
     """
     with reloading.on_hangup() as reload:
-        _serve(given, reload)
+        _serve(_Given._make(given[name] for name in _Given._fields), reload)
 
 
-def _serve(given: dict[str, Any], reload: Callable[[list[reloading.Part]], None]) -> None:
+def _serve(given: _Given, reload: Callable[[list[reloading.Part]], None]) -> None:
     try:
         from sm9.service import server
+        from sm9.service.access.gate import Gate
         from sm9.service.http import listener
     except ModuleNotFoundError as error:
         raise Failure(
             f'the service needs the package {error.name}: install sm9 with its "service" extra, '
             'as in pip install ".[service]"'
         ) from None
-    tls = _tls(given["tls_cert"], given["tls_key"])
-    entries = read_entries(given["tokens"])
+    tls = _tls(given.tls_cert, given.tls_key)
+    entries = read_entries(given.tokens)
     if not entries:
-        raise Failure(f"{show_path(given['tokens'])} holds no token; add one with `sm9 token`")
-    denied = read_deny_list(given["deny"])
-    with listener.bind(
-        given["host"], given["port"], bool(tls or given["allow_plain_http"])
-    ) as port:
-        masters = _masters(given)
-        _check_audited(entries, given["audit_log"])
-        audit, access = _logs(given["audit_log"], given["access_log"])
+        raise Failure(f"{show_path(given.tokens)} holds no token; add one with `sm9 token`")
+    denied = read_deny_list(given.deny)
+    with listener.bind(given.host, given.port, bool(tls or given.allow_plain_http)) as port:
+        centres = _centres(given)
+        _check_audited(entries, given.audit_log)
+        audit, access = _logs(given.audit_log, given.access_log)
         gate = Gate(entries, denied, access)
-        app = server.prepare(masters, gate, audit, given["queue_size"], note)
+        app = server.prepare(centres, gate, audit, given.queue_size, note)
         reload(_reloadable(given, gate, tls))
         server.run(app, port, tls, access, lambda: note(f"Listening on {listener.url(port, tls)}"))
 
@@ -128,27 +153,33 @@ def _tls(certificate: str | None, key: str | None) -> "Tls | None":
     return Tls(certificate, key)
 
 
-def _masters(given: dict[str, Any]) -> dict[str, tuple[Any, int]]:
-    """Load each scheme's master key, and pair it with its hid."""
-    schemes: dict[str, tuple[Any, int]] = {
-        "sign": (sm9.SignMasterKey, 1),
-        "encrypt": (sm9.EncryptMasterKey, 3),
-        "exchange": (sm9.EncryptMasterKey, given["exchange_hid"]),
+def _centres(given: _Given) -> Centres:
+    """Load each scheme's master keys."""
+    passwords = Passwords(given.password_file)
+
+    def load(loader: Callable[..., _Master], paths: tuple[str, ...], hid: int) -> list[AnyCentre]:
+        loaded: dict[str, AnyCentre] = {}
+        for path in paths:
+            master = keys.load(loader, path, passwords)
+            centre: AnyCentre = Centre(master, master.public_key(), hid)
+            if loaded.setdefault(centre.fingerprint, centre) is not centre:
+                raise Failure(f"{show_path(path)} repeats a master key; check which file was given")
+        return list(loaded.values())
+
+    centres = {
+        "sign": load(sm9.SignMasterKey.load, given.sign_master, 1),
+        "encrypt": load(sm9.EncryptMasterKey.load, given.encrypt_master, 3),
+        "exchange": load(sm9.EncryptMasterKey.load, given.exchange_master, given.exchange_hid),
     }
-    passwords = Passwords(given["password_file"])
-    masters = {
-        scheme: (keys.load(cls.load, path, passwords), hid)
-        for scheme, (cls, hid) in schemes.items()
-        if (path := given[f"{scheme}_master"]) is not None
-    }
-    if not masters:
+    if not any(centres.values()):
         raise click.UsageError("give --sign-master, --encrypt-master or --exchange-master.")
-    if "exchange" in masters and masters["exchange"] == masters.get("encrypt"):
+    decrypting = {(centre.fingerprint, centre.hid) for centre in centres["encrypt"]}
+    if any((centre.fingerprint, centre.hid) in decrypting for centre in centres["exchange"]):
         raise Failure(
             "with one master key and one hid, an exchange key would also decrypt; "
             "give --exchange-master a key of its own, or give --exchange-hid 2"
         )
-    return masters
+    return {scheme: loaded for scheme, loaded in centres.items() if loaded}
 
 
 def _check_audited(entries: list[Entry], audit_path: str | None) -> None:
@@ -167,16 +198,16 @@ def _logs(audit: str | None, access: str | None) -> tuple[AuditLog | None, Acces
     return logs
 
 
-def _reloadable(given: dict[str, Any], gate: Gate, tls: "Tls | None") -> list[reloading.Part]:
+def _reloadable(given: _Given, gate: "Gate", tls: "Tls | None") -> list[reloading.Part]:
     def load_tokens() -> None:
-        entries = read_entries(given["tokens"])  # None may be left, if the last was revoked.
-        _check_audited(entries, given["audit_log"])
+        entries = read_entries(given.tokens)  # None may be left, if the last was revoked.
+        _check_audited(entries, given.audit_log)
         gate.entries = entries
 
     def load_deny_list() -> None:
-        gate.denied = read_deny_list(given["deny"])
+        gate.denied = read_deny_list(given.deny)
 
     # The deny list comes first, so that no new token meets the old list.
-    parts = [reloading.Part("deny list", [given["deny"]], load_deny_list)] if given["deny"] else []
-    parts.append(reloading.Part("tokens", [given["tokens"]], load_tokens))
+    parts = [reloading.Part("deny list", [given.deny], load_deny_list)] if given.deny else []
+    parts.append(reloading.Part("tokens", [given.tokens], load_tokens))
     return parts + ([reloading.Part("TLS certificate", tls.paths, tls.load)] if tls else [])

@@ -12,6 +12,7 @@ from sm9.curves.encoding import decode_point, encode_point
 from sm9.curves.parameters import G1
 from sm9.engines.interface import IDENTITY, Base, Column, Engine
 from sm9.errors import DecryptionError, Error, FormatError
+from sm9.formats import refusals
 from sm9.protocols.columns import each, on_valid
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Operation, Rows
@@ -73,9 +74,10 @@ def _failure() -> DecryptionError:
 def _read(row: tuple[Receiver, Sealed]) -> tuple[Receiver, bytes, Sealed]:
     key, (sealed, bound) = row
     if sealed[:1] != _VERSION:
+        if known := refusals.named(sealed):
+            raise DecryptionError(known.cause, step=known.step)
         raise DecryptionError(
-            "this is not a sealed value, which starts with the byte 01; decode hex or base64 text "
-            "first, and give a ciphertext to decrypt and an envelope to decrypt_stream"
+            "this is not a sealed value, which starts with the byte 01; a ciphertext needs decrypt"
         )
     if len(sealed) < _HEAD_BYTES + _TAG_BYTES:
         raise _failure()

@@ -1,14 +1,10 @@
 """The record of who was issued which identity's key."""
 
-import logging
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sm9.service.access import line_files
-from sm9.service.refusal import Refusal
 from sm9.service.values import write_identity
-
-_log = logging.getLogger("sm9.service")
 
 
 class Issue(NamedTuple):
@@ -48,12 +44,3 @@ class AuditLog:
             for issue in issues
         )
         line_files.append(self._path, lines, sync=True)
-
-    def record(self, events: Iterable[dict[str, Any]]) -> None:
-        """Return once the events are on disk, or raise a Refusal."""
-        lines = line_files.encode({"time": line_files.now(), **event} for event in events)
-        try:
-            line_files.append(self._path, lines, sync=True)
-        except OSError as error:
-            _log.error("cannot write the audit log, so keys are withheld: %s", error)
-            raise Refusal(503, "the audit log cannot be written, so no key is issued") from None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sm9.formats.centre.identities import DenyList
 from sm9.service.access import tokens
 from sm9.service.access.access_log import AccessLog, Event
+from sm9.service.messages import Extract, Initiate, Item
 from sm9.service.refusal import Refusal
 
 
@@ -37,12 +38,17 @@ class Gate:
         self.record([Event(refusal.status, name, client, operation, reason=str(refusal))])
         raise refusal
 
-    def check(self, token: tokens.Entry, scope: str, identity: bytes, peer: bytes | None) -> None:
-        """Raise a 403 unless a token may name this identity, and this peer."""
-        token.check(scope, identity)
-        for role, name in ("identity", identity), ("peer", peer):
-            if name is not None and name in self.denied:
-                raise Refusal(403, f"this {role} is on the deny list")
+    def check(self, token: tokens.Entry, scope: str, item: Item) -> None:
+        """Raise a 403 unless a token may ask for an item."""
+        token.check(scope, item.identity)
+        if item.identity in self.denied:
+            raise Refusal(403, "this identity is on the deny list")
+        if isinstance(item, Initiate) and item.peer in self.denied:
+            raise Refusal(403, "this peer is on the deny list")
+        if token.wrapped_only and isinstance(item, Extract) and item.to is None:
+            raise Refusal(
+                403, "this token extracts only wrapped keys; give an SM2 public key as to"
+            )
 
     def record(self, refusals: Iterable[Event]) -> None:
         if self.log is not None:

@@ -20,10 +20,11 @@ METRICS_SCOPE = "metrics"
 SCOPES = (
     *EXTRACTION_SCOPES,
     *("sign", "verify", "encrypt", "decrypt", "encapsulate", "decapsulate", "exchange"),
+    *("seal", "unseal"),
     METRICS_SCOPE,
 )
 # These only read what was made before, so they may reach an earlier period or master key.
-READING_SCOPES = ("verify", "decrypt", "decapsulate")
+READING_SCOPES = ("verify", "decrypt", "decapsulate", "unseal")
 
 _REQUIRED_FIELDS = {"name", "sha256", "allow"}
 _FIELDS = {*_REQUIRED_FIELDS, "period", "wrapped_only"}

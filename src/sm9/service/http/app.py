@@ -1,8 +1,7 @@
 """The routes."""
 
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+from collections.abc import Sequence
 
 import prometheus_client
 from fastapi import FastAPI, Request, Response
@@ -12,21 +11,17 @@ import sm9
 from sm9.service.access.gate import Gate
 from sm9.service.access.tokens import METRICS_SCOPE
 from sm9.service.http import admission, description, parsing, responses
-from sm9.service.messages import Health, MasterPublicKey
+from sm9.service.http.description import Handler
+from sm9.service.messages import Health, MasterPublicKey, MasterPublicKeys
 from sm9.service.metrics import Metrics
 from sm9.service.refusal import Refusal
 from sm9.service.values import write_bytes
-from sm9.service.work.centre import Centre
+from sm9.service.work.centre import AnyCentre, Centres
 from sm9.service.work.operations import OPERATIONS
 from sm9.service.work.queues import Dispatcher, Items, Queue
 
-Handler = Callable[[Request], Awaitable[Response]]
 
-# FastAPI would otherwise report requests to any collector that the environment names.
-_NO_TELEMETRY: Any = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False)
-
-
-def create_app(dispatcher: Dispatcher, gate: Gate) -> FastAPI:
+def create_app(centres: Centres, dispatcher: Dispatcher, gate: Gate) -> FastAPI:
     """Offer the operations of each scheme that has a master key."""
     app = FastAPI(
         title="sm9",
@@ -35,42 +30,41 @@ def create_app(dispatcher: Dispatcher, gate: Gate) -> FastAPI:
         openapi_url=None,
         redirect_slashes=False,
         exception_handlers={HTTPException: _no_route},
-        telemetry=_NO_TELEMETRY,
+        # FastAPI would otherwise report requests to any collector that the environment names.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    centres, metrics = dispatcher.runner.centres, dispatcher.runner.metrics
+    metrics = dispatcher.runner.metrics
     operations = [operation for operation in OPERATIONS if operation.scheme in centres]
     for operation in operations:
         queue = Queue(dispatcher, operation)
-        for many, prefix in (False, "/v1/"), (True, "/v1/batch/"):
-            add = app.post(prefix + operation.name, **description.of_operation(operation, many))
-            add(_operation(queue, many, gate, metrics))
+        for many in False, True:
+            handler = _operation(queue, centres[operation.scheme], many, gate, metrics)
+            description.add_operation(app, operation, many, handler)
     app.get(
         "/v1/keys",
         operation_id="keys",
-        summary="The master public key of each scheme served: sign, encrypt, exchange",
-        response_model=dict[str, MasterPublicKey],
-    )(_constant(_public_keys(centres)))
+        summary="The master public keys of each scheme served: sign, encrypt, exchange",
+        response_model=dict[str, MasterPublicKeys],
+    )(_constant({scheme: _public_keys(keys) for scheme, keys in centres.items()}))
     app.get("/health", operation_id="health", summary="Readiness", response_model=Health)(
         _constant(Health(status="ok"))
     )
-    app.get(
-        "/metrics",
-        operation_id="metrics",
-        summary="Prometheus metrics",
-        **description.of_metrics(),
-    )(_metrics(gate, metrics))
+    description.add_metrics(app, _metrics(gate, metrics))
     app.add_route("/openapi.json", _constant(description.complete(app, operations)))
     return app
 
 
-def _operation(queue: Queue, many: bool, gate: Gate, metrics: Metrics) -> Handler:
+def _operation(
+    queue: Queue, centres: Sequence[AnyCentre], many: bool, gate: Gate, metrics: Metrics
+) -> Handler:
     operation = queue.operation
 
     async def answer(request: Request) -> Response:
         def parse(body: bytearray) -> Items:
             # The token may have been revoked while the body was on its way.
             caller = admission.authenticate(request, gate, operation.name, operation.scope)
-            return parsing.read_tasks(operation, body, many, caller, gate)
+            values = parsing.read_values(body, many)
+            return parsing.read_tasks(operation, centres, gate, caller, values)
 
         start = time.monotonic()
         admission.authenticate(request, gate, operation.name, operation.scope)
@@ -97,16 +91,18 @@ def _constant(value: object) -> Handler:
     return handle
 
 
-def _public_keys(centres: Mapping[str, Centre]) -> dict[str, MasterPublicKey]:
-    return {
-        scheme: MasterPublicKey(
-            pem=centre.public.to_pem().decode(),
-            raw=write_bytes(centre.public.to_bytes()),
-            fingerprint=centre.public.fingerprint(),
-            hid=centre.hid,
-        )
-        for scheme, centre in centres.items()
-    }
+def _public_key(centre: AnyCentre) -> MasterPublicKey:
+    return MasterPublicKey(
+        pem=centre.public.to_pem().decode(),
+        raw=write_bytes(centre.public.to_bytes()),
+        fingerprint=centre.fingerprint,
+        hid=centre.hid,
+    )
+
+
+def _public_keys(centres: Sequence[AnyCentre]) -> MasterPublicKeys:
+    current, *earlier = map(_public_key, centres)
+    return MasterPublicKeys(**current.model_dump(), earlier=earlier)
 
 
 def _metrics(gate: Gate, metrics: Metrics) -> Handler:

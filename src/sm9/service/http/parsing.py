@@ -1,7 +1,7 @@
 """From a request's body to tasks, with an error in the place of each item that is not one."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
 
 from pydantic import ValidationError
 
@@ -10,31 +10,42 @@ from sm9.protocols.columns import each
 from sm9.service import limits
 from sm9.service.access.access_log import Event
 from sm9.service.access.gate import Caller, Gate
+from sm9.service.access.tokens import READING_SCOPES
+from sm9.service.messages import Item
 from sm9.service.refusal import Refusal
-from sm9.service.work.operations import Operation, Task
+from sm9.service.work.centre import AnyCentre, choose
+from sm9.service.work.tasks import Operation, Task
 
 
 def read_tasks(
-    operation: Operation, body: bytearray, many: bool, caller: Caller, gate: Gate
-) -> list[Task | Error]:
-    token, client = caller
-    refusals: list[Event] = []
+    operation: Operation,
+    centres: Sequence[AnyCentre],
+    gate: Gate,
+    caller: Caller,
+    values: list[object],
+) -> list[Task[Item] | Error]:
+    scope, forbidden = operation.scope, []
 
-    def read(value: object) -> Task:
-        item = _read_item(operation, value)
+    def read(value: object) -> Task[Item]:
+        item = _read_item(operation.item, value)
         try:
-            gate.check(token, operation.scope, item.identity, getattr(item, "peer", None))
+            gate.check(caller.token, scope, item)
+            return Task(item, caller, choose(centres, item.master, scope in READING_SCOPES))
         except Refusal as refusal:
-            asked = token.name, client, operation.name, item.identity
-            refusals.append(Event(refusal.status, *asked, reason=str(refusal)))
+            if refusal.status == 403:
+                asked = caller.token.name, caller.client, operation.name, item.identity
+                forbidden.append(Event(403, *asked, reason=str(refusal)))
             raise
-        return Task(item, token, client)
 
-    value = _read_json(body)
-    tasks = each(read, _batch_items(value) if many else [value])
-    gate.record(refusals)
+    tasks = each(read, values)
+    gate.record(forbidden)
     # A traceback would keep the whole parsed body alive in a cycle with its error.
     return [task.with_traceback(None) if isinstance(task, Error) else task for task in tasks]
+
+
+def read_values(body: bytearray, many: bool) -> list[object]:
+    value = _read_json(body)
+    return _batch_items(value) if many else [value]
 
 
 def _read_json(body: bytearray) -> object:
@@ -58,13 +69,14 @@ def _batch_items(value: object) -> list[object]:
     return items
 
 
-def _read_item(operation: Operation, value: object) -> Any:
+def _read_item(kind: type[Item], value: object) -> Item:
     """Validate an item. An error quotes nothing of it, not even an unknown field's name."""
-    fields = operation.item.model_fields
+    fields = kind.model_fields
     if not isinstance(value, dict) or not value.keys() <= fields.keys():
-        raise Refusal(400, f"an item must be an object with only the fields {', '.join(fields)}")
+        names = ", ".join(name for name in fields if name != "master")
+        raise Refusal(400, f"an item must be an object with only the fields {names}, master")
     try:
-        return operation.item.model_validate(value)
+        return kind.model_validate(value)
     except ValidationError as error:
         faults = [
             f"{e['loc'][0]}: {e['msg'].removeprefix('Value error, ')}" for e in error.errors()

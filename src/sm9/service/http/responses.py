@@ -7,8 +7,8 @@ from fastapi import Response
 
 from sm9.errors import Error
 from sm9.service.messages import Cause, Failure, Result
-from sm9.service.refusal import Refusal, status_of
-from sm9.service.work.operations import Outcome
+from sm9.service.refusal import Refusal, explain, status_of
+from sm9.service.work.tasks import Outcome
 
 
 def as_json(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -18,14 +18,13 @@ def as_json(value: object, status: int = 200, headers: Mapping[str, str] | None 
 
 def _result(outcome: Outcome) -> Result:
     if isinstance(outcome, Error):
-        return Failure(error=Cause(status=status_of(outcome), message=str(outcome)))
+        return Failure(error=Cause(status=status_of(outcome), message=explain(outcome)))
     return outcome
 
 
 def one(outcome: Outcome) -> Response:
-    status = status_of(outcome) if isinstance(outcome, Error) else 200
     headers = outcome.headers if isinstance(outcome, Refusal) else None
-    return as_json(_result(outcome), status, headers)
+    return as_json(_result(outcome), status_of(outcome), headers)
 
 
 def many(outcomes: list[Outcome]) -> Response:

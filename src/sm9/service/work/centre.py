@@ -1,24 +1,52 @@
-"""The key centre of one scheme: a master key, its hid, and the user keys in active use."""
+"""A scheme's master keys. Nothing is kept for an identity."""
 
-import functools
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Generic, TypeVar
 
-from sm9 import batch
-from sm9.protocols.columns import only
-from sm9.service import limits
+from sm9.keys.base import PublicPointKey
+from sm9.keys.encryption import EncryptKey, EncryptMasterPublicKey
+from sm9.keys.issued import AnyUserKey, MasterKey, stand_in
+from sm9.keys.signing import SignKey, SignMasterPublicKey
+from sm9.service.refusal import Refusal
+
+P_co = TypeVar("P_co", bound=PublicPointKey, covariant=True)
+U_co = TypeVar("U_co", bound=AnyUserKey, covariant=True)
 
 
-class Centre:
-    """Clients never choose the hid, so no scope reaches the keys of another scheme."""
+class Centre(Generic[P_co, U_co]):
+    """A master key and its hid. Clients never choose that, so no scope reaches another scheme."""
 
-    def __init__(self, master: Any, hid: int, engine: str) -> None:
+    def __init__(self, master: MasterKey[P_co, U_co], public: P_co, hid: int) -> None:
         self.master = master
-        self.public = master.public_key()
+        self.public = public
+        self.fingerprint = master.fingerprint()
         self.hid = hid
 
-        # GAPS's active ID cache. A key that stays here keeps the tables that it has earned.
-        @functools.lru_cache(maxsize=limits.USER_KEYS)
-        def user_key(identity: bytes) -> Any:
-            return only(batch.extract(master, [identity], hid=hid, engine=engine))
+    def key_of(self, identity: bytes) -> U_co:
+        """Return what serves as an identity's key, without the cost of extracting that."""
+        return stand_in(self.master, identity, self.hid)
 
-        self.user_key = user_key
+    def precompute(self) -> None:
+        """Build the tables for every operation. Those of one stand-in serve all."""
+        self.master.precompute()
+        self.public.precompute()
+        self._any_key = self.key_of(b"anyone").precompute()
+
+
+SignCentre = Centre[SignMasterPublicKey, SignKey]
+EncryptCentre = Centre[EncryptMasterPublicKey, EncryptKey]
+AnyCentre = Centre[PublicPointKey, AnyUserKey]
+Centres = Mapping[str, Sequence[AnyCentre]]
+"""For each scheme, the current master key and then the earlier ones."""
+
+
+def choose(centres: Sequence[AnyCentre], fingerprint: str | None, only_reads: bool) -> AnyCentre:
+    """Return the master key that an item names, or else the current one."""
+    if fingerprint is None:
+        return centres[0]
+    named = next((c for c in centres if c.fingerprint == fingerprint.lower()), None)
+    if named is None:
+        raise Refusal(400, "master: no master key has this fingerprint; /v1/keys lists them")
+    if named is not centres[0] and not only_reads:
+        raise Refusal(403, "an earlier master key serves only to verify and to open")
+    return named

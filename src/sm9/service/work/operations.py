@@ -1,180 +1,153 @@
-"""The algorithms on offer, each as one `sm9.batch` call over items that can share it."""
+"""The algorithms on offer, each as one `sm9.batch` call for any mix of identities."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 from sm9 import batch
 from sm9.errors import Error, InvalidSignature
-from sm9.protocols.columns import each, on_valid
+from sm9.formats import refusals
+from sm9.formats.messages.sm9_messages import ONE_BLOCK, may_be_one_block
+from sm9.keys.base import PublicPointKey
+from sm9.keys.encryption import EncryptKey
+from sm9.keys.signing import SignKey
 from sm9.service import messages as m
-from sm9.service.access.tokens import Entry
 from sm9.service.values import write_bytes as b64
-from sm9.service.work import states
-from sm9.service.work.centre import Centre
-
-Outcome = m.Result | Error
-
-
-class Task(NamedTuple):
-    """A valid item that its token allows."""
-
-    item: Any
-    token: Entry
-    client: str
+from sm9.service.work import exchanges
+from sm9.service.work.centre import Centre, EncryptCentre, SignCentre
+from sm9.service.work.tasks import Operation, Outcome, Task, outcomes, with_keys
 
 
-def _results(make: Callable[[Any], m.Result], values: Iterable[Any]) -> list[Outcome]:
-    return [value if isinstance(value, Error) else make(value) for value in values]
+def _extract(
+    centre: Centre[PublicPointKey, SignKey | EncryptKey], tasks: Sequence[Task[m.Extract]]
+) -> list[Outcome]:
+    """Issue an identity's private key: in clear, or wrapped to the SM2 public key in `to`."""
+    keys = batch.extract(centre.master, [task.item.identity for task in tasks], hid=centre.hid)
+    wanted = [(t.item.to, k) for t, k in zip(tasks, keys) if t.item.to and not isinstance(k, Error)]
+    files = batch.wrap([to for to, _ in wanted], [key for _, key in wanted]) if wanted else []
+    wrapped = iter(outcomes(lambda file: m.WrappedKey(wrapped=file.decode()), files))
+
+    def outcome(task: Task[m.Extract], key: SignKey | EncryptKey | Error) -> Outcome:
+        if isinstance(key, Error):
+            return key
+        if task.item.to:
+            return next(wrapped)
+        return m.UserKey(pem=key.to_pem().decode(), raw=b64(key.to_bytes()))
+
+    return list(map(outcome, tasks, keys))
 
 
-def _extract(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
-    """Issue an identity's private key."""
-    identities = [task.item.identity for task in tasks]
-    keys = batch.extract(centre.master, identities, hid=centre.hid, engine=engine)
-    return _results(lambda key: m.UserKey(pem=key.to_pem().decode(), raw=b64(key.to_bytes())), keys)
-
-
-def _sign(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
+def _sign(centre: SignCentre, tasks: Sequence[Task[m.Sign]]) -> list[Outcome]:
     """Sign a message as an identity."""
-    first, texts = tasks[0].item, [task.item.message for task in tasks]
-    made = batch.sign(centre.user_key(first.identity), texts, format=first.format, engine=engine)
-    return _results(lambda signature: m.Signature(signature=b64(signature)), made)
-
-
-def _verify(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
-    """Check that an identity signed a message. A bad signature is a 422."""
-    triples = [(item.identity, item.message, item.signature) for item, _, _ in tasks]
-    invalid = InvalidSignature("the signature is not this identity's signature of this message")
-    verdicts = batch.verify(centre.public, triples, hid=centre.hid, engine=engine)
-    return [m.Verified(valid=True) if valid else invalid for valid in verdicts]
-
-
-def _encrypt(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
-    """Encrypt a message to an identity."""
-    first, pairs = tasks[0].item, [(item.identity, item.message) for item, _, _ in tasks]
-    layout = {"mode": first.mode, "format": first.format, "mac": first.mac}
-    made = batch.encrypt(centre.public, pairs, hid=centre.hid, engine=engine, **layout)
-    return _results(lambda ciphertext: m.Ciphertext(ciphertext=b64(ciphertext)), made)
-
-
-def _decrypt(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
-    """Decrypt as an identity."""
-    first, texts = tasks[0].item, [task.item.ciphertext for task in tasks]
-    opened = batch.decrypt(centre.user_key(first.identity), texts, mode=first.mode, engine=engine)
-    return _results(lambda message: m.Plaintext(message=b64(message)), opened)
-
-
-def _encapsulate(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
-    """Make a fresh key, and the capsule from which an identity gets it."""
-    first, identities = tasks[0].item, [task.item.identity for task in tasks]
-    pairs = batch.encapsulate(
-        centre.public, identities, first.length, hid=centre.hid, format=first.format, engine=engine
+    first = tasks[0].item
+    made = with_keys(
+        centre,
+        tasks,
+        lambda keys, ts: batch.sign(keys, [t.item.message for t in ts], format=first.format),
     )
-    return _results(lambda pair: m.Encapsulated(key=b64(pair[0]), capsule=b64(pair[1])), pairs)
+    return outcomes(lambda signature: m.Signature(signature=b64(signature)), made)
 
 
-def _decapsulate(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
+def _verify(centre: SignCentre, tasks: Sequence[Task[m.Verify]]) -> list[Outcome]:
+    """Check that an identity signed a message. A bad signature is a 422."""
+    triples = [(t.item.identity, t.item.message, t.item.signature) for t in tasks]
+    verdicts = batch.verify(centre.public, triples, hid=centre.hid)
+    return [
+        m.Verified(valid=True) if valid else _rejection(task.item.signature)
+        for task, valid in zip(tasks, verdicts)
+    ]
+
+
+def _rejection(signature: bytes) -> InvalidSignature:
+    if known := refusals.named(signature):
+        return InvalidSignature(known.cause, step=known.step)
+    return InvalidSignature("the signature is not this identity's signature of this message")
+
+
+def _seal(centre: EncryptCentre, tasks: Sequence[Task[m.Seal]]) -> list[Outcome]:
+    """Encrypt a value to an identity, bound to its associated data."""
+    triples = [(t.item.identity, t.item.message, t.item.associated_data) for t in tasks]
+    made = batch.seal(centre.public, triples, hid=centre.hid)
+    return outcomes(lambda sealed: m.Sealed(sealed=b64(sealed)), made)
+
+
+def _unseal(centre: EncryptCentre, tasks: Sequence[Task[m.Unseal]]) -> list[Outcome]:
+    """Open a sealed value as an identity."""
+    opened = with_keys(
+        centre,
+        tasks,
+        lambda keys, ts: batch.unseal(keys, [(t.item.sealed, t.item.associated_data) for t in ts]),
+    )
+    return outcomes(lambda message: m.Plaintext(message=b64(message)), opened)
+
+
+def _encrypt(centre: EncryptCentre, tasks: Sequence[Task[m.Encrypt]]) -> list[Outcome]:
+    """Encrypt a message to an identity, as the standard does. Prefer seal where you can."""
+    first, pairs = tasks[0].item, [(t.item.identity, t.item.message) for t in tasks]
+    made = batch.encrypt(
+        centre.public, pairs, hid=centre.hid, mode=first.mode, format=first.format, mac=first.mac
+    )
+    return outcomes(lambda ciphertext: m.Ciphertext(ciphertext=b64(ciphertext)), made)
+
+
+def _decrypt(centre: EncryptCentre, tasks: Sequence[Task[m.Decrypt]]) -> list[Outcome]:
+    """Decrypt as an identity. The standard's MAC covers neither mode nor length, so pin both."""
+    mode, length = tasks[0].item.mode, tasks[0].item.length
+    opened = with_keys(
+        centre,
+        tasks,
+        lambda keys, ts: batch.decrypt(
+            keys, [t.item.ciphertext for t in ts], mode=mode, length=length
+        ),
+    )
+
+    def outcome(task: Task[m.Decrypt], message: bytes | Error) -> Outcome:
+        if isinstance(message, Error):
+            return message
+        if mode is None and length is None and may_be_one_block(task.item.ciphertext):
+            return m.DoubtfulPlaintext(message=b64(message), warning=f"{ONE_BLOCK}; give the mode")
+        return m.Plaintext(message=b64(message))
+
+    return list(map(outcome, tasks, opened))
+
+
+def _encapsulate(centre: EncryptCentre, tasks: Sequence[Task[m.Encapsulate]]) -> list[Outcome]:
+    """Make a fresh key, and the capsule from which an identity gets it."""
+    first, names = tasks[0].item, [task.item.identity for task in tasks]
+    made = batch.encapsulate(
+        centre.public, names, first.length, hid=centre.hid, format=first.format
+    )
+    return outcomes(lambda pair: m.Encapsulated(key=b64(pair[0]), capsule=b64(pair[1])), made)
+
+
+def _decapsulate(centre: EncryptCentre, tasks: Sequence[Task[m.Decapsulate]]) -> list[Outcome]:
     """Open a capsule as an identity. One meant for another yields an unrelated key."""
-    first, capsules = tasks[0].item, [task.item.capsule for task in tasks]
-    keys = batch.decapsulate(centre.user_key(first.identity), capsules, first.length, engine=engine)
-    return _results(lambda key: m.SharedKey(key=b64(key)), keys)
+    length = tasks[0].item.length
+    opened = with_keys(
+        centre,
+        tasks,
+        lambda keys, ts: batch.decapsulate(keys, [t.item.capsule for t in ts], length),
+    )
+    return outcomes(lambda key: m.SharedKey(key=b64(key)), opened)
 
 
-def _initiate(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
-    """Start a key exchange as an identity. Send the message, and keep the state for finish."""
-    first, peers = tasks[0].item, [task.item.peer for task in tasks]
-    sides = batch.initiate(centre.user_key(first.identity), peers, first.length, engine=engine)
-    return [
-        side
-        if isinstance(side, Error)
-        else m.Initiated(message=b64(side.message), state=b64(states.seal(centre, token, side)))
-        for (_, token, _), side in zip(tasks, sides)
-    ]
-
-
-def _respond(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
-    """Answer a key exchange as an identity. Keep the state for confirm, and send the rest."""
-    first, pairs = tasks[0].item, [(item.message, item.peer) for item, _, _ in tasks]
-    sides = batch.respond(centre.user_key(first.identity), pairs, first.length, engine=engine)
-    return [
-        side
-        if isinstance(side, Error)
-        else m.Responded(
-            message=b64(side.message),
-            confirmation=b64(side.confirmation),
-            state=b64(states.seal(centre, token, side)),
-        )
-        for (_, token, _), side in zip(tasks, sides)
-    ]
-
-
-def _finish(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
-    """Get the initiator's key from the responder's reply. Send the confirmation."""
-    key = centre.user_key(tasks[0].item.identity)
-
-    def resume(task: Task) -> Any:
-        side = states.resume_initiator(centre, task.token, key, task.item.state)
-        return side, task.item.message, task.item.confirmation
-
-    def finish(triples: list[Any]) -> list[Outcome]:
-        return [
-            shared
-            if isinstance(shared, Error)
-            else m.Finished(key=b64(shared), confirmation=b64(side.confirmation))
-            for (side, _, _), shared in zip(triples, batch.finish(key, triples, engine=engine))
-        ]
-
-    return on_valid(finish, each(resume, tasks))
-
-
-def _confirm(centre: Centre, tasks: Sequence[Task], engine: str) -> list[Outcome]:
-    """Get the responder's key, given the initiator's confirmation."""
-    key = centre.user_key(tasks[0].item.identity)
-
-    def confirm(task: Task) -> m.Result:
-        side = states.resume_responder(centre, task.token, key, task.item.state)
-        return m.SharedKey(key=b64(side.finish(task.item.confirmation)))
-
-    return each(confirm, tasks)
-
-
-@dataclass(frozen=True)
-class Operation:
-    name: str
-    scheme: str
-    item: type[m.Item]
-    result: type[m.Result]
-    run: Callable[[Centre, Sequence[Task], str], list[Outcome]]
-    """Its docstring describes the route."""
-    shared: tuple[str, ...] = ()
-    """The fields in which the items of one call agree."""
-
-    @property
-    def scope(self) -> str:
-        return "exchange" if self.scheme == "exchange" and not self.issues_keys else self.name
-
-    @property
-    def issues_keys(self) -> bool:
-        return self.result is m.UserKey
-
+_KEY = m.UserKey | m.WrappedKey
+_TEXT = m.Plaintext | m.DoubtfulPlaintext
 
 OPERATIONS = (
-    Operation("extract-sign", "sign", m.Extract, m.UserKey, _extract),
-    Operation("sign", "sign", m.Sign, m.Signature, _sign, ("identity", "format")),
+    Operation("extract-sign", "sign", m.Extract, _KEY, _extract),
+    Operation("sign", "sign", m.Sign, m.Signature, _sign, ("format",)),
     Operation("verify", "sign", m.Verify, m.Verified, _verify),
-    Operation("extract-encrypt", "encrypt", m.Extract, m.UserKey, _extract),
+    Operation("extract-encrypt", "encrypt", m.Extract, _KEY, _extract),
+    Operation("seal", "encrypt", m.Seal, m.Sealed, _seal),
+    Operation("unseal", "encrypt", m.Unseal, m.Plaintext, _unseal),
     Operation("encrypt", "encrypt", m.Encrypt, m.Ciphertext, _encrypt, ("mode", "format", "mac")),
-    Operation("decrypt", "encrypt", m.Decrypt, m.Plaintext, _decrypt, ("identity", "mode")),
+    Operation("decrypt", "encrypt", m.Decrypt, _TEXT, _decrypt, ("mode", "length")),
     Operation(
         "encapsulate", "encrypt", m.Encapsulate, m.Encapsulated, _encapsulate, ("length", "format")
     ),
-    Operation(
-        "decapsulate", "encrypt", m.Decapsulate, m.SharedKey, _decapsulate, ("identity", "length")
-    ),
-    Operation("extract-exchange", "exchange", m.Extract, m.UserKey, _extract),
-    Operation("initiate", "exchange", m.Initiate, m.Initiated, _initiate, ("identity", "length")),
-    Operation("respond", "exchange", m.Respond, m.Responded, _respond, ("identity", "length")),
-    Operation("finish", "exchange", m.Finish, m.Finished, _finish, ("identity",)),
-    Operation("confirm", "exchange", m.Confirm, m.SharedKey, _confirm, ("identity",)),
+    Operation("decapsulate", "encrypt", m.Decapsulate, m.SharedKey, _decapsulate, ("length",)),
+    Operation("extract-exchange", "exchange", m.Extract, _KEY, _extract),
+    Operation("initiate", "exchange", m.Initiate, m.Initiated, exchanges.initiate, ("length",)),
+    Operation("respond", "exchange", m.Respond, m.Responded, exchanges.respond, ("length",)),
+    Operation("finish", "exchange", m.Finish, m.Finished, exchanges.finish),
+    Operation("confirm", "exchange", m.Confirm, m.SharedKey, exchanges.confirm),
 )

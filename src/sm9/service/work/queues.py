@@ -15,11 +15,12 @@ from dataclasses import dataclass
 from sm9.errors import Error
 from sm9.protocols.columns import on_valid
 from sm9.service import limits
+from sm9.service.messages import Item
 from sm9.service.refusal import Refusal
-from sm9.service.work.operations import Operation, Outcome, Task
 from sm9.service.work.runner import Runner
+from sm9.service.work.tasks import Operation, Outcome, Task
 
-Items = list[Task | Error]
+Items = list[Task[Item] | Error]
 
 # Handing a body to a thread costs more than parsing one this short.
 _SHORT_BODY_BYTES = 4096
@@ -116,7 +117,7 @@ class Queue:
                 waiting.answer.set_result(outcomes)
 
     def _compute(self, taken: list[_Waiting]) -> list[list[Outcome]]:
-        def run(tasks: list[Task]) -> list[Outcome]:
+        def run(tasks: list[Task[Item]]) -> list[Outcome]:
             return self._dispatcher.runner.run(self.operation, tasks)
 
         outcomes = iter(on_valid(run, [item for waiting in taken for item in waiting.items]))

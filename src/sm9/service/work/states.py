@@ -8,18 +8,17 @@ import hmac
 import secrets
 import struct
 import time
-from typing import Any
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from sm9.errors import KeyExchangeError
-from sm9.keys.encryption import Exchange
+from sm9.keys.encryption import EncryptKey, Exchange, receiver_of
 from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder, exchange_of, take
 from sm9.protocols.sm9.exchange import Terms
 from sm9.service import limits
 from sm9.service.access.tokens import Entry
-from sm9.service.work.centre import Centre
+from sm9.service.work.centre import EncryptCentre
 
 _SALT_BYTES = 32
 _NONCE = bytes(12)
@@ -28,16 +27,16 @@ _DIGEST = 32
 _POINT = 64
 
 
-def _cipher(centre: Centre, salt: bytes) -> AESGCM:
+def _cipher(centre: EncryptCentre, salt: bytes) -> AESGCM:
     return AESGCM(hmac.digest(centre.master.to_bytes(), b"sm9 exchange state 1" + salt, "sha256"))
 
 
-def _context(role: bytes, token: Entry, key: Any) -> bytes:
+def _context(role: bytes, token: Entry, key: EncryptKey) -> bytes:
     """Return what a state is bound to. Only the last part varies in length."""
-    return role + token.digest + bytes([key.hid]) + key.identity
+    return role + token.digest + bytes([key.hid]) + receiver_of(key).identity
 
 
-def seal(centre: Centre, token: Entry, side: Initiator | Responder) -> bytes:
+def seal(centre: EncryptCentre, token: Entry, side: Initiator | Responder) -> bytes:
     """Use up one side of an exchange, and return the state from which it can be resumed."""
     exchange = exchange_of(side)
     assert isinstance(exchange, Exchange)
@@ -54,7 +53,7 @@ def seal(centre: Centre, token: Entry, side: Initiator | Responder) -> bytes:
     )
 
 
-def _unseal(centre: Centre, context: bytes, state: bytes) -> tuple[Terms, bytes, bytes]:
+def _unseal(centre: EncryptCentre, context: bytes, state: bytes) -> tuple[Terms, bytes, bytes]:
     try:
         content = _cipher(centre, state[:_SALT_BYTES]).decrypt(_NONCE, state[_SALT_BYTES:], context)
     except InvalidTag:
@@ -71,12 +70,16 @@ def _unseal(centre: Centre, context: bytes, state: bytes) -> tuple[Terms, bytes,
     return Terms(rest[:peer_bytes], length), point, rest[peer_bytes:]
 
 
-def resume_initiator(centre: Centre, token: Entry, key: Any, state: bytes) -> Initiator:
+def resume_initiator(
+    centre: EncryptCentre, token: Entry, key: EncryptKey, state: bytes
+) -> Initiator:
     terms, point, secret = _unseal(centre, _context(b"I", token, key), state)
     return Initiator(Exchange(key, terms), point, Opening(secret, point))
 
 
-def resume_responder(centre: Centre, token: Entry, key: Any, state: bytes) -> Responder:
+def resume_responder(
+    centre: EncryptCentre, token: Entry, key: EncryptKey, state: bytes
+) -> Responder:
     terms, point, values = _unseal(centre, _context(b"R", token, key), state)
     ours, theirs, shared = values[:_DIGEST], values[_DIGEST : 2 * _DIGEST], values[2 * _DIGEST :]
     return Responder(Exchange(key, terms), point, Agreement(shared, ours, theirs))
