@@ -1,15 +1,14 @@
 """Every batch call in turn, each fed by the one before and checked by the one after."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import sm9
 from benchmarks import workload
 from benchmarks.harness.run import Run
+from benchmarks.harness.settings import choose
 from benchmarks.harness.timing import clock
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys, stranger
 from sm9 import batch
-from sm9.engines import load_engine
 
 Step = Callable[..., list[Any]]
 """Run and time a batch call: step(name, function, *arguments, **options)."""
@@ -24,7 +23,7 @@ def _extraction(run: Run, step: Step, keys: Keys, size: int, engine: str) -> Non
     }
     for name, (master, hid) in masters.items():
         last = step(name, batch.extract, master, names, hid=hid)[-1]
-        sm9.use_engine("gmp")
+        choose("gmp")
         run.agree(name, {"a single call on gmp": master.extract(names[-1], hid=hid), engine: last})
 
 
@@ -63,10 +62,7 @@ def time_all(run: Run, engine: str, size: int) -> dict[str, float]:
     return seconds
 
 
-def warm_up(run: Run, engine: str, sizes: Sequence[int]) -> None:
-    """Load the code and build the tables of each form that an engine takes at these sizes."""
-    forms = {load_engine(engine).for_batch(size): size for size in reversed(sizes)}
-    for form, size in forms.items():
-        for key in vars(workload.shared_keys()).values():
-            key._precompute(form)
+def warm_up(run: Run, engine: str) -> None:
+    """Load the code for short batches, and for those that fill vector lanes."""
+    for size in (1, 16):
         time_all(run, engine, size)

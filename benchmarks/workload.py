@@ -64,7 +64,7 @@ def warm_keys(engine: str) -> Keys:
     return keys
 
 
-def _with_one_key(k: Keys) -> dict[str, Any]:
+def with_one_key(k: Keys) -> dict[str, Any]:
     signature, ciphertext = k.signer.sign(MESSAGE), k.public.encrypt(BOB, MESSAGE)
     sealed, (_, capsule) = k.public.seal(BOB, MESSAGE), k.public.encapsulate(BOB, 32)
     sm2_signature, sm2_ciphertext = k.sm2_key.sign(MESSAGE), k.sm2_public.encrypt(MESSAGE)
@@ -180,5 +180,5 @@ def operations(engine: str) -> dict[str, Timer]:
     """Return every operation on one core, with DER signatures and ciphertexts."""
     keys = warm_keys(engine)
     choose(engine)
-    contenders = _with_one_key(keys) | _with_new_keys(keys) | _in_batches(keys)
+    contenders = with_one_key(keys) | _with_new_keys(keys) | _in_batches(keys)
     return {name: on_engine(engine, contender) for name, contender in contenders.items()}

@@ -14,7 +14,7 @@ from benchmarks.algorithms.multiplication import binary, triple_naf
 from sm9.curves.parameters import G1, G2
 from sm9.engines.gmp.comb import build_comb, comb_power
 from sm9.engines.gmp.engine import GmpEngine
-from sm9.engines.interface import GENERATOR, GT, Base, Column, Space
+from sm9.engines.interface import GT, Base, Column, Fixed, Space
 from sm9.pairing.rate import easy_part
 
 _TOWER = tower.Tower()
@@ -22,6 +22,12 @@ _TOWER = tower.Tower()
 
 def _numbers(scalars: Column) -> list[int]:
     return [int.from_bytes(k, "big") for k in scalars]
+
+
+def _only(bases: Fixed) -> Base:
+    """Return the fixed element of a column of one item."""
+    (base,) = [bases] if isinstance(bases, Base) else bases
+    return base
 
 
 class XieEngine(GmpEngine):
@@ -42,13 +48,13 @@ class XieEngine(GmpEngine):
         terms = zip(map(codec.read, elements), _numbers(scalars))
         return [codec.finish(method(codec.group, *term)) for term in terms]
 
-    def multiply_fixed(self, base: Base, scalars: Column) -> Column:
-        if base not in self._tables:
+    def multiply_fixed(self, bases: Fixed, scalars: Column) -> Column:
+        if (base := _only(bases)) not in self._tables:
             return self.multiply(base.space, [base.value] * len(scalars), scalars)
         codec, method = CODECS[base.space], comb_power if base.space is GT else fixed_base.multiply
         return [codec.finish(method(codec.group, self._tables[base], k)) for k in _numbers(scalars)]
 
-    def multiply_sum(self, p: Base, a: Column, q: Base, b: Column, public: bool = False) -> Column:
+    def multiply_sum(self, p: Base, a: Column, q: Fixed, b: Column, public: bool = False) -> Column:
         return self.add(p.space, self.multiply_fixed(p, a), self.multiply_fixed(q, b))
 
     def _miller(self, p: bytes, q: Base) -> Any:
@@ -56,16 +62,10 @@ class XieEngine(GmpEngine):
             return miller.on_lines(_TOWER, self._lines[q], G1.read(p))
         return miller.signed_sparse(_TOWER, G2.read(q.value), G1.read(p))
 
-    def pair(self, *terms: tuple[Column, Base]) -> Column:
-        rows = zip(*([self._miller(p, q) for p in ps] for ps, q in terms))
+    def pair(self, *terms: tuple[Column, Fixed]) -> Column:
+        rows = zip(*([self._miller(p, _only(q)) for p in ps] for ps, q in terms))
         products = (reduce(_TOWER.add, row) for row in rows)
         return [tower.to_bytes(xie_chain(_TOWER, easy_part(_TOWER, f))) for f in products]
-
-    def pair_identity(self, public: Base, h1: Column, s: Column, h: Column) -> Column:
-        """Follow the standard's steps: a multiple in G2, a pairing with it, and a power of g."""
-        points = self.add(G2, self.multiply_fixed(GENERATOR[G2], h1), [public.value] * len(h1))
-        paired = [self.pair(([p], Base(G2, q)))[0] for p, q in zip(s, points)]
-        return self.add(GT, paired, self.multiply_fixed(self.master_pairing(public), h))
 
 
 class QiaoEngine(GmpEngine):

@@ -23,8 +23,9 @@ class Ratio(float):
     rounds: int
 
     @classmethod
-    def of(cls, ratios: Sequence[float]) -> "Ratio":
-        ratio = cls(statistics.median(ratios))
+    def of(cls, ratios: Sequence[float], middle: float | None = None) -> "Ratio":
+        """`middle` is a figure to take the median's place."""
+        ratio = cls(middle or statistics.median(ratios))
         ratio.rounds = len(ratios)
         ratio.low, _, ratio.high = (
             statistics.quantiles(ratios) if len(ratios) > 1 else [*ratios] * 3

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from functools import partial
 from typing import Any, NamedTuple
 
 from benchmarks.algorithms import fbpsw
@@ -10,10 +9,11 @@ from benchmarks.algorithms.fbpsw import HALF_BITS, Halves, split_multiply
 from benchmarks.algorithms.multiplication import sliding_window
 from benchmarks.harness.fresh import held_bytes, in_fresh_process, status_bytes
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Quoted, Table, show
-from benchmarks.papers.fbpsw_serial import CODEC, POINT, RUNS, Multiply, race, shipped, written
-from benchmarks.papers.gains import shortfall
-from benchmarks.papers.inputs import K, element, random_scalars
+from benchmarks.harness.tables import Quoted, Table
+from benchmarks.harness.timing import on_the_wall
+from benchmarks.papers.fbpsw_serial import CODEC, POINT, RUNS, Multiply, race, written
+from benchmarks.papers.gains import gain_columns
+from benchmarks.papers.inputs import element, random_scalars
 from sm9.curves.parameters import SM2
 
 _PAPER_MS = {10: (164, 88), 100: (154.6, 57.9)}
@@ -59,35 +59,15 @@ def _on_native() -> Arithmetic:
     from benchmarks.compiled import kernels
 
     steps, point = Halves(kernels.multiply_half, kernels.shift_half, kernels.add), element(SM2)
-    return Arithmetic(steps, point, steps.shift(point), bytes, shipped("native"))
+    multiply = kernels.sm2_engine("montgomery").multiply
+
+    def serial(k: int) -> bytes:
+        return multiply(SM2, [point], [k.to_bytes(32, "big")])[0]
+
+    return Arithmetic(steps, point, steps.shift(point), bytes, serial)
 
 
 _ARITHMETIC = {"gmp": _on_gmp, "native": _on_native}
-
-
-def _reason(run: Run, arithmetic: Arithmetic, helper: Executor) -> str:
-    half = partial(arithmetic.steps.multiply, arithmetic.point, K >> HALF_BITS)
-
-    def both() -> None:
-        pending = helper.submit(half)
-        half()
-        pending.result()
-
-    parts = run.compare(
-        {
-            "serial": partial(arithmetic.serial, K),
-            "half": half,
-            "both": both,
-            "merge": partial(arithmetic.steps.shift, half()),
-            "handover": lambda: helper.submit(int).result(),
-        }
-    )
-    serial, alone, together, merge, handover = (show(parts.us(name)) for name in parts.rounds)
-    return (
-        f"One half takes {alone} µs, and both on two threads take {together} µs, of which handing "
-        f"work to a thread and back is {handover} µs. The merge's doublings add {merge} µs, where "
-        f"the serial multiple takes {serial} µs in all."
-    )
 
 
 def table_2(run: Run) -> Table:
@@ -102,24 +82,20 @@ def table_2(run: Run) -> Table:
                 "fixed": arithmetic.split(helper, arithmetic.shifted),
             }
             for runs in counts:
-                timings, (serial, split) = race(run, methods, runs), _PAPER_MS[runs]
-                gain = timings.ratio("serial", "split")
+                timings, (serial, split) = race(run, methods, runs, on_the_wall), _PAPER_MS[runs]
                 table.rows.append(
                     {
                         "Engine": engine,
                         "Runs": runs,
                         "Paper serial ms": Quoted(serial),
                         "Paper split ms": Quoted(split),
-                        "Paper's gain": serial / split,
                         "Serial ms": timings.ms("serial"),
                         "Split ms": timings.ms("split"),
-                        "Gain": gain,
+                        **gain_columns(serial / split, timings.ratio("serial", "split")),
                         "No merge ms": timings.ms("fixed"),
                         "No merge gain": timings.ratio("serial", "fixed"),
                     }
                 )
-            reason = partial(_reason, run, arithmetic, helper)
-            table.notes += shortfall(f"The split on {engine}", serial / split, gain, reason)
     return table
 
 

@@ -8,8 +8,7 @@ from benchmarks.algorithms.hard_part import scott_chain
 from benchmarks.algorithms.multiplication import binary
 from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Table
-from benchmarks.papers.contests import Contest, Method, gain_chart, hold
-from benchmarks.papers.counting import Algorithm
+from benchmarks.papers.contests import Algorithm, Contest, Method, gain_chart, hold
 from benchmarks.papers.inputs import K, element
 from benchmarks.papers.pairings import MILLER_VALUE, TOWER, P, Q, completed
 from sm9.curves.multiplication import multiply_public, multiply_secret
@@ -25,7 +24,7 @@ _NOTE = (
     "each other; this is one CPU core, on the library's plain formulas. It does not define its "
     "basic pairing: here that is the binary loop with dense products, and the same chain with "
     "binary powers and ordinary squares. Sign-aligned recoding takes two columns at a time in G1 "
-    "and one in G2 and GT. The engines' columns are what the library runs for the job."
+    "and one in G2 and GT. The engines' columns are what `sm9.groups` takes for the job."
 )
 
 
@@ -38,11 +37,11 @@ def _pairing() -> Contest:
     whole = partial(Method, group=TOWER, outcome=tower.to_bytes)
     return [
         loop("Miller loop, basic", 9.15, algorithm=lambda t: miller.binary_dense(t, Q, P)),
-        loop("Miller loop, signed and sparse", 8.37, shipped="Miller", baseline=0,
+        loop("Miller loop, signed and sparse", 8.37, baseline=0,
              algorithm=lambda t: miller.signed_sparse(t, Q, P)),
         whole("Final exponentiation, basic", 6.37, group=tower.OrdinarySquares(),
               algorithm=lambda t: scott_chain(t, easy_part(t, MILLER_VALUE), binary)),
-        whole("Final exponentiation, improved", 5.45, shipped="final", baseline=2,
+        whole("Final exponentiation, improved", 5.45, baseline=2,
               algorithm=lambda t: _final(t, MILLER_VALUE)),
         whole("Pairing", 15.60, shipped="pairing",
               algorithm=lambda t: _final(t, miller.signed_sparse(t, Q, P))),
@@ -87,6 +86,6 @@ def table_5(run: Run) -> Table:
         _multiples(G2, Columns(1, GLS), 12.12, 20.36, 3.54),
         _powers(),
     ]
-    results = hold(run, contests)
-    chart = gain_chart("gaps-table-5", results.rows)
-    return Table("GAPS, Table 5: curve operations", results.rows, [_NOTE, *results.notes], chart)
+    rows = list(hold(run, contests))
+    chart = gain_chart("gaps-table-5", rows)
+    return Table("GAPS, Table 5: curve operations", rows, [_NOTE], chart)

@@ -1,17 +1,15 @@
 """The inputs that all compared algorithms get."""
 
-import contextlib
 import functools
 import random
-from collections.abc import Iterator
-from unittest import mock
+from typing import Any
 
 from sm9.curves.parameters import G1
 from sm9.curves.recoding import naf
 from sm9.engines import load_engine
-from sm9.engines.interface import GT, Base, Space
+from sm9.engines.interface import GT, Base, Engine, Space
 from sm9.fields.prime import N
-from sm9.protocols import nonces
+from sm9.protocols.operation import Operation
 
 
 def random_scalars(count: int, seed: int = 0) -> list[int]:
@@ -33,12 +31,14 @@ K_BYTES = K.to_bytes(32, "big")
 def element(space: Space) -> bytes:
     """Return an element of a group that is not its generator."""
     engine = load_engine("gmp")
-    start = engine.master_pairing(Base(G1, G1.generator)).value if space is GT else space.generator
+    (g,) = engine.master_pairing([Base(G1, G1.generator)])
+    start = g.value if space is GT else space.generator
     return engine.multiply(space, [start], [random_scalars(1, seed=1)[0].to_bytes(32, "big")])[0]
 
 
-@contextlib.contextmanager
-def fixed_nonces() -> Iterator[None]:
-    """Make every nonce K, so that randomised algorithms can be compared byte for byte."""
-    with mock.patch.object(nonces, "random_scalars", lambda order, count: [K_BYTES] * count):
-        yield
+def run_with_k(operation: Operation, key: Any, item: Any, options: Any, engine: Engine) -> Any:
+    """Run one item with K for every nonce, so that results can be compared byte for byte."""
+    (result,) = operation.run(engine, [(key, item)], options, lambda _, count: [K_BYTES] * count)
+    if isinstance(result, Exception):
+        raise result
+    return result

@@ -1,6 +1,7 @@
 """The cycle counts of Qiao et al.'s Tables 3 to 7."""
 
-from benchmarks.harness.tables import Cell
+from benchmarks.harness.tables import Ratio, Row
+from benchmarks.papers.gains import gain_columns
 
 PRODUCT, ADDITION, DOUBLING = "Field product", "Point addition", "Point doubling"
 MULTIPLE, SIGNATURE = "Scalar multiple", "Signature"
@@ -22,11 +23,11 @@ PRODUCTS_IN_LANES = {
 """Table 4: the cycles of one product, and of two side by side."""
 
 
-def columns(operation: str, cycles: dict[str, int]) -> dict[str, Cell]:
-    """Return the paper's part of a row."""
+def columns(operation: str, cycles: dict[str, int], gain: Ratio) -> Row:
+    """Return the paper's part of a row, beside our gain."""
     return {
         "Operation": operation,
         "Paper before, cycles": GMSSL[operation],
         "Paper after, cycles": cycles[operation],
-        "Paper's gain": GMSSL[operation] / cycles[operation],
+        **gain_columns(GMSSL[operation] / cycles[operation], gain),
     }

@@ -5,16 +5,18 @@ from functools import partial
 
 from benchmarks.compiled import kernels
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Table, show
+from benchmarks.harness.tables import Row, Table
 from benchmarks.harness.timing import Timer, Timings, as_timer
 from benchmarks.papers import qiao_figures as paper
-from benchmarks.papers.gains import shortfall
-from benchmarks.papers.inputs import K_BYTES, element, fixed_nonces, random_scalars
+from benchmarks.papers.gains import gain_columns
+from benchmarks.papers.inputs import K_BYTES, element, random_scalars
 from benchmarks.papers.qiao_figures import ADDITION, DOUBLING, MULTIPLE, PRODUCT, SIGNATURE
+from benchmarks.papers.qiao_python import signing
 from benchmarks.workload import MESSAGE, shared_keys
 from sm9.curves.parameters import SM2
 from sm9.engines import load_engine
 from sm9.engines.interface import Column
+from sm9.keys.sm2 import signer_of
 from sm9.protocols.sm2 import signature
 
 _ITEMS = 16  # Whole vectors of lanes.
@@ -63,28 +65,26 @@ def _time_chains(run: Run, operation: str) -> Timings:
     return run.compare(timers).per(_ITEMS * length)
 
 
-def _sign_all(variant: str, factor: bytes, digest: bytes, k: Column) -> list[tuple[bytes, bytes]]:
+def _sign_all(variant: str, factor: bytes, digest: bytes, k: Column) -> list[bytes]:
     """Sign once for each nonce. As in the paper, only the multiple changes with the variant."""
     points = kernels.sm2_engine(variant).multiply(SM2, [SM2.generator] * len(k), k)
-    r = [signature._r(digest, point).to_bytes(32, "big") for point in points]
-    return list(
-        zip(r, load_engine("gmp").evaluate(signature._s, SM2.order, [factor] * len(k), k, r))
-    )
+    r = [signature.r_of(digest, point) for point in points]
+    s = load_engine("gmp").evaluate(signature.s_of, SM2.order, [factor] * len(k), k, r)
+    return list(map(bytes.__add__, r, s))
 
 
 def _time_all(run: Run) -> dict[str, Timings]:
     gmp, key, points = load_engine("gmp"), shared_keys().sm2_key, [element(SM2)] * _ITEMS
     scalars = [K_BYTES, *(k.to_bytes(32, "big") for k in random_scalars(_ITEMS - 1))]
-    signed = signature.signing_factor(gmp, key.to_bytes()), key.public_key().digest(MESSAGE)
+    signed = signer_of(key).factor, key.public_key().digest(MESSAGE)
     multiples = {
         v: partial(kernels.sm2_engine(v).multiply, SM2, points, scalars) for v in kernels.VARIANTS
     }
     signatures = {v: partial(_sign_all, v, *signed, scalars) for v in kernels.VARIANTS}
     found = {variant: call() for variant, call in multiples.items()}
     run.agree("compiled multiples", {"gmp": gmp.multiply(SM2, points, scalars), **found})
-    with fixed_nonces():
-        found = {variant: call()[0] for variant, call in signatures.items()}
-        run.agree("compiled signatures", {"gmp": signature.sign(gmp, *signed), **found})
+    found = {variant: call()[0] for variant, call in signatures.items()}
+    run.agree("compiled signatures", {"gmp": signing(gmp)(), **found})
     return {
         **{operation: _time_chains(run, operation) for operation in _CHAINS},
         MULTIPLE: run.compare(multiples).per(_ITEMS),
@@ -92,46 +92,32 @@ def _time_all(run: Run) -> dict[str, Timings]:
     }
 
 
-def _products(product: Timings, sides: dict[str, str]) -> str:
-    times = (f"{show(1000 * product.us(variant))} ns {name}" for variant, name in sides.items())
-    return f"A product takes {' and '.join(times)}."
-
-
 def _reductions(timings: dict[str, Timings]) -> Table:
+    rows = [
+        {
+            "Operation": name,
+            "Montgomery µs": timing.us("montgomery"),
+            "Algorithms 3 and 4 µs": timing.us("qiao"),
+            "Paper's gain": paper.OPENSSL[name] / paper.REDUCTION[name],
+            "Gain": timing.ratio("montgomery", "qiao"),
+        }
+        for name, timing in timings.items()
+    ]
     title = "Qiao et al., Tables 3 and 7: their reduction against Montgomery's, compiled"
-    table = Table(title, [], [_SETTING])
-    for operation, timing in timings.items():
-        table.rows.append(
-            {
-                "Operation": operation,
-                "Paper's gain on GmSSL": paper.GMSSL[operation] / paper.REDUCTION[operation],
-                "Paper's gain on OpenSSL": paper.OPENSSL[operation] / paper.REDUCTION[operation],
-                "Montgomery µs": timing.us("montgomery"),
-                "Algorithms 3 and 4 µs": timing.us("qiao"),
-                "Gain": timing.ratio("montgomery", "qiao"),
-            }
-        )
-    sides = {"montgomery": "with Montgomery's reduction", "qiao": "with the paper's"}
-    table.notes.append(
-        f"{_products(timings[PRODUCT], sides)} The first works on four 64-bit limbs and the second "
-        "on sixteen 32-bit words, and every other row is made of such products."
-    )
-    return table
+    return Table(title, rows, [_SETTING])
 
 
-def _lane_columns(timing: Timings) -> dict[str, float]:
+def _lane_columns(timing: Timings) -> Row:
     return {
         "Portable µs": timing.us("portable"),
         "Lanes µs": timing.us("lanes"),
-        "Gain": timing.ratio("portable", "lanes"),
         "Scalar, as shipped µs": timing.us("montgomery"),
         "Gain on that": timing.ratio("montgomery", "lanes"),
     }
 
 
 def _lanes(timings: dict[str, Timings]) -> Iterator[Table]:
-    sides = {"portable": "on 64-bit limbs", "lanes": "in a lane, whose limbs are half as wide"}
-    reason = partial(_products, timings[PRODUCT], sides)
+    gains = {name: timing.ratio("portable", "lanes") for name, timing in timings.items()}
     rows = [
         {
             "Product": name,
@@ -141,17 +127,14 @@ def _lanes(timings: dict[str, Timings]) -> Iterator[Table]:
         }
         for name, (one, two) in paper.PRODUCTS_IN_LANES.items()
     ]
-    ours = _lane_columns(timings[PRODUCT])
-    notes = [_LANES, *shortfall(PRODUCT, rows[-1]["Paper's gain"], ours["Gain"], reason)]
-    rows.append({"Product": "SM2, this machine", **ours})
-    yield Table("Qiao et al., Table 4: products in vector lanes", rows, notes)
-
-    table = Table("Qiao et al., Table 5: point operations in vector lanes", [])
-    for operation in paper.NEON:
-        row = paper.columns(operation, paper.NEON) | _lane_columns(timings[operation])
-        table.rows.append(row)
-        table.notes += shortfall(operation, row["Paper's gain"], row["Gain"], reason)
-    yield table
+    avx2 = next(row for row in rows if row["Product"] == "SM2, AVX2")
+    avx2 |= gain_columns(avx2["Paper's gain"], gains[PRODUCT]) | _lane_columns(timings[PRODUCT])
+    yield Table("Qiao et al., Table 4: products in vector lanes", rows, [_LANES])
+    rows = [
+        paper.columns(name, paper.NEON, gains[name]) | _lane_columns(timings[name])
+        for name in paper.NEON
+    ]
+    yield Table("Qiao et al., Table 5: point operations in vector lanes", rows)
 
 
 def tables(run: Run) -> Iterator[Table]:

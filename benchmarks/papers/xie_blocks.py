@@ -19,8 +19,7 @@ _NOTE = (
     "The paper timed CPython 3.7 on a Core i3-10110U. “As written” is its algorithm on the "
     "library's plain formulas, with Fq12 as a tower. A gain is a rate over that of the plain "
     "algorithm for the same job; Comb's is over the 2-NAF power. The engines' columns are what "
-    "the library runs for that job, with the tables that `precompute` builds; a compiled pairing "
-    "is one call, so its parts have no figure. The paper does not describe its naive table: here "
+    "`sm9.groups` takes for that job. The paper does not describe its naive table: here "
     "each entry is a binary multiple of its row's first."
 )
 
@@ -57,12 +56,12 @@ def _multiples(curve: Curve, paper_ms: float, plain_ms: float) -> Contest:
 def _loops() -> Contest:
     method = partial(Method, group=TOWER, outcome=completed)
     return [
-        method("Store the Miller lines (Algorithm 2)", 3.77, shipped="lines",
+        method("Store the Miller lines (Algorithm 2)", 3.77,
                algorithm=lambda group: miller.store_lines(group, Q),
                outcome=lambda lines: completed(miller.on_lines(TOWER, lines, P))),
-        method("Miller loop on stored lines (Algorithm 3)", 11.28, shipped="Miller stored",
+        method("Miller loop on stored lines (Algorithm 3)", 11.28,
                algorithm=lambda group: miller.on_lines(group, LINES, P), baseline=2),
-        method("Miller loop, plain", 14.86, shipped="Miller",
+        method("Miller loop, plain", 14.86,
                algorithm=lambda group: miller.signed_sparse(group, Q, P)),
     ]  # fmt: skip
 
@@ -70,7 +69,7 @@ def _loops() -> Contest:
 def _hard_parts() -> Contest:
     method = partial(Method, group=TOWER, outcome=tower.to_bytes)
     return [
-        method("Hard part, the paper's chain", 14.40, shipped="hard part", baseline=1,
+        method("Hard part, the paper's chain", 14.40, baseline=1,
                algorithm=lambda group: xie_chain(group, EASY_VALUE)),
         method("Hard part, Scott et al.'s chain", 15.57,
                algorithm=lambda group: scott_chain(group, EASY_VALUE)),
@@ -105,7 +104,7 @@ def table_2(run: Run) -> Table:
         _hard_parts(),
         _powers(),
     ]
-    results = hold(run, contests)
-    chart = gain_chart("xie-figure-2", results.rows)
+    rows = list(hold(run, contests))
+    chart = gain_chart("xie-figure-2", rows)
     title = "Xie et al., Table 2 and Figure 2: building blocks"
-    return Table(title, results.rows, [_NOTE, *results.notes], chart)
+    return Table(title, rows, [_NOTE], chart)

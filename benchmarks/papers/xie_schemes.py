@@ -7,100 +7,108 @@ from typing import Any
 from benchmarks import workload
 from benchmarks.algorithms.engines import XieEngine
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Quoted, Table, show
+from benchmarks.harness.tables import Quoted, Table
 from benchmarks.papers.contests import gain_chart
-from benchmarks.papers.counting import count
-from benchmarks.papers.gains import shortfall
-from benchmarks.papers.inputs import fixed_nonces
+from benchmarks.papers.gains import gain_columns
+from benchmarks.papers.inputs import run_with_k
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
-from sm9.engines.interface import GENERATOR, Engine
-from sm9.protocols.sm9.exchange import Terms
+from sm9.engines.interface import GENERATOR, Base, Engine
+from sm9.keys.base import point_of
+from sm9.keys.encryption import (
+    decrypt_options,
+    encapsulate_options,
+    encrypt_options,
+    party_of,
+    receiver_of,
+)
+from sm9.keys.signing import signer_of
+from sm9.protocols.sm9.encryption import DECRYPT, ENCRYPT
+from sm9.protocols.sm9.exchange import CONCLUDE, INITIATE, RESPOND, Meeting, Terms
+from sm9.protocols.sm9.identities import hash_identities
+from sm9.protocols.sm9.kem import DECAPSULATE, ENCAPSULATE
+from sm9.protocols.sm9.signature import SIGN
 
 # Milliseconds before and after.
 _PAPER = {
-    "Sign": (28.09, 6.21), "Verify": (60.89, 33.49), "Key exchange": (248.82, 113.38),
-    "Encapsulate": (32.16, 10.20), "Decapsulate": (29.89, 21.61), "Encrypt": (35.26, 11.65),
-    "Decrypt": (32.00, 24.33),
+    "sign": (28.09, 6.21), "verify": (60.89, 33.49), "exchange": (248.82, 113.38),
+    "encapsulate": (32.16, 10.20), "decapsulate": (29.89, 21.61), "encrypt": (35.26, 11.65),
+    "decrypt": (32.00, 24.33),
 }  # fmt: skip
 _NOTE = (
-    "Every column runs the library's protocol code, and must give the same bytes for the same "
-    "nonce. “Before” and “after” use the paper's algorithms, without and with its byte tables "
-    "(P1, P2, ds), stored lines (de) and Comb tables (g). The exchange is both sides' work. "
-    "The paper's decapsulation gains 8.3 ms, though in its Table 2 stored lines save only 3.6."
+    "“Before” and “after” run the library's protocol code on the paper's algorithms, without and "
+    "with its byte tables (P1, P2, ds), stored lines (de) and Comb tables (g), and must give the "
+    "library's bytes for the same nonce. The exchange is both sides' work. The engines' columns "
+    "are calls with precomputed keys."
 )
 
 
+def _verify(public: Base, signature: bytes, engine: Engine) -> bool:
+    """Follow the standard's steps, as the paper does. The library avoids the multiple in G2."""
+    h, s = [signature[:32]], [signature[-64:]]
+    t = engine.power_fixed(engine.master_pairing([public]), h)  # B3, B4
+    h1 = hash_identities(engine, [ALICE], [1])  # B5
+    (p,) = engine.add(G2, engine.multiply_fixed(GENERATOR[G2], h1), [public.value])  # B6
+    w = engine.product(engine.pair((s, Base(G2, p))), t)  # B7, B8
+    return engine.hash_to_scalar([b"\2" + MESSAGE], w) == h  # B9
+
+
 def _algorithms(keys: Keys) -> dict[str, Callable[[Engine], Any]]:
-    signed = ALICE, MESSAGE, keys.signer.sign(MESSAGE)
     _, capsule = keys.public.encapsulate(BOB, 32)
-    sealed = keys.public.encrypt(BOB, MESSAGE)
+    public, bob, sealed = point_of(keys.public), keys.bob, keys.public.encrypt(BOB, MESSAGE)
 
     def exchange(engine: Engine) -> Any:
-        (opening,) = keys.alice._initiate(engine, [Terms(BOB, 16)])
-        ((reply, agreement),) = keys.bob._respond(engine, [(Terms(ALICE, 16), opening.point)])
-        return agreement, keys.alice._conclude(engine, [(Terms(BOB, 16), opening, reply)])
+        a, b = party_of(keys.alice), party_of(bob)
+        opening = run_with_k(INITIATE, a, BOB, None, engine)
+        reply, agreement = run_with_k(RESPOND, b, (opening.point, ALICE), 16, engine)
+        meeting = Meeting(Terms(BOB, 16), opening, reply)
+        return agreement, run_with_k(CONCLUDE, a, meeting, None, engine)
+
+    def call(operation: Any, key: Any, item: Any, options: Any) -> Callable[[Engine], Any]:
+        return partial(run_with_k, operation, key, operation.check(item), options)
 
     return {
-        "Sign": lambda e: keys.signer._sign(e, [MESSAGE], "der"),
-        "Verify": lambda e: keys.sign_public._verify(e, [signed], 1),
-        "Key exchange": exchange,
-        "Encapsulate": lambda e: keys.public._encapsulate(e, [BOB], 32, 3, "raw"),
-        "Decapsulate": lambda e: keys.bob._decapsulate(e, [capsule], 32),
-        "Encrypt": lambda e: keys.public._encrypt(e, [(BOB, MESSAGE)], 3, "xor", "der", "standard"),
-        "Decrypt": lambda e: keys.bob._decrypt(e, [sealed], None),
+        "sign": call(SIGN, signer_of(keys.signer), MESSAGE, "der"),
+        "verify": partial(
+            _verify, point_of(keys.sign_public), keys.signer.sign(MESSAGE, format="raw")
+        ),
+        "exchange": exchange,
+        "encapsulate": call(ENCAPSULATE, public, BOB, encapsulate_options(32, 3, "raw")),
+        "decapsulate": call(DECAPSULATE, receiver_of(bob), capsule, 32),
+        "encrypt": call(
+            ENCRYPT, public, (BOB, MESSAGE), encrypt_options(3, "xor", "der", "standard")
+        ),
+        "decrypt": call(DECRYPT, receiver_of(bob), sealed, decrypt_options(None, None)),
     }
 
 
 def _precomputed(keys: Keys) -> XieEngine:
-    publics = keys.sign_public, keys.public
-    powers = [load_engine("gmp").master_pairing(public._point) for public in publics]
-    fixed = [GENERATOR[G1], GENERATOR[G2], keys.signer._point, *powers]
-    return XieEngine(fixed, paired=[keys.alice._point, keys.bob._point])
-
-
-def _reason(run: Run, algorithm: Callable[[Engine], Any], engines: dict[str, Engine]) -> str:
-    """Say where the time goes, before and after."""
-    sides = {side: count(engines[side], algorithm) for side in ("before", "after")}
-    times = run.compare(
-        {
-            (side, kind): counted.replay(kind)
-            for side, counted in sides.items()
-            for kind in counted.calls
-        }
-    )
-    parts = (
-        f"{kind} go from {show(times.ms(('before', kind)))} to {show(times.ms(('after', kind)))} ms"
-        for kind in sides["after"].calls
-    )
-    return f"With precomputation, {'; '.join(parts)}."
+    powers = [XieEngine().master_pairing([point_of(p)])[0] for p in (keys.sign_public, keys.public)]
+    fixed = [GENERATOR[G1], GENERATOR[G2], signer_of(keys.signer).ds, *powers]
+    return XieEngine(fixed, paired=[party_of(keys.alice).de, party_of(keys.bob).de])
 
 
 def table_3(run: Run) -> Table:
-    for name in run.cpu_engines:
-        workload.warm_keys(name)
-    keys, rows, notes = workload.shared_keys(), [], [_NOTE]
+    keys, rows = Keys(), []
     engines = {"before": XieEngine(), "after": _precomputed(keys)}
-    engines |= {name: load_engine(name) for name in run.cpu_engines}
     for name, algorithm in _algorithms(keys).items():
-        contenders = {label: partial(algorithm, engine) for label, engine in engines.items()}
-        with fixed_nonces():
-            run.agree(name, {label: call() for label, call in contenders.items()})
-        timings, (before, after) = run.compare(contenders), _PAPER[name]
-        gain = timings.ratio("before", "after")
-        notes += shortfall(name, before / after, gain, partial(_reason, run, algorithm, engines))
+        written = {label: partial(algorithm, engine) for label, engine in engines.items()}
+        results = {label: call() for label, call in written.items()}
+        expected = True if name == "verify" else algorithm(load_engine("gmp"))
+        run.agree(name, {"the library": expected, **results})
+        shipped = {engine: workload.operations(engine)[name] for engine in run.cpu_engines}
+        timings, (before, after) = run.compare(written | shipped), _PAPER[name]
         rows.append(
             {
-                "Algorithm": name,
+                "Algorithm": name.capitalize(),
                 "Paper before ms": Quoted(before),
                 "Paper after ms": Quoted(after),
-                "Paper's gain": before / after,
                 "Before ms": timings.ms("before"),
                 "After ms": timings.ms("after"),
-                "Gain": gain,
-                **{f"{engine} ms": timings.ms(engine) for engine in run.cpu_engines},
+                **gain_columns(before / after, timings.ratio("before", "after")),
+                **{f"{engine} ms": timings.ms(engine) for engine in shipped},
             }
         )
     title = "Xie et al., Table 3 and Figure 3: the seven algorithms"
-    return Table(title, rows, notes, gain_chart("xie-figure-3", rows))
+    return Table(title, rows, [_NOTE], gain_chart("xie-figure-3", rows))

@@ -1,24 +1,21 @@
-"""The first call with a freshly loaded key, against warm decryptions in the same process."""
+"""The first call of a process, against warm decryptions in the same process."""
 
-import importlib
-import pkgutil
 import statistics
 from collections.abc import Iterator
 from typing import Any
 
-import sm9
 from benchmarks.harness.fresh import in_fresh_process
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Table, at_most
-from benchmarks.harness.timing import alternate, clock
+from benchmarks.harness.settings import choose
+from benchmarks.harness.tables import Ratio, Row, Table, at_most
+from benchmarks.harness.timing import alternate, cpu_seconds
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
-from sm9 import formats
 
-_LIMIT = 5
+_GMP_LIMIT = 5
 _NOTE = (
-    "Each figure is a median over fresh processes, {count} a row. Imports, the engine's start and "
-    "loading the PEM file come before the first call's clock; the warm decryptions follow it. "
-    "The native engine's first call loads its kernels from the cache and tests them."
+    "Medians over fresh processes. Imports, the engine's start and loading the PEM file come "
+    "before the clock. The native engine's first call loads its kernels from the cache and tests "
+    "them."
 )
 
 Call = tuple[type, bytes, str, tuple[Any, ...]]
@@ -36,42 +33,30 @@ def _calls() -> dict[str, Call]:
     return {name: (type(key), key.to_pem(), name, (*rest,)) for name, (key, *rest) in calls.items()}
 
 
-def _first_call(engine: str, call: Call, decryption: Call) -> tuple[float, float, float]:
-    """Return the milliseconds of loading, of the first call, and of a warm decryption."""
-    for module in pkgutil.iter_modules(formats.__path__, "sm9.formats."):
-        importlib.import_module(module.name)
-    sm9.use_engine(engine)
+def _first_call(engine: str, call: Call, decryption: Call) -> tuple[float, float]:
+    """Return the milliseconds of the first call, and of a warm decryption."""
+    choose(engine)
     kind, pem, method, arguments = call
-    loading, key = clock(kind.load, pem)
-    first, _ = clock(getattr(key, method), *arguments)
+    first = cpu_seconds(getattr(kind.load(pem), method), *arguments)
     kind, pem, _, arguments = decryption
     key = kind.load(pem)
-    warm = alternate({"warm": lambda: key.decrypt(*arguments)}, 3, 0.005)
-    return loading * 1e3, first * 1e3, warm.ms("warm")
+    return first * 1e3, alternate({"warm": lambda: key.decrypt(*arguments)}, 5, 0.005).ms("warm")
 
 
 def measure(run: Run) -> Iterator[Table]:
-    count, rows = run.size(7, 1), []
+    calls = _calls()
+    rows: dict[str, Row] = {name: {"First call": f"`{name}`"} for name in run.size(calls, ["sign"])}
     for engine in run.cpu_engines:
-        sm9.use_engine(engine)
-        calls = _calls()
+        choose(engine)
         for kind, pem, method, arguments in calls.values():
             getattr(kind.load(pem), method)(*arguments)  # Fills a compiled engine's cache.
-        for name, call in calls.items():
+        for name, row in rows.items():
             samples = [
-                in_fresh_process(_first_call, engine, call, calls["decrypt"]) for _ in range(count)
+                in_fresh_process(_first_call, engine, calls[name], calls["decrypt"])
+                for _ in range(run.size(5, 1))
             ]
-            loading, first, warm = map(statistics.median, zip(*samples))
-            ratio = statistics.median(first / warm for _, first, warm in samples)
-            rows.append(
-                {
-                    "Engine": engine,
-                    "First call": name,
-                    "Loading ms": loading,
-                    "Call ms": first,
-                    "Warm decryption ms": warm,
-                    "Call ÷ decryption": ratio,
-                    "Target": at_most(ratio, _LIMIT if engine == "gmp" else None),
-                }
-            )
-    yield Table("Cold calls", rows, [_NOTE.format(count=count)])
+            ratio = Ratio.of([first / warm for first, warm in samples])
+            row[f"{engine} ms"] = statistics.median(first for first, _ in samples)
+            row[f"{engine}, in warm decryptions"] = ratio
+            row[f"{engine} target"] = at_most(ratio, _GMP_LIMIT if engine == "gmp" else None)
+    yield Table("Cold calls", list(rows.values()), [_NOTE])

@@ -1,4 +1,4 @@
-"""`sm9 extract --ids` on 100,000 and 1,000,000 identities. It runs only when named."""
+"""`sm9 extract --ids` on 50,000 and 500,000 identities. It runs only when named."""
 
 import json
 import tempfile
@@ -8,7 +8,7 @@ from pathlib import Path
 import sm9
 from benchmarks.harness.fresh import CAN_READ_MEMORY, NO_MEMORY, in_fresh_process, status_bytes
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Cell, Table
+from benchmarks.harness.tables import Row, Table
 from benchmarks.harness.timing import clock
 from benchmarks.workload import shared_keys
 from sm9.cli import main
@@ -44,7 +44,7 @@ def _check(run: Run, engine: str, issued: Path, count: int) -> None:
     run.agree("a list of keys", {"single calls": (count, expected), engine: (lines, found)})
 
 
-def _extract(run: Run, engine: str, count: int) -> dict[str, Cell]:
+def _extract(run: Run, engine: str, count: int) -> Row:
     with tempfile.TemporaryDirectory() as folder:
         master, names, issued = (Path(folder, name) for name in ("master", "names", "issued"))
         master.write_bytes(shared_keys().sign_master.to_pem())
@@ -69,6 +69,6 @@ def measure(run: Run) -> Iterator[Table]:
     if not CAN_READ_MEMORY:
         run.skip("`sm9 extract --ids`", NO_MEMORY)
         return
-    counts = run.size((100_000, 1_000_000), (1_000, 10_000))
+    counts = run.size((50_000, 500_000), (1_000, 10_000))
     rows = [_extract(run, engine, count) for engine in run.engines for count in counts]
     yield Table("Issuing keys for a list", rows, [_NOTE])

@@ -14,17 +14,16 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 import sm9
 from benchmarks.harness.fresh import CAN_READ_MEMORY, in_fresh_process, status_bytes
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Cell, Table, at_least, at_most
-from benchmarks.harness.timing import as_timer
+from benchmarks.harness.tables import Ratio, Row, Table, at_least, at_most
+from benchmarks.harness.timing import on_the_wall
 from benchmarks.workload import ALICE, BOB, Keys
-from sm9.envelope import chunks, pipeline
 
 _MIB = 1 << 20
 _BLOCK_BYTES = 1 << 16
 _SLICE_BYTES = 8 * _MIB
 _BARE_BLOCKS = 64
 # The cipher's thread may finish this much while the clock is stopped, so it is not counted.
-_UNTIMED_BYTES = {"SM3": 0, "SM4-GCM": pipeline.AHEAD * chunks.CHUNK_BYTES}
+_UNTIMED_BYTES = {"SM3": 0, "SM4-GCM": 2 * _BLOCK_BYTES}
 _LEAST_SHARE, _PEAK_LIMIT_MIB = 0.8, 100
 _NOTE = (
     "The library reads and writes real files, in a fresh process on the default engine. After "
@@ -40,7 +39,7 @@ class _Interleaved:
     def __init__(self, file: BinaryIO, bare: Callable[[bytes], Any], untimed: int) -> None:
         block = secrets.token_bytes(_BLOCK_BYTES)
         self._file, self._untimed = file, untimed
-        self._bare = as_timer(lambda: bare(block))
+        self._bare = on_the_wall(lambda: bare(block))
         self._count, self._start = 0, time.perf_counter()
         self.rates: list[tuple[float, float]] = []
 
@@ -59,9 +58,9 @@ def _gcm(direction: str) -> Callable[[bytes], bytes]:
     return getattr(Cipher(algorithms.SM4(bytes(16)), modes.GCM(bytes(12))), direction)().update
 
 
-def _row(name: str, primitive: str, source: _Interleaved) -> dict[str, Cell]:
+def _row(name: str, primitive: str, source: _Interleaved) -> Row:
     ours, bare = map(statistics.median, zip(*source.rates))
-    share = statistics.median(a / b for a, b in source.rates)
+    share = Ratio.of([a / b for a, b in source.rates])
     peak = status_bytes("VmHWM") / _MIB if CAN_READ_MEMORY else None
     return {
         "Operation": name,
@@ -83,7 +82,7 @@ def _checksum(path: Path) -> int:
     return total
 
 
-def _process(folder: Path, mebibytes: int) -> tuple[list[dict[str, Cell]], dict[str, int]]:
+def _process(folder: Path, mebibytes: int) -> tuple[list[Row], dict[str, int]]:
     keys, rows, plain, sealed = Keys(), [], folder / "plain", folder / "sealed"
     with plain.open("wb") as file:
         file.writelines(secrets.token_bytes(_MIB) for _ in range(mebibytes))
@@ -109,8 +108,8 @@ def _process(folder: Path, mebibytes: int) -> tuple[list[dict[str, Cell]], dict[
 
 
 def measure(run: Run) -> Iterator[Table]:
-    mebibytes = run.size(1024, 17)
+    mebibytes = run.size(512, 17)
     with tempfile.TemporaryDirectory() as folder:
         rows, checksums = in_fresh_process(_process, Path(folder), mebibytes)
     run.agree("file encryption", checksums)
-    yield Table(f"A file of {mebibytes:,} MiB", rows, [_NOTE])
+    yield Table("A large file", rows, [f"The file has {mebibytes} MiB. {_NOTE}"])

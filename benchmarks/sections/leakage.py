@@ -1,32 +1,38 @@
-"""Whether time depends on a secret scalar: one fixed value against random ones, by Welch's t."""
+"""Whether time depends on a secret: one fixed value against random ones, by Welch's t."""
 
+import copy
 import gc
 import math
 import random
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
+import sm9
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Cell, Table
-from sm9.curves.parameters import G1, SM2
-from sm9.engines import load_engine
-from sm9.engines.interface import GENERATOR, GT, Base, Engine
-from sm9.protocols.nonces import random_scalars
-from sm9.protocols.sm9.identities import _t2
+from benchmarks.harness.settings import batches_on, choose
+from benchmarks.harness.tables import Row, Table
+from benchmarks.workload import ALICE, MESSAGE, Keys
+from sm9 import batch, groups, sm2
 
 THRESHOLD = 4.5
 _KEPT = 0.9
-# A fixed scalar that a careless algorithm would find easy: short, and nearly all zeros.
-_FIXED = (2**64 + 1).to_bytes(32, "big")
+_FIXED = 2**64 + 1  # A careless algorithm would find it easy: short, and nearly all zeros.
+_ITEMS = 8
+_CONTROL = "Control: `multiply_public`"
 _NOTE = (
-    "Calls with the scalar 2⁶⁴ + 1 and with fresh random ones are shuffled together and timed one "
-    f"by one, and the slowest {1 - _KEPT:.0%} of all are dropped as interruptions. |t| above "
-    f"{THRESHOLD} shows a dependence on the scalar; a smaller one shows only that these samples "
-    "found none. The control is NAF, which is meant for public scalars and must be caught."
+    "Calls with a fixed secret and with fresh random ones are shuffled together and timed one by "
+    f"one, and the slowest {1 - _KEPT:.0%} of all are dropped as interruptions. The fixed scalar "
+    "is 2⁶⁴ + 1, and a fixed user key is that of one identity. Every call has new key objects and "
+    f"new ciphertexts. A batch has {_ITEMS} different keys, and there are 1/{_ITEMS} as many "
+    f"batches as calls. |t| above {THRESHOLD}, in bold, shows a dependence on the secret; a "
+    "smaller one shows only that these samples found none. The control must be caught."
 )
 
-Call = Callable[[list[bytes]], object]
+Prepare = Callable[[list[int]], Callable[[], object]]
+"""Given secrets, get a call ready to be timed. A single call takes the first."""
 
 
 def welch(a: Sequence[float], b: Sequence[float]) -> float:
@@ -34,67 +40,94 @@ def welch(a: Sequence[float], b: Sequence[float]) -> float:
     return (statistics.fmean(a) - statistics.fmean(b)) / spread
 
 
-def _sample(call: Call, count: int) -> tuple[list[int], list[int]]:
-    """Return the nanoseconds of the calls with the fixed scalar, and of those with random ones."""
-    classes = random.sample([0, 1], count, counts=[count // 2] * 2)
-    # Every input is an object of its own, so that the classes lie alike in memory.
-    drawn = zip(classes, random_scalars(G1.order, count))
-    joined = b"".join(k if is_random else _FIXED for is_random, k in drawn)
-    inputs = [[joined[start : start + 32]] for start in range(0, len(joined), 32)]
-    call(inputs[0])
+def dependence(prepare: Prepare, count: int) -> float:
+    """Return |t| between the times of calls with the fixed secrets and with random ones."""
+    classes = random.sample([False, True], count, counts=[count // 2] * 2)
+    # Both classes make the same objects, so that they lie alike in memory.
+    drawn = ([groups.random_scalar() for _ in range(_ITEMS)] for _ in classes)
+    calls = [
+        prepare([(_FIXED + 2 * i, k)[is_random] for i, k in enumerate(secrets)])
+        for is_random, secrets in zip(classes, drawn)
+    ]
+    prepare([_FIXED + 2 * i for i in range(_ITEMS)])()  # Loads the kernels.
     times = []
     gc.disable()
     try:
-        for column in inputs:
+        for call in calls:
             start = time.perf_counter_ns()
-            call(column)
+            call()
             times.append(time.perf_counter_ns() - start)
     finally:
         gc.enable()
     limit = sorted(times)[int(_KEPT * count)]
     fixed, varied = ([t for t, c in zip(times, classes) if c == k and t <= limit] for k in (0, 1))
-    return fixed, varied
+    return abs(welch(fixed, varied))
 
 
-def _calls(engine: Engine) -> dict[str, Call]:
-    g = engine.master_pairing(GENERATOR[G1]).value
-    point, power = Base(G1, G1.generator), Base(GT, g)
-    for base in (point, power):
-        engine.precompute(base)
-    h1 = random_scalars(G1.order, 1)
-    return {
-        "Extraction's quotient": lambda k: engine.evaluate_quotient(_t2, G1.order, k, h1),
-        "G1, from a table": lambda k: engine.multiply_fixed(point, k),
-        "GT, from a table": lambda k: engine.multiply_fixed(power, k),
-        "G1, no table": lambda k: engine.multiply(G1, [G1.generator], k),
-        "GT, no table": lambda k: engine.multiply(GT, [g], k),
-        "SM2, no table": lambda k: engine.multiply(SM2, [SM2.generator], k),
+def _group_calls(engine: str) -> dict[str, Prepare]:
+    point, power = groups.G1.generator() * 3, groups.GT.generator() ** 3
+    point_table, power_table = copy.copy(point).precompute(), copy.copy(power).precompute()
+    calls = {
+        "G1, from a table": lambda k: partial(point_table.__mul__, k[0]),
+        "GT, from a table": lambda k: partial(power_table.__pow__, k[0]),
+        "G1, no table": lambda k: partial(copy.copy(point).__mul__, k[0]),
+        "GT, no table": lambda k: partial(copy.copy(power).__pow__, k[0]),
     }
+    if engine == "gmp":
+        calls[_CONTROL] = lambda k: partial(point.multiply_public, k[0])
+    return calls
 
 
-def _row(engine: str, name: str, call: Call, count: int) -> dict[str, Cell]:
-    fixed, varied = _sample(call, count)
-    t = welch(fixed, varied)
+def _whole_calls() -> tuple[dict[str, Prepare], dict[str, Prepare]]:
+    """Return single calls and batches, whose secrets are their keys."""
+    centre = Keys()
+    tables = centre.signer.precompute(), centre.public.precompute(), centre.sm2_key.precompute()
+
+    def signing(k: int) -> tuple[sm9.SignKey, bytes]:
+        return centre.sign_master.extract(k.to_bytes(32, "big")), MESSAGE
+
+    def decrypting(k: int) -> tuple[sm9.EncryptKey, bytes]:
+        identity = k.to_bytes(32, "big")
+        return centre.master.extract(identity), tables[1].encrypt(identity, MESSAGE)
+
+    def extracting(k: int) -> tuple[sm9.SignMasterKey, bytes]:
+        return sm9.SignMasterKey.load(k.to_bytes(32, "big")), ALICE
+
+    def sm2_signing(k: int) -> tuple[sm2.PrivateKey, bytes]:
+        return sm2.PrivateKey.load(k.to_bytes(32, "big")), MESSAGE
+
+    def sm2_decrypting(k: int) -> tuple[sm2.PrivateKey, bytes]:
+        key, _ = sm2_signing(k)
+        return key, key.public_key().encrypt(MESSAGE)
+
+    def single(method: Any, make: Any) -> Prepare:
+        return lambda secrets: partial(method, *make(secrets[0]))
+
+    def many(function: Any, make: Any) -> Prepare:
+        return lambda secrets: partial(function, *zip(*map(make, secrets)))
+
     return {
-        "Engine": engine,
-        "Operation": name,
-        "Calls": count,
-        "Fixed µs": statistics.fmean(fixed) / 1000,
-        "Random µs": statistics.fmean(varied) / 1000,
-        "t": t,
-        "Dependence": "**found**" if abs(t) > THRESHOLD else "none found",
+        "`extract`": single(sm9.SignMasterKey.extract, extracting),
+        "`sign`": single(sm9.SignKey.sign, signing),
+        "`decrypt`": single(sm9.EncryptKey.decrypt, decrypting),
+        "SM2 `sign`": single(sm2.PrivateKey.sign, sm2_signing),
+        "SM2 `decrypt`": single(sm2.PrivateKey.decrypt, sm2_decrypting),
+    }, {
+        "`batch.extract`": many(batch.extract, extracting),
+        "`batch.sign`": many(batch.sign, signing),
+        "`batch.decrypt`": many(batch.decrypt, decrypting),
     }
 
 
 def measure(run: Run) -> Iterator[Table]:
-    counts = run.size({"gmp": 4000, "native": 40_000}, {"gmp": 40, "native": 400})
-    rows = [
-        _row(engine, name, call, counts[engine])
-        for engine in run.cpu_engines
-        for name, call in _calls(load_engine(engine)).items()
-    ]
-    naf = load_engine("gmp").multiply_public
-    rows.append(
-        _row("gmp", "Control: G1 by NAF", lambda k: naf(G1, [G1.generator], k), counts["gmp"])
-    )
-    yield Table("Timing of secret scalars", rows, [_NOTE])
+    counts = run.size({"gmp": 800, "native": 8000}, {"gmp": 48, "native": 96})
+    rows: dict[str, Row] = {}
+    for engine in sorted(run.cpu_engines, reverse=True):
+        choose(engine)
+        singles, batches = _whole_calls()
+        for name, prepare in (singles | batches | _group_calls(engine)).items():
+            with batches_on(1):
+                t = dependence(prepare, counts[engine] // (_ITEMS if name in batches else 1))
+            cell = f"**{t:.1f}**" if t > THRESHOLD else f"{t:.1f}"
+            rows.setdefault(name, {"Operation": name})[f"{engine}, {counts[engine]:,} calls"] = cell
+    yield Table("Timing of secrets", list(rows.values()), [_NOTE])

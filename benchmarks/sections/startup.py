@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 import sm9
 from benchmarks.harness.fresh import in_fresh_process
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Cell, Table, at_most
+from benchmarks.harness.tables import Row, Table, at_most
 from benchmarks.harness.timing import clock
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
 from sm9 import EncryptMasterKey, SignMasterKey
 
 _FIRST_LIMIT, _LATER_LIMIT = 10, 0.4
 _NOTE = (
-    "Each start is a fresh process. The clock covers `use_engine`, with its import of llvmlite, "
-    "and then the work, for which each kernel is compiled or loaded, and tested, when first needed."
+    "Each start is a fresh process. The clock covers the import of llvmlite, and then the work, "
+    "for which each kernel is compiled or loaded, and tested, when first needed."
 )
 
 
@@ -38,10 +38,15 @@ def _everything() -> None:
     keys.sm2_key.decrypt(keys.sm2_public.encrypt(MESSAGE))
 
 
+def _self_test() -> None:
+    sm9.self_test()
+
+
 _WORK = {
     "Set up, extract, sign and verify": _signing,
     "Set up, extract, encrypt and decrypt": _encryption,
     "Every SM9 scheme, and SM2's signature and encryption": _everything,
+    "`self_test()`, which covers batches too": _self_test,
 }
 
 
@@ -49,7 +54,7 @@ def _start(work: Callable[[], None]) -> float:
     return clock(sm9.use_engine, "native")[0] + clock(work)[0]
 
 
-def _row(name: str, first: float | None, later: float) -> dict[str, Cell]:
+def _row(name: str, first: float | None, later: float) -> Row:
     return {
         "Work": name,
         "Empty cache, s": first,
@@ -61,7 +66,7 @@ def _row(name: str, first: float | None, later: float) -> dict[str, Cell]:
 
 def _from_empty_cache(work: Callable[[], None]) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
-        first, *later = (in_fresh_process(_start, work, SM9_CACHE_DIR=folder) for _ in range(6))
+        first, *later = (in_fresh_process(_start, work, SM9_CACHE_DIR=folder) for _ in range(4))
     return first, statistics.median(later)
 
 
@@ -70,7 +75,7 @@ def measure(run: Run) -> Iterator[Table]:
         return
     if run.quick:
         run.skip("the native engine's start from an empty cache", "this is a quick run")
-        name, work = list(_WORK.items())[-1]
+        name, work = next(iter(_WORK.items()))
         _start(work)  # Fills the usual cache.
         rows = [_row(name, None, in_fresh_process(_start, work))]
     else:

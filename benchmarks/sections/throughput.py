@@ -3,17 +3,12 @@
 import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 from benchmarks import batches
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Cell, Lines, Quoted, Table
-from benchmarks.harness.timing import clock
+from benchmarks.harness.tables import Lines, Quoted, Row, Table
+from benchmarks.papers.gaps_curves import CurveOperations
 from benchmarks.papers.gaps_figures import ALGORITHMS, CURVE_OPERATIONS, Peak
-from benchmarks.papers.inputs import element, random_scalars
-from sm9.curves.parameters import G1, G2
-from sm9.engines import load_engine
-from sm9.engines.interface import GT, Base, Column, Engine
 
 Curves = dict[str, dict[str, dict[int, float]]]
 """Items a second, by operation, engine and batch size."""
@@ -25,37 +20,9 @@ _CALLS_NOTE = (
     "encoding. The paper's figures are for an RTX 3080."
 )
 _CURVES_NOTE = (
-    "One call of the engine, from bytes to bytes; on the CPU that is one core. The paper's pairing "
-    "has a new point of G2 each time, and this one has stored lines."
+    "One call of the engine's own interface, from bytes to bytes; on the CPU that is one core. "
+    "The paper's pairing has a new point of G2 each time, and this one has stored lines."
 )
-
-
-def _curve_operations() -> dict[str, Callable[[Engine, Column], Column]]:
-    operations = {}
-    point, other = element(G1), Base(G2, element(G2))
-    operations["Pairing"] = lambda engine, ks: engine.pair(([point] * len(ks), other))
-    for name, space in {"G1 multiple": G1, "G2 multiple": G2, "GT power": GT}.items():
-        base = Base(space, element(space))
-        operations[name] = lambda e, ks, b=base: e.multiply(b.space, [b.value] * len(ks), ks)
-        operations[f"{name}, fixed"] = partial(_fixed, base, set())
-    return operations
-
-
-def _fixed(base: Base, prepared: set[Engine], engine: Engine, scalars: Column) -> Column:
-    if engine not in prepared:
-        engine.precompute(base)
-        prepared.add(engine)
-    return engine.multiply_fixed(base, scalars)
-
-
-def _time_curves(run: Run, operations: dict[str, Any], name: str, size: int) -> dict[str, float]:
-    engine, seconds = load_engine(name).for_batch(size), {}
-    scalars = [k.to_bytes(32, "big") for k in random_scalars(size)]
-    for label, operation in operations.items():
-        seconds[label], results = clock(operation, engine, scalars)
-        (expected,) = operations[label.removesuffix(", fixed")](load_engine("gmp"), scalars[-1:])
-        run.agree(f"{label} in a batch of {size}", {"gmp": expected, name: results[-1]})
-    return seconds
 
 
 def _sizes(run: Run, engine: str) -> list[int]:
@@ -76,8 +43,8 @@ def _sweep(
     return curves
 
 
-def _row(label: str, paper: Peak, engines: dict[str, dict[int, float]]) -> dict[str, Cell]:
-    row: dict[str, Cell] = {
+def _row(label: str, paper: Peak, engines: dict[str, dict[int, float]]) -> Row:
+    row: Row = {
         "Operation": label,
         "Paper a second": paper.per_second,
         "Paper ms": Quoted(paper.latency_ms),
@@ -99,12 +66,12 @@ def measure(run: Run) -> Iterator[Table]:
     if not engines:
         return
     for engine in engines:
-        batches.warm_up(run, engine, _sizes(run, engine))
+        batches.warm_up(run, engine)
     calls = _sweep(run, engines, partial(batches.time_all, run))
     rows = [_row(paper.label, paper.gpu, calls[name]) for name, paper in ALGORITHMS.items()]
     panels = {paper.label: calls[name] for name, paper in ALGORITHMS.items()}
     chart = Lines("gaps-figure-3", "Items a second", panels)
     yield Table("GAPS, Table 2 and Figure 3: peak batch rates", rows, [_CALLS_NOTE], chart)
-    curves = _sweep(run, engines, partial(_time_curves, run, _curve_operations()))
+    curves = _sweep(run, engines, CurveOperations(run).time_all)
     rows = [_row(name, paper, curves[name]) for name, paper in CURVE_OPERATIONS.items()]
     yield Table("GAPS, Table 4: peak rates of curve operations", rows, [_CURVES_NOTE])

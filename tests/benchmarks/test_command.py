@@ -54,7 +54,7 @@ def test_the_compiled_rows_agree_with_gmp(command):
 def test_an_absent_peer_costs_a_notice(command):
     result, document = command("speed", "--operation", "sign")
     assert result.exit_code == 0
-    assert "Skipped gmsm: `go` is not on the PATH" in document["notices"]
+    assert "Skipped gmsm and gnark-crypto: `go` is not on the PATH" in document["notices"]
     ((row,),) = (table["rows"] for table in document["sections"]["speed"])
     assert row["gmp target"].endswith("not measured")
 

@@ -1,17 +1,14 @@
 """Timing, verdicts and notes, on clocks and figures that the tests make up."""
 
-import os
-
 import pytest
 
 from benchmarks import sections
-from benchmarks.harness import cores, fresh
+from benchmarks.harness import fresh
 from benchmarks.harness.report import table_markdown
 from benchmarks.harness.run import Run
-from benchmarks.harness.tables import Quoted, Table, at_least, at_most, show, span
+from benchmarks.harness.tables import Quoted, Ratio, Table, at_least, at_most, show
 from benchmarks.harness.timing import Timer, Timings, alternate, fed, pooled
-from benchmarks.papers.gains import shortfall
-from benchmarks.sections.crossover import crossover, fit
+from benchmarks.sections.crossover import crossover
 
 
 def steady(log, name, seconds):
@@ -48,7 +45,7 @@ def test_pooling_keeps_the_slices_of_a_round_together():
 
 def test_every_call_is_fed_a_new_input():
     inputs, seen = iter(range(9)), []
-    fed(lambda: next(inputs), seen.append).seconds(3)
+    fed(lambda: [next(inputs)], seen.append).seconds(3)
     assert seen == [0, 1, 2]
 
 
@@ -64,9 +61,15 @@ def test_figures(cell, text):
     assert show(cell) == text
 
 
-def test_a_range_needs_two_measured_figures():
-    assert span([1.5, 0.25, 1.0]) == "0.250–1.50"
-    assert span([1.5]) is span([None, None]) is None
+def test_a_ratio_shows_its_spread():
+    assert show(Ratio.of([1.8, 1.8, 2, 2.2, 2.2])) == "2.00 ±10%"
+    assert show(Ratio.of([2])) == "2.00 (one round)"
+
+
+@pytest.mark.parametrize("ratios", [[1, 1, 1, 1], [0.5, 0.5, 1, 1.5, 1.5]], ids=["few", "wide"])
+def test_a_noisy_ratio_neither_meets_nor_misses_a_target(ratios):
+    assert at_most(Ratio.of(ratios), 2) == "≤ 2: too noisy to say"
+    assert at_least(Ratio.of(ratios), 2) == "≥ 2: too noisy to say"
 
 
 def test_verdicts():
@@ -86,33 +89,11 @@ def test_markdown_drops_an_empty_column():
     )
 
 
-@pytest.mark.parametrize(
-    ("paper", "ours", "words"),
-    [
-        (2.0, 0.9, "gain does not appear (0.900× against 2.00×). Why."),
-        (2, 1.4, "under half"),
-        (0.6, 1.2, "loss does not appear"),
-    ],
-)
-def test_a_missing_gain_is_stated(paper, ours, words):
-    (note,) = shortfall("Row", paper, ours, lambda: "Why.")
-    assert words in note
-
-
-@pytest.mark.parametrize(("paper", "ours"), [(2, 1.6), (2, 3), (0.6, 0.7)])
-def test_a_gain_that_appears_needs_no_reason(paper, ours):
-    assert shortfall("Row", paper, ours, pytest.fail) == []
-
-
 def test_a_disagreement_names_the_odd_result():
     run = Run()
     run.agree("first", {"a": 1, "b": 1})
     run.agree("second", {"a": 1, "b": 1, "c": 2})
     assert (run.checks, run.disagreements) == (2, ["second: c differs from a"])
-
-
-def test_a_line_ignores_one_slow_point():
-    assert fit({1: 5, 2: 7, 4: 99, 8: 19, 16: 35}) == (2, 3)
 
 
 def test_a_crossover_must_hold_at_every_larger_size():
@@ -124,14 +105,6 @@ def test_a_crossover_must_hold_at_every_larger_size():
 def test_selecting_sections():
     assert "extraction" not in sections.select([])
     assert sections.select(["cold", "targets"])[:3] == ["cold", "speed", "memory"]
-
-
-@pytest.mark.skipif(not cores.CAN_PIN, reason=cores.NO_PINNING)
-def test_pinning_lasts_for_each_slice_alone():
-    allowed = os.sched_getaffinity(0)
-    timer = cores.on_cores(1, Timer(lambda count: len(os.sched_getaffinity(0))))
-    assert [timer.seconds(1), timer.seconds(1)] == [1, 1]
-    assert os.sched_getaffinity(0) == allowed
 
 
 @pytest.mark.skipif(not fresh.CAN_READ_MEMORY, reason=fresh.NO_MEMORY)

@@ -57,7 +57,7 @@ def test_method_in_the_groups_of_sm9(method, space):
 )
 def test_each_method_makes_its_own_operations(method, doublings, additions):
     counted = count(CODEC.group, lambda group: method(group, POINT, 0xFFFF))
-    assert counted.counts == {"doublings": doublings, "additions": additions}
+    assert counted == {"doublings": doublings, "additions": additions}
 
 
 @pytest.mark.parametrize(

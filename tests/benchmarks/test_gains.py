@@ -1,0 +1,66 @@
+"""Verdicts on the papers' gains, from contests timed by a fake clock."""
+
+import itertools
+
+import pytest
+
+from benchmarks.harness import timing
+from benchmarks.harness.run import Run
+from benchmarks.harness.tables import Ratio, show
+from benchmarks.papers.contests import Method, hold
+from benchmarks.papers.gains import verdict
+
+
+@pytest.fixture
+def contest(monkeypatch):
+    """Return the row of a method that is said to gain 4, given the seconds that its calls take."""
+    now = [0]
+    monkeypatch.setattr(timing, "_cpu_time", lambda: now[0])
+    monkeypatch.setattr(timing.time, "perf_counter", lambda: now[0])
+
+    def taking(seconds):
+        costs = itertools.cycle(seconds)
+        return lambda group: now.append(now.pop() + next(costs))
+
+    def row(*seconds):
+        baseline = Method("Baseline", 4, None, taking([0.08]), str)
+        improved = Method("Improved", 1, None, taking(seconds), str, baseline=0)
+        return list(hold(Run(wanted_engines=[]), [[baseline, improved]]))[1]
+
+    return row
+
+
+def test_a_steady_gain_is_confirmed(contest):
+    row = contest(0.02)
+    assert (show(row["Gain"]), row["Verdict"]) == ("4.00 ±0%", "appears")
+
+
+def test_a_steady_lack_of_gain_is_stated(contest):
+    assert contest(0.08)["Verdict"] == "does not appear"
+
+
+def test_one_interruption_changes_nothing(contest):
+    row = contest(*[0.02] * 6, 1, *[0.02] * 6)
+    assert (show(row["Gain"]), row["Verdict"]) == ("4.00 ±0%", "appears")
+
+
+def test_a_busy_machine_gets_a_spread_and_no_verdict(contest):
+    row = contest(0.1, 0.2, 0.4)
+    assert (show(row["Gain"]), row["Verdict"]) == ("0.400 ±75%", "too noisy to say")
+
+
+def test_a_stall_that_leaves_one_round_gets_no_verdict(contest):
+    row = contest(5)
+    assert (show(row["Gain"]), row["Verdict"]) == ("0.0160 (one round)", "too noisy to say")
+
+
+@pytest.mark.parametrize(
+    ("paper", "ours", "words"),
+    [(2, 1.4, "under half appears"), (0.6, 1.2, "no loss here"), (0.6, 0.7, "appears")],
+)
+def test_other_verdicts(paper, ours, words):
+    assert verdict(paper, Ratio.of([ours] * 5)) == words
+
+
+def test_quartiles_on_both_sides_of_a_border_get_no_verdict():
+    assert verdict(1.1, Ratio.of([1, 1, 1.04, 1.08, 1.08])) == "too close to say"
