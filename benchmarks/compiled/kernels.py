@@ -10,7 +10,7 @@ from collections.abc import Callable
 from benchmarks.compiled.qiao_limbs import with_qiao_reduction
 from sm9.curves.multiplication import multiply_secret
 from sm9.curves.parameters import SM2
-from sm9.engines import llvm, native
+from sm9.engines import compile_thread, native
 from sm9.engines.compiled import CompiledEngine, Kernel
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.backend import Backend
@@ -50,10 +50,10 @@ def sm2_engine(variant: str) -> CompiledEngine:
 
 
 @functools.cache
+@compile_thread.exclusive
 def _kernel(variant: str, make: Callable[..., Layout], *settings) -> Kernel:
     runner, program = sm2_engine(variant).runner, Program(make, settings)
-    with llvm.compiling():
-        return Kernel(program.layout(runner.backend), runner.load(program))
+    return Kernel(program.layout(runner.backend), runner.load(program))
 
 
 def _chain(backend: Backend, operation: str, length: int) -> Layout:
