@@ -124,3 +124,18 @@ def test_long_work_shows_a_bar():
     terminal.process.stdin = None
     assert terminal.wait() == 0
     assert b"Encrypting  [" in terminal.screen
+
+
+def test_each_holder_types_the_password_of_a_share():
+    terminal = Terminal("split --master enc.pem --threshold 2 --share a --share b --ask-passwords")
+    for question, answer in [
+        (b"'a', or nothing for none: ", b"hunter2\n"),
+        (b"'b', or nothing for none: ", b"\n"),
+    ]:
+        terminal.answer(question, answer)
+        terminal.screen = b""
+        terminal.answer(b"confirmation: ", answer)
+    assert terminal.wait() == 0
+    terminal = Terminal("combine b a --check --public enc.pub")
+    terminal.answer(b"Password of 'a': ", b"hunter2\n")
+    assert terminal.wait() == 0

@@ -5,7 +5,6 @@ import importlib
 import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 import click
 
@@ -37,8 +36,16 @@ def _engine(context: click.Context) -> Iterator[None]:
 
 
 class _Base(click.Command):
-    def __init__(self, *arguments: Any, example: str, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
+    def __init__(
+        self,
+        name: str,
+        *,
+        help: str,
+        example: str,
+        callback: Callable[..., None] | None = None,
+        params: list[click.Parameter] | None = None,
+    ) -> None:
+        super().__init__(name, callback=callback, params=params, help=help)
         self.example = inspect.cleandoc(example)
         self.context_settings["help_option_names"] = ["-h", "--help"]
         self.params.append(
@@ -70,7 +77,7 @@ class Command(_Base):
                     ctx.fail(f"{option.opts[-1]} was given more than once; it takes one value.")
         return super().parse_args(ctx, args)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         if inputs.paths(ctx).count("-") > 1:
             ctx.fail("standard input can stand for only one file; name the others.")
         with _engine(ctx), standard_streams.dependable():
@@ -81,14 +88,14 @@ class Group(_Base, click.Group):
     """Commands given by name as ("module:attribute" under `sm9.cli.commands`, summary)."""
 
     def __init__(
-        self, name: str, *, subcommands: Mapping[str, tuple[str, str]], **settings: Any
+        self, name: str, *, subcommands: Mapping[str, tuple[str, str]], help: str, example: str
     ) -> None:
-        super().__init__(name, **settings)
+        super().__init__(name, help=help, example=example)
         self._subcommands = subcommands
 
-    def main(self, *arguments: Any, **settings: Any) -> Any:
+    def __call__(self, *arguments: object, **settings: object) -> object:
         """Take arguments as typed. On Windows click would expand $, %, ~ and * in an identity."""
-        return super().main(*arguments, windows_expand_args=False, **settings)
+        return super().__call__(*arguments, windows_expand_args=False, **settings)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._subcommands)
@@ -107,7 +114,7 @@ class Group(_Base, click.Group):
         with errors.reported():
             return super().parse_args(ctx, args)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         with errors.reported():
             return super().invoke(ctx)
 

@@ -1,7 +1,7 @@
 """The options and arguments that several commands share."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import click
 
@@ -10,8 +10,7 @@ from sm9.arguments import as_identity
 from sm9.cli.files.inputs import FILE
 from sm9.errors import FormatError
 
-F = TypeVar("F", bound=Callable[..., Any])
-Decorator = Callable[[F], F]
+F = TypeVar("F", bound=Callable[..., object])
 
 
 class Identity(click.ParamType):  # type: ignore[type-arg]
@@ -45,7 +44,7 @@ def dated(name: bytes, period: str | None) -> bytes:
     return name if period is None else periods.dated(name, period)
 
 
-def together(*decorators: Decorator[Any]) -> Callable[[F], F]:
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     """Combine options, which keep their order in the help."""
 
     def apply(function: F) -> F:
@@ -56,30 +55,34 @@ def together(*decorators: Decorator[Any]) -> Callable[[F], F]:
     return apply
 
 
-def input_file(flag: str, help: str, *names: str, **settings: Any) -> Callable[[F], F]:
+def _option(*names: str, **settings: object) -> Callable[[F], F]:
+    return click.option(*names, cls=click.Option, **settings)
+
+
+def input_file(flag: str, help: str, *names: str, **settings: object) -> Callable[[F], F]:
     """An option that names a file to read."""
-    return click.option(flag, *names, type=FILE, metavar="FILE", help=help, **settings)
+    return _option(flag, *names, type=FILE, metavar="FILE", help=help, **settings)
 
 
-def choice(flag: str, words: Iterable[str], help: str, **settings: Any) -> Callable[[F], F]:
+def choice(flag: str, words: Iterable[str], help: str, **settings: object) -> Callable[[F], F]:
     kind = click.Choice(list(words))
-    return click.option(flag, type=kind, show_default=True, help=help, **settings)
+    return _option(flag, type=kind, show_default=True, help=help, **settings)
 
 
-def identity(help: str, name: str = "identity", **settings: Any) -> Callable[[F], F]:
-    return click.option("--id", name, type=Identity(), help=help, **settings)
+def identity(help: str, name: str = "identity", **settings: object) -> Callable[[F], F]:
+    return _option("--id", name, type=Identity(), help=help, **settings)
 
 
-def hid(help: str, **settings: Any) -> Callable[[F], F]:
+def hid(help: str, **settings: object) -> Callable[[F], F]:
     kind = click.IntRange(0, 255)
-    return click.option("--hid", type=kind, metavar="N", show_default=True, help=help, **settings)
+    return _option("--hid", type=kind, metavar="N", show_default=True, help=help, **settings)
 
 
-def output_file(help: str, *flags: str, **settings: Any) -> Callable[[F], F]:
+def output_file(help: str, *flags: str, **settings: object) -> Callable[[F], F]:
     """An option that names a file to write, by default -o."""
     kind = click.Path(allow_dash=True, readable=False)
     flags = flags or ("-o", "--output")
-    return click.option(*flags, type=kind, metavar="FILE", help=help, **settings)
+    return _option(*flags, type=kind, metavar="FILE", help=help, **settings)
 
 
 def refuse(reason: str, **values: object) -> None:

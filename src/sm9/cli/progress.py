@@ -5,7 +5,6 @@ import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import click
 
@@ -20,7 +19,7 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
     if not is_terminal(sys.stderr):
         yield lambda amount: None
         return
-    bar: Any = None
+    bar = None
     done, due = 0, 0.0
 
     def advance(amount: int) -> None:

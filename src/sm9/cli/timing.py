@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
 
-def timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+def timed(function: Callable[..., T], *arguments: object) -> tuple[T, float]:
     """Return what a call returns, and the milliseconds that it took."""
     start = time.perf_counter()
     result = function(*arguments)

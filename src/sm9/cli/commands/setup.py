@@ -1,7 +1,5 @@
 """`sm9 setup`: a new key centre."""
 
-from typing import Any
-
 import click
 
 import sm9
@@ -26,14 +24,19 @@ def setup(
     password_file: str | None,
     no_password: bool,
     dialect: str | None,
-    **sharing: Any,
+    threshold: int | None,
+    share: tuple[str, ...],
+    count: int | None,
+    share_password_file: tuple[str, ...],
+    ask_passwords: bool,
 ) -> None:
     """Create a key centre's master key, for signatures or for encryption.
 
     Whoever holds the master key can sign or decrypt as anyone. Give the public key to everybody.
     With --threshold and --share, the key is also written as shares, as by `sm9 split`.
     """
-    backup = Backup(**sharing) if any(sharing.values()) else None
+    sharing = threshold, share, count, share_password_file, ask_passwords
+    backup = Backup(*sharing) if any(sharing) else None
     if backup is not None:
         saving.require_distinct([output, public, *backup.paths])
     elif output is None:

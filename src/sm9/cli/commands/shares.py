@@ -1,7 +1,5 @@
 """`sm9 split` and `sm9 combine`: backing a master key up, and restoring it."""
 
-from typing import Any
-
 import click
 
 from sm9.cli import options
@@ -16,12 +14,20 @@ from sm9.cli.terminal import note
 @options.input_file("--master", "The key centre's master key.", required=True)
 @backup.share_options
 @options.password_file
-def split(master: str, password_file: str | None, **sharing: Any) -> None:
+def split(
+    master: str,
+    threshold: int | None,
+    share: tuple[str, ...],
+    count: int | None,
+    share_password_file: tuple[str, ...],
+    ask_passwords: bool,
+    password_file: str | None,
+) -> None:
     """Write a master key as shares, of which any K restore it.
 
     All the files are written, or none. The example writes centre-1.share to centre-3.share.
     """
-    plan = backup.Backup(**sharing)
+    plan = backup.Backup(threshold, share, count, share_password_file, ask_passwords)
     write_together(plan.files(keys.load_master(master, passwords.Passwords(password_file))))
     plan.announce()
 
@@ -39,7 +45,9 @@ def combine(
     check: bool,
     public: str | None,
     share_password_file: tuple[str, ...],
-    **protection: Any,
+    password_file: str | None,
+    no_password: bool,
+    dialect: str | None,
 ) -> None:
     """Restore a master key from SHARES, naming any that is wrong, repeated or foreign.
 
@@ -49,7 +57,7 @@ def combine(
 
     if check == (output is not None):
         raise click.UsageError("give either -o to write the key or --check for a drill.")
-    pair = saving.Pair(output, None, **protection)
+    pair = saving.Pair(output, None, password_file, no_password, dialect)
     waiting = list(share_password_file)
 
     def password_of(position: int) -> str:

@@ -1,11 +1,14 @@
 """A table of devices, as a spreadsheet saves it: each row has an identity and an SM2 public key."""
 
+import base64
 import csv
 import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sm9.curves.encoding import check_point
+from sm9.curves.parameters import SM2
 from sm9.errors import FormatError
 from sm9.formats import text
 from sm9.formats.centre.identities import read_identity
@@ -16,6 +19,10 @@ _COLUMNS = ("identity", "public_key")
 _HEADER_LINES = 100
 # What a spreadsheet leaves of a long serial number.
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]+")
+_HEX_POINT = re.compile(r"(?:04)?([0-9a-fA-F]{128})")
+# The 27 bytes before x + y in a SubjectPublicKeyInfo fill whole groups of base64.
+_SPKI = re.compile(r"MFkwEwYHKoZIzj0CAQYIKoEcz1UBgi0DQgAE([0-9A-Za-z+/]{86}==)")
+_PEM = re.compile(r"-----BEGIN PUBLIC KEY-----\n(.{64})\n(.{60})\n-----END PUBLIC KEY-----\n?")
 
 
 class Device(NamedTuple):
@@ -78,6 +85,16 @@ def _read_row(cells: list[str], places: list[int], width: int) -> tuple[bytes, b
         )
     name = read_identity(identity)
     try:
-        return name, read_key(key, None, Kind.SM2_PUBLIC).value
+        return name, read_point(key)
     except FormatError as error:
         raise FormatError(f"its public_key cannot be used: {error}") from None
+
+
+def read_point(cell: str) -> bytes:
+    """Read an SM2 public key. The general reader takes as long as wrapping to the key does."""
+    if match := _HEX_POINT.fullmatch(cell):
+        return check_point(SM2, bytes.fromhex(match[1]))
+    pem = _PEM.fullmatch(cell)
+    if match := _SPKI.fullmatch(pem[1] + pem[2] if pem else cell):
+        return check_point(SM2, base64.b64decode(match[1]))
+    return read_key(cell, None, Kind.SM2_PUBLIC).value
