@@ -1,6 +1,7 @@
 """The command `python -m benchmarks`."""
 
 import shlex
+import shutil
 import sys
 import time
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 import click
 
 from benchmarks import sections
-from benchmarks.harness import machine, report
+from benchmarks.harness import machine, pages, report
 from benchmarks.harness.run import Run
 from benchmarks.harness.settings import ENGINES
 from benchmarks.harness.tables import Table
@@ -54,6 +55,22 @@ def _command(run: Run, names: Sequence[str]) -> str:
     return shlex.join(words + [f"--operation={name}" for name in run.operations])
 
 
+def _publish(results: Results, facts: dict[str, str], output: Path, root: Path) -> None:
+    """Write the pages under `root`, with the charts that docs/ shows; or fail and write none."""
+    try:
+        texts = {page: pages.fill(text, results, facts) for page, text in pages.read().items()}
+    except pages.Missing as error:
+        raise click.ClickException(f"nothing was published, as {error}") from None
+    charts = [f"{t.chart.name}.png" for tables in results.values() for t in tables if t.chart]
+    (root / "docs").mkdir(parents=True, exist_ok=True)
+    for page, text in texts.items():
+        (root / page).write_text(text, "utf-8", newline="\n")
+    for chart in charts:
+        if (pages.ROOT / "docs" / chart).exists():
+            shutil.copyfile(output / chart, root / "docs" / chart)
+    click.echo(f"The pages are in {root}", err=True)
+
+
 class _Command(click.Command):
     def format_epilog(self, context: click.Context, formatter: click.HelpFormatter) -> None:
         summaries = [(name, sections.load(name).__doc__) for name in sections.NAMES]
@@ -94,17 +111,28 @@ class _Command(click.Command):
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for results.md, results.json and the plots.  [default: benchmarks/results]",
 )
+@click.option(
+    "--publish",
+    is_flag=True,
+    help="Rewrite these sections' tables in the README and docs/; with no section, all of their "
+    "tables. With --quick, write copies of the pages to the output folder instead.",
+)
 def main(
     names: Sequence[str],
     quick: bool,
     engines: Sequence[str],
     operations: Sequence[str],
     output: Path,
+    publish: bool,
 ) -> None:
     """Measure the library's targets and reproduce the papers' tables on this machine.
 
     The exit status is 1 if any compared algorithms disagree. An unmet target does not change it.
     """
+    if publish and (engines or operations):
+        raise click.UsageError("--publish needs whole tables, so no --engine or --operation")
+    if publish and not names:
+        names = list(dict.fromkeys(pages.sections_in("".join(pages.read().values()))))
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -113,14 +141,20 @@ def main(
     start = time.perf_counter()
     results = _measure(run, sections.select(names))
     plotted = _draw(run, results, output)
-    facts = machine.describe()
-    facts["Command"] = f"`{_command(run, names)}`, which took {time.perf_counter() - start:.0f} s"
+    setting = machine.describe()
+    took = time.perf_counter() - start
+    facts = setting | {"Command": f"`{_command(run, names)}`, which took {took:.0f} s"}
     (output / "results.md").write_text(report.markdown(run, facts, results, plotted), "utf-8")
     (output / "results.json").write_text(report.as_json(run, facts, results), "utf-8")
     for table in (table for tables in results.values() for table in tables):
         click.echo(report.table_markdown(table) + "\n")
     click.echo("\n".join([*report.findings(run), f"The results are in {output}"]), err=True)
-    sys.exit(1 if run.disagreements else 0)
+    if run.disagreements:
+        sys.exit(1)
+    if publish and not plotted:
+        raise click.ClickException("nothing was published, as the charts need matplotlib")
+    if publish:
+        _publish(results, setting, output, output / "pages" if quick else pages.ROOT)
 
 
 if __name__ == "__main__":

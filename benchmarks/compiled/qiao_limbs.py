@@ -13,6 +13,11 @@ def with_qiao_reduction(words: type, emitter: Emitter, p: int) -> Limbs:
     class Qiao(words):
         radix = 1
 
+        def from_integers(self, out, values):
+            # Decoding multiplies by the radix, which is no work here. A number that does not
+            # count as reduced is still written to its place.
+            return Number(super().from_integers(out, values).place, Bound(False, 0, FULL + 1))
+
         def _divide(self, terms: Terms):
             wide, out = self.add_wide(self.allocate(wide=True), terms), self.allocate()
             c = [Integer.load(emitter, wide.place.at(4 * i), 32, False) for i in range(17)]

@@ -10,6 +10,8 @@ from pathlib import Path
 import gmpy2
 
 import sm9
+from benchmarks.peers import driver
+from benchmarks.peers.absence import Absent
 
 _PACKAGES = ("gmpy2", "cryptography", "llvmlite", "cuda-bindings", "gmssl-pyx", "gmalg", "gmssl")
 
@@ -42,9 +44,12 @@ def _packages() -> list[str]:
 
 def describe() -> dict[str, str]:
     interpreter = f"{platform.python_implementation()} {platform.python_version()}"
-    return {
+    facts = {
         "Processor": f"{_processor()}, {os.cpu_count()} logical cores",
         "System": f"{platform.system()} on {platform.machine()}",
         "Python": f"{interpreter}, with {gmpy2.mp_version()} and {ssl.OPENSSL_VERSION}",
         "Packages": ", ".join(_packages()),
     }
+    with contextlib.suppress(Absent):
+        facts["Go peers"] = driver.versions()
+    return facts

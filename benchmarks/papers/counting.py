@@ -19,7 +19,7 @@ class _Counted:
     """A group that counts the operations asked of it, but not those they make."""
 
     # Runs of operations are taken apart, so that each one counts.
-    double_times, add_up = Group.double_times, Group.add_up
+    double_times, add_up, progression = Group.double_times, Group.add_up, Group.progression
 
     def __init__(self, group: Group) -> None:
         self._group = group

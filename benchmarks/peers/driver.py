@@ -17,7 +17,6 @@ _MODULES = ("github.com/emmansun/gmsm", "github.com/consensys/gnark-crypto")
 @dataclass(frozen=True)
 class Driver:
     process: subprocess.Popen[str]
-    versions: str
 
     def timer(self, operation: str, repeats: int = 1) -> Timer:
         """Return a contender, each of whose calls runs the operation so many times."""
@@ -29,10 +28,10 @@ class Driver:
         return Timer(seconds)
 
 
-def _versions(program: str) -> str:
-    words = output_of("go", "version", "-m", program).removeprefix(f"{program}:").split()
+def versions() -> str:
+    words = (_SOURCE / "go.mod").read_text().split()
     modules = (f"{path.rpartition('/')[2]} {words[words.index(path) + 1]}" for path in _MODULES)
-    return f"{' and '.join(modules)}, built with {words[0]}"
+    return f"{' and '.join(modules)}, built with {output_of('go', 'env', 'GOVERSION').strip()}"
 
 
 @contextlib.contextmanager
@@ -43,4 +42,4 @@ def start() -> Iterator[Driver]:
         output_of("go", "build", "-buildvcs=false", "-o", program, ".", folder=_SOURCE)
         pipe = subprocess.PIPE
         with subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True) as process:
-            yield Driver(process, _versions(program))
+            yield Driver(process)

@@ -129,5 +129,6 @@ def measure(run: Run) -> Iterator[Table]:
             with batches_on(1):
                 t = dependence(prepare, counts[engine] // (_ITEMS if name in batches else 1))
             cell = f"**{t:.1f}**" if t > THRESHOLD else f"{t:.1f}"
-            rows.setdefault(name, {"Operation": name})[f"{engine}, {counts[engine]:,} calls"] = cell
-    yield Table("Timing of secrets", list(rows.values()), [_NOTE])
+            rows.setdefault(name, {"Operation": name})[engine] = cell
+    calls = ", ".join(f"{count:,} on {engine}" for engine, count in counts.items())
+    yield Table("Timing of secrets", list(rows.values()), [_NOTE, f"Calls a row: {calls}."])
