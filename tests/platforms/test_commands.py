@@ -65,10 +65,14 @@ def test_an_identity_is_taken_exactly(identity, monkeypatch):
 def test_nobody_is_asked_for_a_password_on_the_null_device():
     Path("locked.pem").write_bytes(MASTER.to_pem("a password"))
     command = [*SM9, "convert", "locked.pem", "--public-only"]
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+    result = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, timeout=PATIENCE
+    )
     assert result.returncode == 2 and b"--password-file" in result.stderr
     assert (
-        subprocess.call(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=60)
+        subprocess.call(
+            command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=PATIENCE
+        )
         == 2
     )
 
