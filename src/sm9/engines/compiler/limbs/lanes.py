@@ -109,14 +109,29 @@ class Lanes(Vectors):
     def _low_product(self, vector: Vector, constant: int) -> Vector:
         return self.op("mul", self.op("and", vector, (1 << 32) - 1), constant)
 
+    def _in_memory(self, digits: Sequence[int], index: int) -> str:
+        """Load the size of a digit at each use. LLVM would hold all ten, and spill the columns."""
+        f, name = self.function, f"@digits.{'.'.join(map(str, digits))}"
+        vectors = ", ".join(self.typed(abs(digit)) for digit in digits)
+        f.preamble.add(f"{name} = private constant [{_COUNT} x {self.type}] [{vectors}], align 64")
+        address = f.index(name, index, 8 * self.lanes)
+        return self._short(f.value(f"load volatile {self.type}, ptr {address}, align 8"))
+
     def _add_multiple(self, columns: list[Vector], at: int, vector: Vector, constant: int) -> None:
-        factor = self.op("and", vector, _MASK)
-        for i, digit in enumerate(self.digits(constant, signed=True), at):
-            product = self.op("mul", factor, abs(digit))
-            columns[i] = self.op("add" if digit > 0 else "sub", columns[i], product)
+        factor, digits = self.op("and", vector, _MASK), self.digits(constant, signed=True)
+        for i, digit in enumerate(digits, at):
+            size = abs(digit) if digit.bit_count() < 2 else self._in_memory(digits, i - at)
+            columns[i] = self.op(
+                "add" if digit > 0 else "sub", columns[i], self.op("mul", factor, size)
+            )
 
     def _write_reduction(self, out: Place, wide: Place) -> None:
-        self.store(out, self.carry(self._divide(self.load(wide, _COLUMNS))))
+        # AVX2 has no signed shift. So each column but the last is lifted by 2⁶³, and the next one
+        # gives back what that adds to the carry.
+        lifts = [1 << 63] * (_COLUMNS + 1)
+        changes = [a - (b >> _BITS) for a, b in zip([*lifts, 0], [0, *lifts])]
+        columns = self.add_times([*self.load(wide, _COLUMNS), 0, 0], changes, 1)
+        self.store(out, self.carry(self._divide(columns, "lshr"), "lshr"))
 
     def reduce(self, out: Place, terms: Terms) -> Number:
         (number, factor), *others = terms

@@ -81,11 +81,11 @@ class Vectors(Limbs):
             totals = [self.op("add" if factor > 0 else "sub", *x) for x in zip(totals, vectors)]
         return list(totals)
 
-    def carry(self, limbs: Sequence[Vector]) -> list[Vector]:
+    def carry(self, limbs: Sequence[Vector], shift: str = "ashr") -> list[Vector]:
         """Move all carries up in turn. The digits are then unique, and the last has the sign."""
         limbs = list(limbs)
         for i in range(len(limbs) - 1):
-            limbs[i + 1] = self.op("add", limbs[i + 1], self.op("ashr", limbs[i], self.bits))
+            limbs[i + 1] = self.op("add", limbs[i + 1], self.op(shift, limbs[i], self.bits))
             limbs[i] = self.op("and", limbs[i], self.mask)
         return limbs
 
@@ -97,7 +97,7 @@ class Vectors(Limbs):
     def _add_multiple(self, columns: list[Vector], at: int, vector: Vector, constant: int) -> None:
         """Add the lowest limb of a vector, times a constant below 2²⁶⁰, from column `at` on."""
 
-    def _divide(self, wide: Sequence[Vector]) -> list[Vector]:
+    def _divide(self, wide: Sequence[Vector], shift: str = "ashr") -> list[Vector]:
         """Divide by R modulo p, which adds less than p + p/2⁵⁰. The carries are left to move.
 
         Montgomery's round first multiplies to find the multiple of p that clears a column, and the
@@ -112,7 +112,7 @@ class Vectors(Limbs):
                 self._add_multiple(columns, i + 1, columns[i], (inverse * self.p + 1) >> self.bits)
             else:
                 self._add_multiple(columns, i, self._low_product(columns[i], inverse), self.p)
-            columns[i + 1] = self.op("add", columns[i + 1], self.op("ashr", columns[i], self.bits))
+            columns[i + 1] = self.op("add", columns[i + 1], self.op(shift, columns[i], self.bits))
         return columns[self.rounds :]
 
     def constant(self, out: Place, value: int) -> Number:
