@@ -173,7 +173,7 @@ def many_identities(server: Server, keys: Keys, rounds: int) -> Table:
     rows = []
     for route, kind in ("sign", Signings), ("decrypt", Decryptions):
         contenders = {"one": timer(kind, lambda: BOB), "many": timer(kind, stranger)}
-        timings = alternate(contenders, rounds, slice_seconds=0.001, limit_seconds=20)
+        timings = alternate(contenders, rounds, slice_seconds=0.001, limit_seconds=15)
         ratio = timings.ratio("many", "one")
         times = {"One (ms)": timings.ms("one"), "Many (ms)": timings.ms("many")}
         rows.append({"Route": route, **times, "Ratio": ratio, "Target": at_most(ratio, 1.3)})

@@ -66,6 +66,7 @@ def run(line, status=2, says=""):
             "--exchange-master exchange.pem",
             "also decrypt",
         ),
+        (f"{SIGNING} --access-log encrypt.pem", "--access-log must name a file of its own"),
         (f"{SIGNING} --deny missing.txt", "'missing.txt'"),
         (f"{SIGNING} --tls-cert sign.pem", "together"),
         (f"{SIGNING} --tls-cert sign.pem --tls-key sign.pem", "a PEM certificate"),

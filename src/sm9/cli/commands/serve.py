@@ -1,6 +1,5 @@
 """`sm9 serve`: the HTTP service."""
 
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -189,13 +188,10 @@ def _check_audited(entries: list[Entry], audit_path: str | None) -> None:
 
 
 def _logs(audit: str | None, access: str | None) -> tuple[AuditLog | None, AccessLog | None]:
-    for flag, path in ("--audit-log", audit), ("--access-log", access):
-        if path == "-" or (path and os.path.exists(path) and precious.is_input(os.stat(path))):
-            raise click.UsageError(f"{flag} must name a file of its own.")
-    logs = None if audit is None else AuditLog(audit), None if access is None else AccessLog(access)
-    if audit and access and os.path.samefile(audit, access):
-        raise click.UsageError("--access-log must name a file of its own.")
-    return logs
+    for flag, path, other in ("--access-log", access, audit), ("--audit-log", audit, None):
+        if path is not None:
+            precious.check_log(flag, path, other)
+    return None if audit is None else AuditLog(audit), None if access is None else AccessLog(access)
 
 
 def _reloadable(given: _Given, gate: "Gate", tls: "Tls | None") -> list[reloading.Part]:

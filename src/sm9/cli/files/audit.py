@@ -1,11 +1,8 @@
 """Recording what `sm9 extract` issues, in the audit log that the service writes too."""
 
 import itertools
-import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
-
-import click
 
 import sm9
 from sm9.cli.files import precious
@@ -26,12 +23,7 @@ def _login() -> str | None:
 
 class Audit:
     def __init__(self, path: str, output: str) -> None:
-        is_taken = os.path.isfile(path) and (
-            precious.is_input(os.stat(path))
-            or (os.access(path, os.R_OK) and precious.holds_private_key(path))
-        )
-        if path == "-" or is_taken or os.path.realpath(path) == os.path.realpath(output):
-            raise click.UsageError("--audit-log must name a file of its own.")
+        precious.check_log("--audit-log", path, output)
         self._log = AuditLog(path)
         self._user = _login()
 

@@ -43,3 +43,14 @@ def holds_private_key(path: str) -> bool:
         return any(found.get("private") and found["format"] != "bare" for found in describe(start))
     except FormatError:
         return False
+
+
+def check_log(flag: str, path: str, other: str | None) -> None:
+    """Refuse a log whose lines would go into an input, a private key or the `other` output."""
+    is_taken = os.path.isfile(path) and (
+        is_input(os.stat(path))
+        or (os.access(path, os.R_OK) and holds_private_key(path))
+        or (other is not None and os.path.exists(other) and os.path.samefile(path, other))
+    )
+    if path == "-" or is_taken or (other and os.path.realpath(path) == os.path.realpath(other)):
+        raise click.UsageError(f"{flag} must name a file of its own.")

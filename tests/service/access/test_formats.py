@@ -1,0 +1,66 @@
+"""Tokens files open for ever, and the logs' lines keep their shape. See vectors/README.md."""
+
+import json
+from unittest import mock
+
+import pytest
+
+from sm9.cli.commands.tokens import read_entries
+from sm9.service.access import line_files, tokens
+from sm9.service.access.access_log import AccessLog, Event
+from sm9.service.access.audit import AuditLog, Issue
+from sm9.service.access.patterns import Pattern
+from sm9.service.values import read_identity
+from tests.support import VECTORS
+
+FOLDER = VECTORS / "formats" / "service"
+ANY, DOMAIN, DEVICES = Pattern(b"", b""), Pattern(b"", b"@example.com"), Pattern(b"dev-", b"")
+
+
+def summary(entries):
+    return [(entry.name, entry.scopes, entry.period, entry.wrapped_only) for entry in entries]
+
+
+def test_the_first_tokens_file_grants_what_it_did():
+    mailer = {"sign": [DOMAIN], "verify": [DOMAIN], "decrypt": [DEVICES, Pattern(b"Bob")]}
+    assert summary(read_entries(str(FOLDER / "tokens-v1.jsonl"))) == [
+        ("issuer", {"extract-sign": [ANY], "extract-encrypt": [ANY], "metrics": []}, None, False),
+        ("mailer", mailer, None, False),
+    ]
+
+
+def test_a_tokens_file_with_limits_and_a_revoked_line():
+    entries = read_entries(str(FOLDER / "tokens-v2.jsonl"))
+    assert summary(entries) == [
+        ("enrol", {"extract-sign": [DEVICES]}, None, True),
+        ("yearly", {"sign": [DOMAIN], "seal": [DOMAIN], "unseal": [DOMAIN]}, "year", False),
+        ("app", {"sign": [Pattern(b"Alice")]}, None, False),
+    ]
+    assert tokens.find(entries, "sm9_oGUB5cYjPKR0EmwFz4TLDFGtxr3pbEBcySVdZ14Q_hM") is entries[0]
+
+
+def test_a_token_without_limits_is_written_in_the_first_format():
+    assert list(json.loads(tokens.generate("a", {})[1])) == ["name", "sha256", "allow"]
+
+
+def issue_again(path, fields):
+    key = fields.pop("operation"), fields.pop("master"), fields.pop("hid")
+    AuditLog(path).issued(*key, [Issue(**fields)])
+
+
+def use_again(path, fields):
+    count = fields.pop("count")
+    AccessLog(path).used([Event(**fields)] * count)
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [("audit-v1", issue_again), ("audit-v2", issue_again), ("access-v1", use_again)],
+)
+def test_the_same_events_give_the_same_log(tmp_path, monkeypatch, name, write):
+    sample = (FOLDER / f"{name}.jsonl").read_bytes()
+    for fields in map(json.loads, sample.splitlines()):
+        monkeypatch.setattr(line_files, "now", mock.Mock(return_value=fields.pop("time")))
+        identity = fields["identity"] and read_identity(fields["identity"])
+        write(str(tmp_path / "log"), {**fields, "identity": identity})
+    assert (tmp_path / "log").read_bytes() == sample
