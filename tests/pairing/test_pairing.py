@@ -70,6 +70,12 @@ def test_cyclotomic_square_and_inverse(flat):
     assert Poly(PLAIN.negate(f).flat()) * Poly(f.flat()) == 1
 
 
+@given(flats)
+def test_two_thirds_of_an_element_give_the_rest(flat):
+    f = rate.easy_part(PLAIN, Fq12.from_flat(flat))
+    assert PLAIN.recover(f[1:]) == f[0] if f[1] else f == PLAIN.identity
+
+
 @given(residues(N), st.integers(0, 40))
 @example(0, 30)
 def test_compressed_squares(k, count):

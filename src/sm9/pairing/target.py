@@ -24,17 +24,18 @@ class Target(Group):
 
     def double(self, total: Element) -> Element:
         """Square in the cyclotomic subgroup (Granger and Scott): three squares in Fq4."""
-        a, b, c = total
-        return (
-            Fq12(
-                (
-                    3 * (a * a) - 2 * a.conjugate(),
-                    3 * (c * c).shift() + 2 * b.conjugate(),
-                    3 * (b * b) - 2 * c.conjugate(),
-                )
-            )
-            % Q
-        )
+        a = total[0]
+        return Fq12(((3 * (a * a) - 2 * a.conjugate()) % Q, *self.double_compressed(total[1:])))
+
+    def double_compressed(self, pair: tuple[Fq4, ...]) -> tuple[Fq4, Fq4]:
+        """Return b and c of the square of a + b·w + c·w², which do not depend on a (Karabina)."""
+        b, c = pair
+        return (3 * (c * c).shift() + 2 * b.conjugate()) % Q, (3 * (b * b) - 2 * c.conjugate()) % Q
+
+    def recover(self, pair: tuple[Fq4, ...]) -> Fq4:
+        """Return a, from the plain square's b = 2ab + v·c². Only the identity has b = 0."""
+        b, c = pair
+        return ((c * c).shift() + b.conjugate()) % Q * pow(b, -1, Q) % Q
 
     def negate(self, entry: Element) -> Element:
         """Raise to q⁶, which inverts an element of the cyclotomic subgroup."""

@@ -191,6 +191,23 @@ class TracedTarget(TracedGroup, Target):
     multiply_scaled_line = _routine("multiply_scaled_line")
 
 
+class _CompressingTarget(TracedTarget):
+    """For hardware on which an inversion costs less than a few squares."""
+
+    _RUN_THAT_PAYS = 20
+
+    def double_times(self, total: Sum, count: int) -> Sum:
+        if count < self._RUN_THAT_PAYS:
+            return super().double_times(total, count)
+        pair = total[1:]
+        for _ in range(count):
+            pair = self.field.call(self.plain.double_compressed, pair)
+        return self.field.call(self._decompress, pair)
+
+    def _decompress(self, pair: tuple[Any, ...]) -> Sum:
+        return Fq12((self.field.if_zero(pair[0], Target.identity[0], self.recover(pair)), *pair))
+
+
 class TracedTorus(TracedGroup):
     """GT as its tables hold it. As bytes, its elements are those of `TracedTarget`."""
 
@@ -219,7 +236,7 @@ def traced(backend: Backend, space: Space) -> Any:
     """Return the symbolic form of a group. There is one, so that its routines are shared."""
     if isinstance(space, Curve):
         return TracedCurve(backend, space)
-    return (backend.target or TracedTarget)(backend)
+    return (backend.target or (TracedTarget if backend.gpu else _CompressingTarget))(backend)
 
 
 @functools.cache
