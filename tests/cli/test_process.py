@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import sm9
 from tests.cli.support import MESSAGE, finish, posix, start
 
 ENCRYPT = "encrypt --public enc.pub --id bob"
@@ -193,3 +194,27 @@ def test_memory_does_not_grow_with_the_file():
         assert int(observed(line, peak).split()[-1]) < 100 << 10
     for name in ("big", "c"):
         os.remove(name)
+
+
+@linux
+def test_memory_does_not_grow_with_a_table_of_devices():
+    """Python's own peak is counted, in small chunks, so that a few rows are enough to show it."""
+    pytest.importorskip("llvmlite")
+    point = sm9.load_key(Path("carol.pub").read_bytes()).to_bytes().hex()
+    before = (
+        "import sm9, tracemalloc\n"
+        "from sm9.cli.files import roster\n"
+        "roster._FIRST_CHUNK = roster._CHUNK = 64\n"
+        "roster._IN_MEMORY_BYTES = 1\n"
+        "from sm9.cli import main\n"
+        "main([*sys.argv[1:-1], 'warm'], standalone_mode=False)\n"
+        "tracemalloc.start()"
+    )
+    peaks = []
+    for count in (128, 1280):
+        rows = (f"{number:0500},{point}\n" for number in range(count))
+        Path("table").write_text("identity,public_key\n" + "".join(rows))
+        line = f"extract --engine native --master sign.pem --devices table -o keys{count}"
+        peaks.append(int(observed(line, "tracemalloc.get_traced_memory()[1]", before)))
+        os.remove("warm")
+    assert peaks[1] - peaks[0] < 1152 * 500 / 2
