@@ -28,6 +28,10 @@ def multiple(space, k):
     return load_engine("gmp").multiply(space, [element_of(space)], [scalar(k)])[0]
 
 
+def merged_lines(point):
+    return merged.MergedLines(list(merged.functions_of(point)))
+
+
 def test_the_oracle_gives_the_standards_value():
     value = oracle.pairing(oracle.read(G1, G1.generator), oracle.read(G2, G2.generator))
     assert oracle.write(GT, value) == G
@@ -42,7 +46,7 @@ def test_every_miller_loop_gives_the_pairing(a, b):
     assert rate.final_exponentiation(PLAIN, rate.miller(PLAIN, [(p, lines)])).flat() == expected.c
     scaled = rate.miller(PLAIN, [], [(p, scaled_lines_of(q))])
     assert rate.final_exponentiation(PLAIN, scaled).flat() == expected.c
-    for f in (rate.miller(PACKED, [(p, lines)]), merged.miller([(p, merged.MergedLines(q))])):
+    for f in (rate.miller(PACKED, [(p, lines)]), merged.miller([(p, merged_lines(q))])):
         assert packed.flat(rate.final_exponentiation(PACKED, f)) == expected.c
 
 
@@ -51,7 +55,7 @@ def test_every_miller_loop_gives_the_pairing(a, b):
 def test_merged_lines_match_plain_ones(pairs):
     points = [(G1.read(multiple(G1, a)), G2.read(multiple(G2, b))) for a, b in pairs]
     plain = rate.miller(PACKED, [(p, lines_of(q)) for p, q in points])
-    fast = merged.miller([(p, merged.MergedLines(q)) for p, q in points])
+    fast = merged.miller([(p, merged_lines(q)) for p, q in points])
     values = [packed.flat(rate.final_exponentiation(PACKED, f)) for f in (plain, fast)]
     assert values[0] == values[1]
 

@@ -105,25 +105,26 @@ class Words(Limbs):
         self._store_wide(out, self._sum(terms, 576))
         return Number(out, Bound(True, low, high))
 
-    def _write_rounds(self, place: Place) -> None:
+    def _write_rounds(self, out: Place, wide: Place) -> None:
         f, w = self.function, self.word
         inverse, modulus = -pow(self.p, -1, 1 << w) % (1 << w), self._constant_words(self.p)
         bits = 256 + w
-        total = f.resize(f.load("i256", place), 256, bits)
+        total = f.resize(f.load("i256", wide), 256, bits)
         for _ in range(256 // w):
             factor = f.value(f"mul i{w} {f.resize(total, bits, w)}, {inverse}")
             total = f.value(f"add i{bits} {total}, {self._row(factor, modulus)}")
             total = f.value(f"lshr i{bits} {total}, {w}")
-        f.store("i256", f.resize(total, bits, 256), place)
+        f.store("i256", f.resize(total, bits, 256), out)
 
     def _divide(self, terms: Terms) -> tuple[Total, int, int]:
         """Divide a wide sum by R modulo p. Return a narrow total and its range."""
         # Each round adds the multiple of p that clears a word. The low half leaves at most p.
-        f, total, half = self.function, self._sum(terms, 576), self.allocate()
-        f.store("i256", f.resize(total, 576, 256), half)
-        self.emitter.call(("rounds", self.p), self._write_rounds, half)
-        top = f.resize(f.value(f"lshr i576 {total}, 256"), 576, 320)
-        rest = f.resize(f.load("i256", half), 256, 320)
+        f, half, ((wide, factor), *others) = self.function, self.allocate(), terms
+        if others or factor != 1:
+            wide = self.add_wide(self.allocate(wide=True), terms)
+        self.emitter.call(("rounds", self.p), self._write_rounds, half, wide.place)
+        sizes = (half, 256), (wide.place.at(32), bits_of(wide.bound) - 256)
+        rest, top = (f.resize(f.load(f"i{bits}", place), bits, 320) for place, bits in sizes)
         return f.value(f"add i320 {rest}, {top}"), *self._divided_span(terms)
 
     def _divided_span(self, terms: Terms) -> tuple[int, int]:
