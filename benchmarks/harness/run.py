@@ -47,7 +47,7 @@ class Run:
 
     def compare(self, contenders: Mapping[Hashable, Contender]) -> Timings:
         """Time the contenders of a paper's table, which the check of their results has warmed."""
-        return alternate(contenders, *self.size((11, 0.015, 4), (5, 0.001, 0.03)))
+        return alternate(contenders, *self.size((15, 0.015, 2, 7), (5, 0.001, 0.03)))
 
     @cached_property
     def engines(self) -> list[str]:

@@ -111,19 +111,20 @@ def alternate(
     rounds: int,
     slice_seconds: float,
     limit_seconds: float = math.inf,
+    fewest_rounds: int = 0,
 ) -> Timings:
     """Give each contender one slice a round, reversing the order each round.
 
-    A trial round sizes the slices; each has one call at least. No round starts after the time
-    limit, and the trial's figures count only if no other round did.
+    A trial round sizes the slices; each has one call at least. Past the fewest rounds, none
+    starts after the time limit. The trial's figures count only if no other round ran.
     """
     deadline = time.perf_counter() + limit_seconds
     timers = {name: as_timer(contender) for name, contender in contenders.items()}
     trial = {name: _estimate(timer, slice_seconds) for name, timer in timers.items()}
     samples: dict[Hashable, list[float]] = {name: [] for name in timers}
     order = list(timers)
-    for _ in range(rounds):
-        if time.perf_counter() > deadline:
+    for done in range(rounds):
+        if done >= fewest_rounds and time.perf_counter() > deadline:
             break
         for name in order:
             count = max(1, math.ceil(slice_seconds / trial[name]))

@@ -65,7 +65,7 @@ def _extract(run: Run, engine: str, count: int) -> Row:
         "Seconds": seconds,
         "µs a key": 1e6 * seconds / count,
         "Peak MiB": peak / _MIB,
-        "Worker processes' peak MiB": workers / _MIB or None,
+        "Worker processes' peak MiB": round(workers / _MIB),
     }
 
 

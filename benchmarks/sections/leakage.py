@@ -21,14 +21,15 @@ THRESHOLD = 4.5
 _KEPT = 0.9
 _FIXED = 2**64 + 1  # A careless algorithm would find it easy: short, and nearly all zeros.
 _ITEMS = 8
+_FEWEST_CALLS = 10
 _CONTROL = "Control: `multiply_public`"
 _NOTE = (
     "Calls with a fixed secret and with fresh random ones are shuffled together and timed one by "
     f"one, and the slowest {1 - _KEPT:.0%} of all are dropped as interruptions. The fixed scalar "
     "is 2⁶⁴ + 1, and a fixed user key is that of one identity. Every call has new key objects and "
-    f"new ciphertexts. A batch has {_ITEMS} different keys, and there are 1/{_ITEMS} as many "
-    f"batches as calls. |t| above {THRESHOLD}, in bold, shows a dependence on the secret; a "
-    "smaller one shows only that these samples found none. The control must be caught."
+    f"new ciphertexts, and a batch has {_ITEMS} different keys. |t| above {THRESHOLD}, in bold, "
+    "shows a dependence on the secret; a smaller one shows only that these samples found none. "
+    "The control must be caught."
 )
 
 Prepare = Callable[[list[int]], Callable[[], object]]
@@ -119,16 +120,22 @@ def _whole_calls() -> tuple[dict[str, Prepare], dict[str, Prepare]]:
     }
 
 
-def measure(run: Run) -> Iterator[Table]:
-    counts = run.size({"gmp": 800, "native": 8000}, {"gmp": 48, "native": 96})
-    rows: dict[str, Row] = {}
-    for engine in sorted(run.cpu_engines, reverse=True):
-        choose(engine)
-        singles, batches = _whole_calls()
-        for name, prepare in (singles | batches | _group_calls(engine)).items():
+def _rows(run: Run, engine: str) -> Iterator[tuple[str, Row]]:
+    choose(engine)
+    most = run.size({"gmp": 4000, "native": 40_000}, {"gmp": 160, "native": 400})[engine]
+    singles, batches = _whole_calls()
+    counts = (singles, most // 5), (batches, most // 5 // _ITEMS), (_group_calls(engine), most)
+    for calls, count in counts:
+        for name, prepare in calls.items():
             with batches_on(1):
-                t = dependence(prepare, counts[engine] // (_ITEMS if name in batches else 1))
+                t = dependence(prepare, max(count, _FEWEST_CALLS))
             cell = f"**{t:.1f}**" if t > THRESHOLD else f"{t:.1f}"
-            rows.setdefault(name, {"Operation": name})[engine] = cell
-    calls = ", ".join(f"{count:,} on {engine}" for engine, count in counts.items())
-    yield Table("Timing of secrets", list(rows.values()), [_NOTE, f"Calls a row: {calls}."])
+            yield name, {f"{engine} calls": max(count, _FEWEST_CALLS), f"{engine} t": cell}
+
+
+def measure(run: Run) -> Iterator[Table]:
+    rows: dict[str, Row] = {}
+    for engine in run.cpu_engines:
+        for name, columns in _rows(run, engine):
+            rows.setdefault(name, {"Operation": name}).update(columns)
+    yield Table("Timing of secrets", list(rows.values()), [_NOTE])

@@ -8,7 +8,7 @@ import sm9
 from benchmarks.harness.fresh import in_fresh_process
 from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Row, Table, at_most
-from benchmarks.harness.timing import clock
+from benchmarks.harness.timing import cpu_seconds
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
 from sm9 import EncryptMasterKey, SignMasterKey
 
@@ -39,7 +39,7 @@ def _everything() -> None:
 
 
 def _self_test() -> None:
-    sm9.self_test()
+    sm9.self_test()  # Looked up here, so that its imports are on the clock.
 
 
 _WORK = {
@@ -51,7 +51,7 @@ _WORK = {
 
 
 def _start(work: Callable[[], None]) -> float:
-    return clock(sm9.use_engine, "native")[0] + clock(work)[0]
+    return cpu_seconds(sm9.use_engine, "native") + cpu_seconds(work)
 
 
 def _row(name: str, first: float | None, later: float) -> Row:

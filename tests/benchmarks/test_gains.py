@@ -22,10 +22,10 @@ def contest(monkeypatch):
         costs = itertools.cycle(seconds)
         return lambda group: now.append(now.pop() + next(costs))
 
-    def row(*seconds):
+    def row(*seconds, quick=False):
         baseline = Method("Baseline", 4, None, taking([0.08]), str)
         improved = Method("Improved", 1, None, taking(seconds), str, baseline=0)
-        return list(hold(Run(wanted_engines=[]), [[baseline, improved]]))[1]
+        return list(hold(Run(quick, wanted_engines=[]), [[baseline, improved]]))[1]
 
     return row
 
@@ -49,8 +49,12 @@ def test_a_busy_machine_gets_a_spread_and_no_verdict(contest):
     assert (show(row["Gain"]), row["Verdict"]) == ("0.400 ±75%", "too noisy to say")
 
 
-def test_a_stall_that_leaves_one_round_gets_no_verdict(contest):
-    row = contest(5)
+def test_a_slow_contest_gets_enough_rounds_for_a_verdict(contest):
+    assert contest(5)["Verdict"] == "does not appear"
+
+
+def test_a_stall_that_leaves_a_quick_run_one_round_gets_no_verdict(contest):
+    row = contest(5, quick=True)
     assert (show(row["Gain"]), row["Verdict"]) == ("0.0160 (one round)", "too noisy to say")
 
 
