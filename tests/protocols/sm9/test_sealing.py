@@ -52,10 +52,11 @@ def test_other_associated_data_key_or_hid_fail_with_one_message():
 
 
 def test_decapsulating_its_capsule_does_not_open_it():
-    stream = BOB.decapsulate(SEALED[1:34], 128)
+    sealed = PUBLIC.seal("Bob", b"a sealed value")
+    stream = BOB.decapsulate(sealed[1:34], 128)
     for start in range(100):
         key, iv = stream[start : start + 16], stream[start + 16 : start + 28]
-        opened = Cipher(algorithms.SM4(key), modes.GCM(iv)).decryptor().update(SEALED[34:-16])
+        opened = Cipher(algorithms.SM4(key), modes.GCM(iv)).decryptor().update(sealed[34:-16])
         assert opened != b"a sealed value"
 
 
