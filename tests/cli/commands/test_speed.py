@@ -36,30 +36,42 @@ def test_each_unit_cost_is_of_what_counting_calls_by_that_name(run):
             row.run(*row.subjects)
         assert counts == {row.name: 1}
         assert f"\n{row.name}  " in table
-    assert sm9.set_table_budget(256_000_000) == 256_000_000
 
 
-@pytest.mark.parametrize("scheme", ["sm9", "sm2", "groups"])
-def test_cold_calls_find_no_table_however_often_they_repeat(run, monkeypatch, scheme):
-    found, use, series = [], Slot.use, []
+@pytest.fixture
+def tables(monkeypatch):
+    """Whether each look for a table or for lines has found any."""
+    found, use = [], Slot.use
 
-    def timed(function, *subjects):
-        found.clear()
-        function(*subjects)
-        series[-1].append((found.count(None), len(found)))
-        return None, 1.0
+    def spy(slot, count):
+        table = use(slot, count)
+        found.append(table is not None)
+        return table
 
+    monkeypatch.setattr(Slot, "use", spy)
+    return found
+
+
+def test_a_cold_call_finds_no_table_of_the_centre_or_the_generators(tables):
+    sm9.use_engine("gmp")
+    for row in [*speed._sm9_rows(), *speed._sm2_rows()]:
+        kept = [subject.precompute() for subject in row.subjects if row.name in BOTH[:3]]
+        row.run(*kept or row.subjects)
+        subjects = speed._fresh(row)
+        tables.clear()
+        row.run(*subjects)
+        assert not any(tables), row.name
+
+
+def test_unit_costs_are_without_a_table_and_then_with_one(run, monkeypatch, tables):
     def median(sample, seconds):
-        series.append([])
-        return max(sample() for _ in range(45))
+        tables.clear()
+        for _ in range(3):
+            sample()
+        seen.append(set(tables))
+        return 1.0
 
-    monkeypatch.setattr(Slot, "use", lambda *a: found.append(use(*a)) or found[-1])
-    monkeypatch.setattr(speed, "timed", timed)
+    seen = []
     monkeypatch.setattr(speed, "_median", median)
-    run(f"speed {scheme} --engine gmp")
-    with_subjects = series[:8] if scheme == "groups" else series
-    for cold, warm in zip(with_subjects[::2], with_subjects[1::2]):
-        assert len(set(cold)) == 1
-        assert cold[0][0] == cold[0][1]
-        assert warm[0][0] == 0
-    assert any(asked for cold in with_subjects[::2] for _, asked in cold)
+    run("speed groups --engine gmp")
+    assert seen == [{False}, {True}] * 4 + [set()] * 8

@@ -1,6 +1,5 @@
 """`sm9 speed`: the time of each operation on this machine."""
 
-import contextlib
 import copy
 import json
 import platform
@@ -78,15 +77,13 @@ def speed(scheme: str | None, seconds: float, as_json: bool) -> None:
     """
     makers = {"SM9": _sm9_rows, "SM2": _sm2_rows, "groups": _group_rows}
     names = [name for name in makers if name.lower() == scheme] or ["SM9", "SM2"]
-    # A table that an element earned in the middle of a measurement would distort a unit cost.
-    with _no_automatic_tables() if scheme == "groups" else contextlib.nullcontext():
-        rows = [(name, row) for name in names for row in makers[name]()]
-        results = []
-        with progress("Timing", len(rows)) as advance:
-            advance(0)
-            for name, row in rows:
-                results.append(_measure(name, row, seconds))
-                advance(1)
+    rows = [(name, row) for name in names for row in makers[name]()]
+    results = []
+    with progress("Timing", len(rows)) as advance:
+        advance(0)
+        for name, row in rows:
+            results.append(_measure(name, row, seconds))
+            advance(1)
     setting = {
         "version": sm9.__version__,
         "engine": sm9.current_engine(),
@@ -167,15 +164,6 @@ def _group_rows() -> Iterator[_Row]:
     yield _Row("H1", partial(h1, _ALICE, 1))
     yield _Row("H2", partial(h2, _MESSAGE, g))
     yield _Row("KDF", partial(kdf, g, 32))
-
-
-@contextlib.contextmanager
-def _no_automatic_tables() -> Iterator[None]:
-    budget = sm9.set_table_budget(0)
-    try:
-        yield
-    finally:
-        sm9.set_table_budget(budget)
 
 
 def _fresh(row: _Row) -> list[Key | G1 | G2 | GT]:
