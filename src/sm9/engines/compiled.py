@@ -10,7 +10,7 @@ from sm9.curves.parameters import Curve
 from sm9.curves.recoding import window_widths
 from sm9.engines import self_test
 from sm9.engines.compile_thread import exclusive
-from sm9.engines.compiler import programs
+from sm9.engines.compiler import chain_program, programs
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import Layout, Program
 from sm9.engines.compiler.programs import NO_TABLE
@@ -23,6 +23,7 @@ P = ParamSpec("P")
 
 _MAX_WIDTH = 8  # A look-up reads the whole row, so wider tables would only be slower.
 _TERMS_AT_ONCE = 2
+_CHAIN_PAYS = 32
 _USES_TO_EARN_A_TABLE, _USES_TO_EARN_LINES = 40, 5
 _ALLOCATOR_BYTES = 5000  # A page, and the objects around a table.
 _SUMS = {False: programs.multiply_sum, True: programs.public_sum}
@@ -45,7 +46,7 @@ class CompiledEngine(Engine):
         widths: Mapping[Space, int],
         builder: CompiledEngine | None = None,
     ) -> None:
-        """`builder` is another engine, with the same stored form, to make tables and lines."""
+        """`builder` is another engine, with the same stored form, for long serial work."""
         self.name = name
         self.runner = runner
         self.shortest_run = runner.backend.lanes
@@ -85,6 +86,18 @@ class CompiledEngine(Engine):
 
     def multiply(self, space: Space, elements: Column, scalars: Column) -> Column:
         return self.kernel(programs.multiply, space)(elements, scalars)
+
+    def multi_multiply(self, space: Space, elements: Column, scalars: Column) -> bytes:
+        host, most = self._builder, chain_program.MOST_ELEMENTS
+        if len(elements) < _CHAIN_PAYS or host.runner.backend.lanes > 1:
+            return super().multi_multiply(space, elements, scalars)
+        sums = []
+        for i in range(0, len(elements), most):
+            chain = chain_program.chain_buffers(
+                space, elements[i : i + most], scalars[i : i + most]
+            )
+            sums.append(host.kernel(chain_program.follow_chain, space)(*chain, count=1))
+        return functools.reduce(functools.partial(host.add, space), sums)[0]
 
     def in_gt(self, value: bytes) -> bool:
         return not any(self.kernel(programs.membership)([value])[0])

@@ -169,7 +169,7 @@ class Engine(ABC):
         return self.multiply(space, elements, scalars)
 
     def multi_multiply(self, space: Space, elements: Column, scalars: Column) -> bytes:
-        """Return Σ k·P over one or more elements other than the identity, for public k."""
+        """Return Σ k·P for public k, and one or more P of G1, G2 or GT but not the identity."""
         sums = self.multiply_public(space, elements, scalars)
         while half := len(sums) // 2:
             sums = [*self.add(space, sums[:half], sums[half : 2 * half]), *sums[2 * half :]]

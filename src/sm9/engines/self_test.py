@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Concatenate, ParamSpec, Protocol
 
 from sm9.curves.parameters import G1, G2, Curve
-from sm9.engines.compiler import hash_programs, programs
+from sm9.engines.compiler import chain_program, hash_programs, programs
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import Layout, Program
 from sm9.engines.gmp.engine import GmpEngine
@@ -121,6 +121,13 @@ def _multiply_sum(engine: Subject, kernel: Run, curve: Curve, left: int, right: 
     fixed = {width: _fixed(engine, curve, width) for width in {left, right}}
     expected = _reference.add(curve, _expected(curve), [_expected(curve)[1]] * 2)
     return kernel(fixed[left], _SCALARS, fixed[right], _SCALARS[1:] * 2) == expected
+
+
+@_tests(chain_program.follow_chain)
+def _follow_chain(_: Subject, kernel: Run, space: Space) -> bool:
+    terms = space, _expected(space), _SCALARS
+    total = kernel(*chain_program.chain_buffers(*terms), count=1)
+    return total == [_reference.multi_multiply(*terms)]
 
 
 @_tests(programs.pair)

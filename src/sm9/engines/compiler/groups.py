@@ -92,6 +92,10 @@ class TracedGroup(Group):
         for i, entry in enumerate(entries):
             self.field.scatter(shifted(places, i * self.entry_size), entry)
 
+    def load(self, places: Places) -> Entry:
+        """Read the first entry that `store` wrote here."""
+        return self.field.gather(places, self.shape)
+
     def signed(self, entries: Sequence[Entry]) -> Table:
         return Table(self, lookup.keep(self.field, entries))
 

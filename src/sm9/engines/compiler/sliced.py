@@ -114,6 +114,9 @@ class SlicedTarget(TracedTarget):
         for i, entry in enumerate(entries):
             self.field.scatter(self._entry_places(places[0].at(i * self.entry_size)), entry)
 
+    def load(self, places: Places) -> Entry:
+        return super().load(self._entry_places(places[0]))
+
     def signed(self, entries: Sequence[Entry]) -> Table:
         places = [self._limbs.function.allocate(len(entries) * self.entry_size)]
         self.store(places, entries)
@@ -121,8 +124,7 @@ class SlicedTarget(TracedTarget):
 
     def fetch(self, row: lookup.Row, digit: Places) -> tuple[Entry, Value]:
         found = lookup.look_up(self.backend, row, self.entry_size, digit[0])
-        entry = self.field.gather(self._entry_places(found), self.shape)
-        return entry, self._from_words([found.at(self.entry_size)])
+        return self.load([found]), self._from_words([found.at(self.entry_size)])
 
     # Arithmetic.
 

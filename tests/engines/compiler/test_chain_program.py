@@ -1,0 +1,46 @@
+import functools
+import itertools
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sm9.curves import complete
+from sm9.curves.jacobian import JacobianGroup
+from sm9.curves.parameters import G1, G2
+from sm9.engines import load_engine
+from sm9.engines.interface import GT
+from sm9.fields.prime import N, Q, T
+from sm9.fields.towers import Fq2
+from tests import oracle
+from tests.engines.backends import NAMES, compiled
+from tests.support import element_of, residues, scalar
+
+gmp = load_engine("gmp")
+
+
+@pytest.mark.parametrize("curve", [G1, G2], ids=lambda curve: curve.name)
+def test_the_complete_formula_in_every_case(curve):
+    def projective(bare):
+        (x, y), z = curve.read(bare), Fq2((T, 3)) if curve is G2 else T
+        return (x * z % Q, y * z % Q, z) if any(bare) else (x, z, y)
+
+    points = [oracle.repeat(curve, curve.generator, k) for k in (0, 1, 2, N - 1)]
+    for a, b in itertools.product(points, repeat=2):
+        total = complete.add(projective(a), projective(b))
+        x, y, z = complete.to_jacobian(total)
+        affine = JacobianGroup(curve).scale((x, y, z), z and pow(z, -1, Q))
+        assert curve.write(affine) == oracle.combine(curve, a, b)
+        assert total[1]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("space", [G1, G2, GT], ids=lambda space: space.name)
+@settings(max_examples=5)
+@given(st.lists(st.tuples(residues(N).filter(bool), residues(N)), min_size=1, max_size=9))
+def test_every_backend_sums_as_separate_multiples_do(name, space, terms):
+    logarithms, scalars = ([scalar(k) for k in column * 33][:33] for column in zip(*terms))
+    elements = gmp.multiply(space, [element_of(space)] * 33, logarithms)
+    multiples = [[multiple] for multiple in gmp.multiply(space, elements, scalars)]
+    expected = functools.reduce(functools.partial(gmp.add, space), multiples)
+    assert [compiled(name).multi_multiply(space, elements, scalars)] == expected
