@@ -35,14 +35,10 @@ def in_group(group: Group) -> Halves:
     return Halves(multiply, shift, add)
 
 
-def split_multiply(steps: Halves, helper: Executor, point: Any, k: int, shifted: Any = None) -> Any:
-    """Return [k]P, with the low half on the helper's thread and the high half on this one.
-
-    As published, the merge doubles the high half's product 128 times. Given [2¹²⁸]P as `shifted`,
-    which only a fixed point can afford, the merge is one addition.
-    """
+def split_multiply(steps: Halves, helper: Executor, point: Any, k: int) -> Any:
+    """Return [k]P, with the low half on the helper's thread and the high half on this one."""
     high, low = divmod(k, 1 << HALF_BITS)
     pending = helper.submit(steps.multiply, point, low)
-    upper = steps.multiply(point if shifted is None else shifted, high)
+    upper = steps.multiply(point, high)
     lower = pending.result()
-    return steps.add(steps.shift(upper) if shifted is None else upper, lower)
+    return steps.add(steps.shift(upper), lower)

@@ -5,7 +5,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from benchmarks.algorithms import fbpsw
-from benchmarks.algorithms.fbpsw import HALF_BITS, Halves, split_multiply
+from benchmarks.algorithms.fbpsw import Halves, split_multiply
 from benchmarks.algorithms.multiplication import sliding_window
 from benchmarks.harness.fresh import held_bytes, in_fresh_process, status_bytes
 from benchmarks.harness.run import Run
@@ -25,9 +25,8 @@ _PAPER_MB = {
 }
 _TIME_NOTE = (
     "The second thread is already running. As published, the merge doubles the high half's "
-    "product 128 times; the last two columns drop that, given [2¹²⁸]P, as for a fixed point. "
-    "On gmp the threads share the interpreter's lock. On native each step is one call that "
-    "releases it, and the serial multiple and the halves all use fixed 4-bit windows."
+    "product 128 times. On gmp the threads share the interpreter's lock. On native each step is "
+    "one call that releases it, and the multiples use fixed windows."
 )
 _MEMORY_NOTE = (
     "A fresh process makes 100 multiples on two threads; “before” includes the interpreter. The "
@@ -41,18 +40,16 @@ class Arithmetic(NamedTuple):
 
     steps: Halves
     point: Any
-    shifted: Any
     finish: Callable[[Any], bytes]
     serial: Multiply
 
-    def split(self, helper: Executor, shifted: Any = None) -> Multiply:
-        return lambda k: self.finish(split_multiply(self.steps, helper, self.point, k, shifted))
+    def split(self, helper: Executor) -> Multiply:
+        return lambda k: self.finish(split_multiply(self.steps, helper, self.point, k))
 
 
 def _on_gmp() -> Arithmetic:
-    shifted = CODEC.read(written(sliding_window)(1 << HALF_BITS))
     steps = fbpsw.in_group(CODEC.group)
-    return Arithmetic(steps, POINT, shifted, CODEC.finish, written(sliding_window))
+    return Arithmetic(steps, POINT, CODEC.finish, written(sliding_window))
 
 
 def _on_native() -> Arithmetic:
@@ -64,7 +61,7 @@ def _on_native() -> Arithmetic:
     def serial(k: int) -> bytes:
         return multiply(SM2, [point], [k.to_bytes(32, "big")])[0]
 
-    return Arithmetic(steps, point, steps.shift(point), bytes, serial)
+    return Arithmetic(steps, point, bytes, serial)
 
 
 _ARITHMETIC = {"gmp": _on_gmp, "native": _on_native}
@@ -76,11 +73,7 @@ def table_2(run: Run) -> Table:
     with ThreadPoolExecutor(1) as helper:
         for engine in run.cpu_engines:
             arithmetic = _ARITHMETIC[engine]()
-            methods = {
-                "serial": arithmetic.serial,
-                "split": arithmetic.split(helper),
-                "fixed": arithmetic.split(helper, arithmetic.shifted),
-            }
+            methods = {"serial": arithmetic.serial, "split": arithmetic.split(helper)}
             for runs in counts:
                 timings, (serial, split) = race(run, methods, runs, on_the_wall), _PAPER_MS[runs]
                 table.rows.append(
@@ -92,8 +85,6 @@ def table_2(run: Run) -> Table:
                         "Serial ms": timings.ms("serial"),
                         "Split ms": timings.ms("split"),
                         **gain_columns(serial / split, timings.ratio("serial", "split")),
-                        "No merge ms": timings.ms("fixed"),
-                        "No merge gain": timings.ratio("serial", "fixed"),
                     }
                 )
     return table

@@ -8,7 +8,7 @@ _TARGETS = ("speed", "cold", "memory", "budget", "files", "startup", "scaling", 
 _PAPERS = ("xie", "gaps", "crossover", "throughput", "fbpsw", "qiao")
 GROUPS = {"targets": _TARGETS, "papers": _PAPERS}
 DEFAULT = (*_TARGETS, "peers", "leakage", *_PAPERS)
-NAMES = (*DEFAULT, "extraction", "service")
+NAMES = (*DEFAULT, "extraction", "wrapping", "service")
 
 
 def select(names: Iterable[str]) -> list[str]:

@@ -60,17 +60,14 @@ def test_each_method_makes_its_own_operations(method, doublings, additions):
     assert counted == {"doublings": doublings, "additions": additions}
 
 
-@pytest.mark.parametrize(
-    "shifted", [None, SM2.read(plain_multiple(2**128))], ids=["merge", "fixed"]
-)
 @given(k=residues(ORDER))
 @example(k=0)
 @example(k=2**128 - 1)
 @example(k=2**128)
 @example(k=ORDER)  # The halves' products cancel.
-def test_fbpsw_split(shifted, k):
+def test_fbpsw_split(k):
     with ThreadPoolExecutor(1) as helper:
-        total = fbpsw.split_multiply(fbpsw.in_group(CODEC.group), helper, POINT, k, shifted)
+        total = fbpsw.split_multiply(fbpsw.in_group(CODEC.group), helper, POINT, k)
     assert CODEC.finish(total) == plain_multiple(k)
 
 
