@@ -1,7 +1,9 @@
 """A small compiler from the library's own formulas to LLVM IR.
 
     programs   what a kernel computes, in the algorithms of `curves` and `pairing`
-    groups     those algorithms' group operations, as subroutine calls and masked look-ups
+    sliced     GT with one element across the lanes of a vector, for single calls on IFMA
+    groups     those algorithms' group operations, as subroutine calls
+    lookup     table entries, fetched under masks
     field      formulas as subroutines, and values as bytes or table entries
     values     symbolic field elements, which put off sums and reductions until they are needed
     integers   symbolic integers, for recoding and hashing
