@@ -191,7 +191,7 @@ def test_revoking_creates_no_file():
     assert not Path("typo.jsonl").exists()
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux's full devices")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /dev/full")
 @pytest.mark.parametrize("full", ["file", "output"])
 def test_a_failed_token_leaves_the_file_as_it_was(full):
     before = Path("tokens.jsonl").read_bytes()

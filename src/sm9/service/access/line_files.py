@@ -7,6 +7,7 @@ import json
 import os
 import stat
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import BinaryIO
 
@@ -15,11 +16,20 @@ if sys.platform == "win32":
 
     # Windows keeps readers out of a locked range, so the range lies beyond any content.
     _LOCKED_BYTE = 1 << 40
+    _LOCK_SECONDS = 30
 
     @contextlib.contextmanager
     def _lock(file: BinaryIO) -> Iterator[None]:
         file.seek(_LOCKED_BYTE)
-        msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while True:  # LK_LOCK would try only once a second.
+            try:
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+                break
+            except OSError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
         try:
             yield
         finally:
