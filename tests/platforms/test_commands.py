@@ -27,7 +27,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_the_demo_checks_the_standards_examples(engine):
-    output = run("demo").decode()
+    output = run("demo").stdout.decode()
     assert f"{engine} engine" in output and "Everything works" in output
 
 
@@ -42,7 +42,7 @@ def test_the_readme(engine, monkeypatch):
     monkeypatch.setenv("SM9_PASSWORD", "a password")
     Path("README.md").write_bytes(CONTENT)
     (script,) = (block for block in blocks(ROOT / "README.md", "sh") if block.startswith("sm9 "))
-    outputs = [run(*shlex.split(line)[1:]) for line in script.splitlines() if line]
+    outputs = [run(*shlex.split(line)[1:]).stdout for line in script.splitlines() if line]
     assert any(output.startswith(b"Good signature") for output in outputs)
     assert Path("README.copy").read_bytes() == CONTENT
 
@@ -64,22 +64,13 @@ def test_an_identity_is_taken_exactly(identity, monkeypatch):
 
 def test_nobody_is_asked_for_a_password_on_the_null_device():
     Path("locked.pem").write_bytes(MASTER.to_pem("a password"))
-    command = [*SM9, "convert", "locked.pem", "--public-only"]
-    result = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, timeout=PATIENCE
-    )
-    assert result.returncode == 2 and b"--password-file" in result.stderr
-    assert (
-        subprocess.call(
-            command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=PATIENCE
-        )
-        == 2
-    )
+    command = ["convert", "locked.pem", "--public-only"]
+    assert b"--password-file" in run(*command, status=2).stderr
+    run(*command, status=2, stderr=subprocess.DEVNULL)
 
 
 def test_binary_output_may_go_to_the_null_device():
-    command = [*SM9, "encrypt", "--public=key.pub", "--id=bob", "key.pub"]
-    result = subprocess.run([*command, "-o", os.devnull], capture_output=True, timeout=PATIENCE)
-    assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
-    assert subprocess.call(command, stdout=subprocess.DEVNULL, timeout=PATIENCE) == 0
+    command = ["encrypt", "--public=key.pub", "--id=bob", "key.pub"]
+    assert run(*command, "-o", os.devnull).stdout == b""
+    run(*command, stdout=subprocess.DEVNULL)
     assert sorted(os.listdir()) == ["key.pem", "key.pub"]

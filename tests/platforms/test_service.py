@@ -48,7 +48,7 @@ def test_serving(engine, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("sign").write_bytes(SIGN.to_pem())
     Path("enc").write_bytes(ENCRYPT.to_pem())
-    headers = {"Authorization": b"Bearer " + run(*TOKEN.split()).strip()}
+    headers = {"Authorization": b"Bearer " + run(*TOKEN.split()).stdout.strip()}
     with subprocess.Popen([*SM9, *SERVE.split()], stderr=subprocess.PIPE, text=True) as server:
         try:
             with httpx.Client(
