@@ -5,17 +5,14 @@ from collections.abc import Callable
 from sm9.curves.parameters import G2, Curve
 from sm9.curves.twist import in_g2
 from sm9.errors import FormatError
-from sm9.fields.prime import Element, square_root
+from sm9.fields.prime import square_root
 
 Membership = Callable[[bytes], bool]
 """Says whether a bare point of the twist lies in G2. An engine may have a faster test."""
 
 
-def _coordinate(curve: Curve, data: bytes) -> Element:
-    value = curve.read_coordinate(data)
-    if (max(value) if curve is G2 else value) >= curve.p:
-        raise FormatError(f"a coordinate of the {curve.name} point is not below the field's prime")
-    return value
+def _too_large(curve: Curve) -> FormatError:
+    return FormatError(f"a coordinate of the {curve.name} point is not below the field's prime")
 
 
 def _in_g2(bare: bytes) -> bool:
@@ -28,8 +25,9 @@ def check_point(curve: Curve, bare: bytes, in_g2: Membership = _in_g2) -> bytes:
         raise FormatError(
             f"x + y of a point of {curve.name} is {curve.size} bytes, not {len(bare)}"
         )
-    half = curve.size // 2
-    x, y = _coordinate(curve, bare[:half]), _coordinate(curve, bare[half:])
+    x, y = curve.read(bare)
+    if (max(*x, *y) if curve is G2 else max(x, y)) >= curve.p:
+        raise _too_large(curve)
     if y * y % curve.p != curve.y_squared(x):
         raise FormatError(f"the point is not on the curve of {curve.name}")
     if curve is G2 and not in_g2(bare):
@@ -38,7 +36,9 @@ def check_point(curve: Curve, bare: bytes, in_g2: Membership = _in_g2) -> bytes:
 
 
 def _decompress(curve: Curve, data: bytes) -> bytes:
-    x = _coordinate(curve, data[1:])
+    x = curve.read_coordinate(data[1:])
+    if (max(x) if curve is G2 else x) >= curve.p:
+        raise _too_large(curve)
     square = curve.y_squared(x)
     y = square.square_root() if curve is G2 else square_root(square, curve.p)
     if y is None:

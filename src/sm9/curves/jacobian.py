@@ -29,12 +29,12 @@ class JacobianGroup(Group):
 
     def double(self, total: Jacobian) -> Jacobian:
         # The tangent's slope is M/Z', with M = 3X² + aZ⁴ and Z' = 2YZ. With S = 4XY²,
-        # X' = M² - 2S and Y' = M(S - X') - 8Y⁴. For a = -3, M = 3(X - Z²)(X + Z²).
+        # X' = M² - 2S and Y' = M(S - X') - 8Y⁴.
         x, y, z = total
         p = self.p
         zz = z * z % p if self.curve.a else None
         yy2 = 2 * (y * y) % p
-        m = 3 * (x * x if zz is None else (x - zz) * (x + zz)) % p
+        m = 3 * (x * x if zz is None else x * x - zz * zz) % p
         s = 2 * (x * yy2) % p
         x3 = (m * m - 2 * s) % p
         z3 = 2 * (y * z) % p

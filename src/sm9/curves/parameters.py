@@ -34,8 +34,9 @@ class Curve:
         return Fq2((_number(data[32:], "big"), _number(data[:32], "big")))
 
     def read(self, bare: bytes) -> Affine:
-        half = self.size // 2
-        return self.read_coordinate(bare[:half]), self.read_coordinate(bare[half:])
+        if self.size == 64:
+            return _number(bare[:32], "big"), _number(bare[32:], "big")
+        return self.read_coordinate(bare[:64]), self.read_coordinate(bare[64:])
 
     def write(self, point: Affine) -> bytes:
         x, y = point
@@ -44,7 +45,7 @@ class Curve:
         return b"".join([c.to_bytes(32, "big") for c in (x[1], x[0], y[1], y[0])])
 
     def y_squared(self, x: Element) -> Element:
-        return (x * x * x + self.a * x + self.b) % self.p
+        return ((x * x + self.a if self.a else x * x) * x + self.b) % self.p
 
 
 G1 = Curve(
