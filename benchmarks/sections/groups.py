@@ -9,8 +9,9 @@ from benchmarks.harness.run import Run
 from benchmarks.harness.settings import choose
 from benchmarks.harness.tables import Row, Table, at_most
 from benchmarks.harness.timing import alternate, fed
-from sm9.groups import G1, G2, GT, multi_multiply, pairing, pairing_product, random_scalar
+from sm9 import groups
 
+G1, G2, GT = groups.G1, groups.G2, groups.GT
 _POINTS, _PAIRS = 1000, 64
 _NOTE = (
     "Every element is new to each call, so none has a table or stored lines. Apart is "
@@ -51,7 +52,7 @@ def _row(
 
 
 def _multi_multiply(terms: Sequence[tuple[Any, int]]) -> Any:
-    return multi_multiply(*zip(*terms))
+    return groups.multi_multiply(*zip(*terms))
 
 
 def measure(run: Run) -> Iterator[Table]:
@@ -60,7 +61,7 @@ def measure(run: Run) -> Iterator[Table]:
     work = [
         (
             f"`multi_multiply`, {_POINTS:,} of {group.__name__}",
-            [(group.random(), random_scalar()) for _ in range(_POINTS)],
+            [(group.random(), groups.random_scalar()) for _ in range(_POINTS)],
             _multi_multiply,
             single,
             target,
@@ -68,6 +69,7 @@ def measure(run: Run) -> Iterator[Table]:
         for group, single, target in sums
     ]
     pairs = [(G1.random(), G2.random()) for _ in range(_PAIRS)]
-    work.append((f"`pairing_product`, {_PAIRS} pairs", pairs, pairing_product, pairing, 0.6))
+    label = f"`pairing_product`, {_PAIRS} pairs"
+    work.append((label, pairs, groups.pairing_product, groups.pairing, 0.6))
     rows = [_row(run, engine, *case) for case in work for engine in run.cpu_engines]
     yield Table("Many group operations at once", rows, [_NOTE])

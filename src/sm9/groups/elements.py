@@ -207,7 +207,7 @@ class Point(Element):
         return encoding.encode_point(self._SPACE, self._base.value, compressed)
 
     def multiply_public(self: P, k: SupportsIndex) -> P:
-        """Return `self * k` in time that depends on k: faster, above all for a short k."""
+        """Return `self * k` in time that may depend on k, which is faster on the gmp engine."""
         return self._repeat_public(k)
 
     def __radd__(self: P, start: Literal[0]) -> P:
@@ -282,7 +282,7 @@ class GT(Element):
         return tuple(self._numbers())
 
     def power_public(self, k: SupportsIndex) -> "GT":
-        """Return `self ** k` in time that depends on k: faster, above all for a short k."""
+        """Return `self ** k` in time that may depend on k, which is faster on the gmp engine."""
         return self._repeat_public(k)
 
     def __rmul__(self, start: Literal[1]) -> "GT":

@@ -191,6 +191,7 @@ def test_inputs_as_people_give_them(run, trace):
         ("sign --message-hex abc", "odd number"),
         ("sign --message a --message-hex 61", "only one of"),
         ("sign --master sign.pem --master-secret 1", "cannot go with"),
+        ("sign --password-file m", "--password-file needs --master"),
         ("sign --master enc.pem", "'enc.pem'"),
         ("--master sign.pub", "'sign.pub'"),
         ("sign --peer bob", "--peer plays no part in sign"),

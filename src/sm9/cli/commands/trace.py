@@ -154,6 +154,8 @@ def trace(
     if master_file is not None:
         options.refuse("cannot go with --master", master_secret=master_secret)
         names, master_secret = _read_master(master_file, Passwords(password_file), scheme)
+    else:
+        options.refuse("needs --master", password_file=password_file)
     chosen["master"] = master_secret
     given = {
         key: value for key, value in chosen.items() if value is not None and value is not False
