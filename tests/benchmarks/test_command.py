@@ -6,11 +6,14 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import sections
+import sm9
+from benchmarks import sections, workload
 from benchmarks.__main__ import main
 from benchmarks.algorithms import qiao
+from benchmarks.harness import machine, settings
 from benchmarks.peers import packages
 from benchmarks.peers.absence import Absent
+from benchmarks.sections import speed
 from benchmarks.workload import Keys
 from sm9 import engines
 
@@ -77,3 +80,24 @@ def test_an_absent_package_is_named(monkeypatch):
 def test_help_lists_every_section():
     output = CliRunner().invoke(main, ["--help"]).output
     assert all(f"\n  {name} " in output for name in (*sections.NAMES, *sections.GROUPS))
+
+
+def test_every_row_of_the_speed_section_runs(command):
+    pytest.importorskip("llvmlite")
+    for name in speed.OPERATIONS:
+        assert workload.operations("native")[name].seconds(1) > 0
+
+
+def test_the_default_engine_is_measured_with_nothing_chosen(command):
+    default = settings.default_engine()
+    sm9.use_engine("gmp")
+    settings.choose(default)
+    assert sm9.use_engine("auto") == "auto"
+
+
+def test_the_ifma_targets_apply_unless_it_is_hidden(monkeypatch):
+    monkeypatch.setattr(machine, "_cpu_fact", lambda name: "avx512f avx512ifma")
+    monkeypatch.delenv("SM9_IFMA", raising=False)
+    assert speed.OPERATIONS["decrypt"].target("native") == 0.25
+    monkeypatch.setenv("SM9_IFMA", "0")
+    assert speed.OPERATIONS["decrypt"].target("native") == 0.6
