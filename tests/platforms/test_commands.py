@@ -14,16 +14,17 @@ from tests.support import ROOT, blocks
 
 # Text mode on Windows would change the line ends, and stop at 0x1a.
 CONTENT = b"\n\r\n\x1a" + bytes(range(256)) * 300
-MASTER = sm9.EncryptMasterKey.generate()
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def master(tmp_path, monkeypatch, use_engine):
+    """Work in an empty folder, with the files of this key."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("SM9_PASSWORD", raising=False)
-    monkeypatch.setenv("SM9_ENGINE", "gmp")
-    Path("key.pem").write_bytes(MASTER.to_pem())
-    Path("key.pub").write_bytes(MASTER.public_key().to_pem())
+    master = sm9.EncryptMasterKey.generate()
+    Path("key.pem").write_bytes(master.to_pem())
+    Path("key.pub").write_bytes(master.public_key().to_pem())
+    return master
 
 
 def test_the_demo_checks_the_standards_examples(engine):
@@ -47,8 +48,8 @@ def test_the_readme(engine, monkeypatch):
     assert Path("README.copy").read_bytes() == CONTENT
 
 
-def test_pipes_carry_any_bytes():
-    Path("bob.pem").write_bytes(MASTER.extract("bob").to_pem())
+def test_pipes_carry_any_bytes(master):
+    Path("bob.pem").write_bytes(master.extract("bob").to_pem())
     data = CONTENT
     for line in ("encrypt --public key.pub --id bob", "decrypt --key bob.pem"):
         data = subprocess.check_output([*SM9, *line.split()], input=data, timeout=PATIENCE)
@@ -56,14 +57,14 @@ def test_pipes_carry_any_bytes():
 
 
 @pytest.mark.parametrize("identity", ["PC$OS", "PC%OS%", "~", "*.pem", "张三"])
-def test_an_identity_is_taken_exactly(identity, monkeypatch):
+def test_an_identity_is_taken_exactly(identity, master, monkeypatch):
     monkeypatch.setenv("OS", "Windows_NT")
     run("extract", "--master=key.pem", "--id", identity, "--no-password", "-o", "钥匙.pem")
-    assert sm9.load_key(Path("钥匙.pem").read_bytes()) == MASTER.extract(identity)
+    assert sm9.load_key(Path("钥匙.pem").read_bytes()) == master.extract(identity)
 
 
-def test_nobody_is_asked_for_a_password_on_the_null_device():
-    Path("locked.pem").write_bytes(MASTER.to_pem("a password"))
+def test_nobody_is_asked_for_a_password_on_the_null_device(master):
+    Path("locked.pem").write_bytes(master.to_pem("a password"))
     command = ["convert", "locked.pem", "--public-only"]
     assert b"--password-file" in run(*command, status=2).stderr
     run(*command, status=2, stderr=subprocess.DEVNULL)

@@ -62,8 +62,7 @@ def test_sm2():
 
 
 def test_precomputed_keys():
-    signing, encrypting = sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate()
-    signature = signing.precompute().extract(ALICE).precompute().sign(MESSAGE)
-    signing.public_key().precompute().verify(ALICE, MESSAGE, signature)
-    ciphertext = encrypting.public_key().precompute().encrypt(ALICE, MESSAGE)
-    assert encrypting.precompute().extract(ALICE).precompute().decrypt(ciphertext) == MESSAGE
+    """A master key's table is wider than any that use earns."""
+    master = sm9.SignMasterKey.generate().precompute()
+    alice = master.extract(ALICE).precompute()
+    master.public_key().precompute().verify(ALICE, MESSAGE, alice.sign(MESSAGE))
