@@ -20,6 +20,8 @@ def first_calls():
     sm9.decrypt_stream(bob, io.BytesIO(sealed.getvalue()), io.BytesIO())
     sm9.sm2.encrypt_stream(private.public_key(), io.BytesIO(), io.BytesIO())
     sm9.batch.extract(master, ["a"] * 100), sm9.groups.GT.generator() ** 2
+    sm9.load_key(bob.wrap(private.public_key()), unwrap=private), sm9.combine(master.split(2, 2))
+    sm9.dated("bob", "day"), sm9.sm4.encrypt(bytes(16), b"m"), sm9.batch.decrypt(bob, [b"a" * 200])
 """
 
 
@@ -78,3 +80,26 @@ sm9.use_engine({engine.name!r})
 first_calls()
 """
     assert run(script) == ""
+
+
+@pytest.mark.parametrize("program_imports", ["logging", "os"])
+def test_waiting_for_an_import_that_makes_a_logger_is_no_deadlock(program_imports):
+    script = f"""
+import os, signal, sys, threading, time, sm9, {program_imports}
+
+class Slow:
+    def find_spec(self, name, *_):
+        if name == "pyasn1":  # It calls logging.getLogger.
+            reached.set(), time.sleep(0.3)
+
+reached, key = threading.Event(), sm9.sm2.PrivateKey
+sm9.use_engine("gmp")
+sys.meta_path.insert(0, Slow())
+threading.Thread(target=key.generate().to_pem, args=["a password"]).start()
+assert reached.wait(60)
+signal.alarm(30)
+if os.fork() == 0:
+    os._exit(7)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run(script) == "7\n"

@@ -51,4 +51,8 @@ def _wait() -> None:
 
 
 if hasattr(os, "register_at_fork"):
+    # Later hooks run first, and that of `logging` takes a lock which imports need. So it must be
+    # registered before this one, and take its lock after the wait.
+    import logging  # noqa: F401
+
     os.register_at_fork(before=_wait, after_in_parent=_release_all, after_in_child=_release_all)

@@ -1,7 +1,9 @@
 """Earning tables, the budget, and what `precompute()` keeps."""
 
 import gc
+import itertools
 import pickle
+import sys
 import threading
 import tracemalloc
 import weakref
@@ -181,6 +183,59 @@ def test_ctrl_c_during_a_build_leaves_no_half_table(engine, monkeypatch, budget)
     assert budget.used == engine.table_tiers(G1)[0].size
 
 
+def is_cut_short(work, at):
+    """Raise KeyboardInterrupt as a call starts or ends, which is where Python checks for it."""
+
+    def profile(frame, event, _):
+        is_ours = frame.f_code.co_filename == tables.__file__
+        if is_ours and event in ("call", "c_return") and next(events) == at:
+            raise KeyboardInterrupt
+
+    events = itertools.count()
+    try:
+        sys.setprofile(profile)
+        work()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.setprofile(None)
+    return False
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_ctrl_c_or_a_fork_at_any_point_leaves_the_accounts_right(monkeypatch):
+    def work():
+        for index, count in (0, 10), (1, 10), (0, 100), (2, 100), (2, 900), (3, 10):
+            slots[index].use(count)
+            if index == 1:
+                slots[1] = Element().slot
+        slots[3].pin(1)
+
+    for at in itertools.count():
+        monkeypatch.setattr(tables, "_budget", tables._Budget())
+        sm9.set_table_budget(SMALL.size + LARGE.size)
+        slots = [Element(SMALL, LARGE).slot for _ in range(4)]
+        if not is_cut_short(work, at):
+            break
+        for slot in slots:
+            slot.use(0)
+        sm9.set_table_budget(0)
+        assert (tables._budget.used, [slot.use(0) for slot in slots]) == (0, [None] * 4)
+    assert at > 100
+
+
+def test_threads_that_pin_at_once_each_keep_a_table_that_serves():
+    def build(width):
+        if not others:
+            others.append(None)
+            others[0] = slot.pin(1)
+        return Element().build(width)
+
+    others, slot = [], Slot([SMALL], build)
+    slot.pin(1)
+    assert slot.use(0) is others[0]
+
+
 @pytest.mark.parametrize("space", [G1, G2, GT], ids=lambda space: space.name)
 def test_a_compiled_table_is_no_larger_than_the_budget_thinks(space):
     pytest.importorskip("llvmlite")
@@ -258,6 +313,20 @@ def test_precompute_serves_single_calls_and_batches_for_as_long_as_its_key(
     del key
     gc.collect()
     assert [table() for table in kept] == [None] * len(kept)
+
+
+def test_precompute_for_one_engine_keeps_the_tables_of_another():
+    pytest.importorskip("llvmlite")
+    sm9.set_table_budget(0)
+    key = sm9.EncryptKey.load(sm9.EncryptMasterKey.generate().extract("b").to_bytes())
+    previous = sm9.use_engine("gmp")
+    try:
+        key.precompute()
+        sm9.use_engine("native")
+        key.precompute()
+    finally:
+        sm9.use_engine(previous)
+    assert key._private.lines[engines.load_engine("gmp")].use(0) is not None
 
 
 def test_a_batch_on_native_uses_its_lanes():

@@ -15,7 +15,7 @@ import os
 import threading
 import time
 import weakref
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Generator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -69,24 +69,37 @@ class Tier(NamedTuple):
 class _Budget:
     def __init__(self) -> None:
         self.limit = _DEFAULT_BYTES
-        self.used = 0
+        self._used: int | None = 0
+        """None during a change, so that one cut short by Ctrl-C or a fork leads to a recount."""
         self.lock = threading.RLock()
         self.sizes: OrderedDict[weakref.ref[Slot], int] = OrderedDict()
         """The bytes of each slot that holds any, least recently used first."""
-        self.dead: list[weakref.ref[Slot]] = []
+        self.dead: deque[weakref.ref[Slot]] = deque()
         """A slot can die in the middle of anything, so its death only leaves a note here."""
+
+    @property
+    def used(self) -> int:
+        return sum(self.sizes.values()) if self._used is None else self._used
+
+    def _set(self, reference: "weakref.ref[Slot]", size: int) -> None:
+        others, self._used = self.used - self.sizes.get(reference, 0), None
+        if size:
+            self.sizes[reference] = size
+            self.sizes.move_to_end(reference)
+        else:
+            self.sizes.pop(reference, None)
+        self._used = others + size
 
     def record(self, slot: "Slot", size: int) -> None:
         """Set the bytes that a slot holds, and count it as just used."""
-        self.used += size - self.sizes.pop(weakref.ref(slot), 0)
         slot.last_used = next(_clock)
-        if size:
-            self.sizes[weakref.ref(slot, self.dead.append)] = size
+        self._set(weakref.ref(slot, self.dead.append), size)
 
     def make_room(self, size: int, idle_since: float) -> bool:
         """Free `size` bytes by dropping only tables unused since then, or else drop none."""
         while self.dead:
-            self.used -= self.sizes.pop(self.dead.pop(), 0)
+            self._set(self.dead[0], 0)
+            self.dead.popleft()
         lacking, victims = self.used + size - self.limit, []
         for reference, held in self.sizes.items():
             if lacking <= 0:
@@ -209,10 +222,13 @@ class Slot:
 
     def pin(self, width: int) -> Table:
         """Return a table at least this wide, which serves for as long as the caller keeps it."""
-        living = [table for pinned in self._pinned if (table := pinned()) is not None]
-        found = [table for table in (*living, self._table) if table and table.width >= width]
+        found = [t for t in (*self._living(), self._table) if t and t.width >= width]
         table = found[0] if found else complete(self._build(width))
-        tables = sorted({table, *living}, key=lambda table: -table.width)
-        self._pinned = [weakref.ref(table) for table in tables]
-        self.drop()
+        with _budget.lock:
+            tables = sorted({table, *self._living()}, key=lambda table: -table.width)
+            self._pinned = [weakref.ref(table) for table in tables]
+            self.drop()
         return table
+
+    def _living(self) -> list[Table]:
+        return [table for pinned in self._pinned if (table := pinned()) is not None]

@@ -40,8 +40,8 @@ class Key:
     __slots__ = ("__weakref__", "_tables")
 
     _KIND: ClassVar[Kind]
-    _tables: list[Table]
-    """What `precompute` built. This reference is what keeps them."""
+    _tables: set[Table]
+    """What `precompute` built, for any engine. This reference is what keeps them."""
 
     def __init__(self, *arguments: object) -> None:
         raise TypeError(f"get a {type(self).__name__} from generate, extract, public_key or load")
@@ -84,7 +84,7 @@ class Key:
 
         They serve single calls and batches, lie outside the budget, and last as long as the key.
         """
-        self._tables = self._precompute()
+        self._tables = {*self._precompute(), *getattr(self, "_tables", ())}
         return self
 
     def __eq__(self, other: object) -> bool:

@@ -46,7 +46,7 @@ def encode_pem(label: str, body: bytes, identity: bytes | None, hid: int | None)
 
 def decode(data: bytes) -> list[Block]:
     """Return a file's PEM blocks, or else its one hex, base64 or binary value."""
-    text = data.decode("utf-8-sig", "replace")
+    text = data.decode(errors="replace").removeprefix("\N{BYTE ORDER MARK}")
     if _BOUNDARY.search(text):
         return _decode_pem(text)
     compact = "".join(text.split())
