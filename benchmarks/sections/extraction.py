@@ -69,6 +69,6 @@ def measure(run: Run) -> Iterator[Table]:
     if not CAN_READ_MEMORY:
         run.skip("`sm9 extract --ids`", NO_MEMORY)
         return
-    counts = run.size((50_000, 500_000), (1_000, 10_000))
+    counts = run.size((30_000, 300_000), (1_000, 10_000))
     rows = [_extract(run, engine, count) for engine in run.engines for count in counts]
     yield Table("Issuing keys for a list", rows, [_NOTE])

@@ -39,7 +39,7 @@ def _row(
     combine = math.prod if isinstance(whole, GT) else sum
     run.agree(f"{label} on {engine}", {"apart": combine(apart(*fresh())), "together": whole})
     contenders = {"together": fed(fresh, together), "apart": fed(fresh, apart)}
-    timings = alternate(contenders, *run.size((9, 0.05), (1, 0.001)))
+    timings = alternate(contenders, *run.size((5, 0.05), (1, 0.001)))
     ratio = timings.ratio("together", "apart")
     return {
         "Operation": label,

@@ -16,6 +16,6 @@ def measure(run: Run) -> Iterator[Table]:
         yield service_load.many_identities(server, keys, rounds)
         table, capacity = service_load.throughput(server, keys, rounds)
         yield table
-        table, wrong = service_load.overload(server, keys, capacity, run.size(30, 2))
+        table, wrong = service_load.overload(server, keys, capacity, run.size(20, 2))
         run.agree("wrong answers under overload", {"none": 0, "the service": wrong})
         yield table

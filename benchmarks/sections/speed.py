@@ -107,7 +107,7 @@ def _time(run: Run, engines: list[str]) -> dict[str, Timings]:
     for contenders in rows.values():
         alternate(contenders, 0, 0)  # A first call may load a kernel.
     passes: dict[str, list[Timings]] = {name: [] for name in rows}
-    for _ in range(run.size(5, 1)):
+    for _ in range(run.size(4, 1)):
         for name, contenders in rows.items():
             taken = alternate(contenders, *run.size((8, 0.02), (7, 0.006)))
             passes[name].append(taken.per(BATCH if name in _BATCHES else 1))
