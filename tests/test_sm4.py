@@ -84,9 +84,11 @@ def test_a_bad_length_or_padding(mode, size):
         sm4.decrypt(KEY, bytes(size), mode=mode)
 
 
-def test_a_ciphertext_left_in_base64():
+@pytest.mark.parametrize("mode", ["gcm", "ecb"])
+@pytest.mark.parametrize("spell", [base64.b64encode, base64.b16encode])
+def test_a_ciphertext_left_as_text(mode, spell):
     with pytest.raises(DecryptionError, match="hex or base64 text"):
-        sm4.decrypt(KEY, base64.b64encode(sm4.encrypt(KEY, b"a message")))
+        sm4.decrypt(KEY, spell(sm4.encrypt(KEY, b"m", mode=mode)), mode=mode)
 
 
 @pytest.mark.parametrize("call", [sm4.encrypt, sm4.decrypt])

@@ -60,12 +60,11 @@ def decrypt(
         if mode != "gcm":
             return sm4.decrypt_blocks(f"sm4-{mode}", key, iv, ciphertext[start:])
         return sm4.decrypt_gcm(key, iv, ciphertext[start:], associated_data)
-    if refusal := refusals.named(ciphertext):
-        raise DecryptionError(refusal.cause, step=refusal.step)
-    raise DecryptionError(
+    failure = DecryptionError(
         "decryption failed; check the key, the mode, the IV and any associated data, and that the "
         "ciphertext is whole and unchanged"
     )
+    raise refusals.named_or(refusals.named(ciphertext), failure)
 
 
 def _checked(

@@ -1,12 +1,16 @@
 """Sound input that a call does not read, so that its refusal can name it and the next step."""
 
+import codecs
 import re
 from collections.abc import Callable
+from typing import TypeVar
 
-from sm9.errors import FormatError, Step
+from sm9.errors import Error, FormatError, Step
 from sm9.formats import der, magic
 from sm9.formats.der import BIT_STRING, SEQUENCE
 from sm9.formats.keyfiles import armour
+
+E = TypeVar("E", bound=Error)
 
 _TEXT_SAMPLE = 4096
 
@@ -25,13 +29,15 @@ def _is_enveloped_key(data: bytes) -> bool:
 
 
 def _is_text(data: bytes) -> bool:
-    if not data[:32].isascii():
+    start = data[:_TEXT_SAMPLE].removeprefix(codecs.BOM_UTF8)
+    if not start.isascii():
         return False
-    sample = b"".join(data[:_TEXT_SAMPLE].split())
+    sample = b"".join(start.split())
     if len(data) >= _TEXT_SAMPLE:
         sample = sample[: len(sample) // 4 * 4]  # Whole groups of base64.
     block = armour.decode(sample)[0]
-    return block.encoding not in ("binary", "pem") and len(block.body) >= 32
+    shortest = 32 if block.encoding == armour.UNPADDED else 16  # Most words pass for the first.
+    return block.encoding not in ("binary", "pem") and len(block.body) >= shortest
 
 
 _REFUSALS: list[tuple[Callable[[bytes], object], str, Step]] = [
@@ -75,3 +81,10 @@ def named(data: bytes) -> FormatError | None:
         except FormatError:
             continue
     return None
+
+
+def named_or(refusal: FormatError | None, otherwise: E) -> E:
+    """Return `otherwise`, or in its class the words of a refusal that has a next step."""
+    if refusal is None or refusal.step is None:
+        return otherwise
+    return type(otherwise)(refusal.cause, step=refusal.step)

@@ -9,7 +9,7 @@ def check_message(message: bytes) -> bytes:
     if not message:
         raise FormatError(
             "an empty message cannot be encrypted with a key stream, as the standard requires a "
-            "non-zero one, though SM9's SM4 modes take it",
+            "non-zero one, though SM9's sealed values and SM4 modes take it",
             step=Step.USE_ENVELOPE,
         )
     if len(message) > limits.KDF_BYTES:

@@ -8,6 +8,7 @@ from sm9.arguments import Bytes, as_bytes
 from sm9.curves.encoding import check_point, decode_point, encode_point
 from sm9.curves.parameters import Curve
 from sm9.errors import FormatError, KeyExchangeError
+from sm9.formats import refusals
 
 S = TypeVar("S")
 
@@ -34,7 +35,8 @@ def read_message(curve: Curve, message: bytes) -> bytes:
     try:
         return (check_point if len(message) == curve.size else decode_point)(curve, message)
     except FormatError as error:
-        raise KeyExchangeError(f"the peer's message is malformed: {error}") from None
+        malformed = KeyExchangeError(f"the peer's message is malformed: {error}")
+        raise refusals.named_or(refusals.named(message), malformed) from None
 
 
 def as_confirmation(value: object) -> bytes | None:
@@ -78,7 +80,8 @@ class _Side(Generic[S]):
 
     def _confirm(self, expected: bytes, confirmation: bytes | None) -> None:
         if confirmation is not None and not hmac.compare_digest(expected, confirmation):
-            raise KeyExchangeError(f"key confirmation failed: {self._exchange.advice()}")
+            failure = KeyExchangeError(f"key confirmation failed: {self._exchange.advice()}")
+            raise refusals.named_or(refusals.named(confirmation), failure)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a key exchange cannot be copied or pickled, as it may finish only once")

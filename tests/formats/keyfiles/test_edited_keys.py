@@ -75,6 +75,23 @@ def test_a_raw_scalar_with_a_line_end_is_not_another_key(cls, data):
     assert cls.load(data.hex()).to_bytes() == data[-32:].rjust(32, b"\0")
 
 
+@pytest.mark.parametrize("cls", PRIVATE_CLASSES)
+@pytest.mark.parametrize(("start", "ending"), [(b"\x02\x1f", b"\n"), (b"\x02\x20", b"\r\n")])
+def test_a_raw_scalar_with_a_line_end_is_not_a_der_integer(cls, start, ending):
+    for low in range(8):
+        with pytest.raises(FormatError, match="line end after it"):
+            cls.load(start + b"\x55" + low.to_bytes(29, "big") + ending)
+    integer = bytes(range(1, 32)) + b"\n"
+    assert cls.load(b"\x02\x20" + integer).to_bytes() == integer
+
+
+def test_a_name_is_not_a_short_scalar_in_base64url():
+    with pytest.raises(FormatError, match="too short"):
+        sm2.PrivateKey.load("SM2_PRIVATE_KEY_FOR_PRODUCTION_SIGNING_1")
+    from_java = sm2.PrivateKey.load("AO_9" + "A" * 40)
+    assert from_java.to_bytes() == b"\xef\xfd" + bytes(30)
+
+
 def test_a_whole_scalar_may_end_like_a_line():
     scalar = bytes(range(130, 161)) + b"\n"
     assert sm2.PrivateKey.load(scalar).to_bytes() == scalar
@@ -91,7 +108,7 @@ def test_base64_that_is_cut_short_is_not_another_key():
 @pytest.mark.parametrize(("cls", "curve"), [(sm2.PrivateKey, SM2), (sm9.EncryptMasterKey, G1)])
 def test_a_compressed_public_key_is_not_a_der_integer(cls, curve):
     outcomes = set()
-    for low in range(20):
+    for low in range(20, 40):
         data = b"\x02\x1f\x55" + low.to_bytes(30, "big")
         try:
             decode_point(curve, data)

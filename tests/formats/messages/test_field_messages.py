@@ -180,7 +180,13 @@ def test_an_unknown_entype_is_named():
 
 
 @pytest.mark.parametrize(
-    "spell", [lambda data: data.hex().encode(), base64.b64encode, base64.encodebytes]
+    "spell",
+    [
+        lambda data: data.hex().encode(),
+        lambda data: f"{data.hex()}\r\n".encode("utf-8-sig"),
+        base64.b64encode,
+        base64.encodebytes,
+    ],
 )
 def test_text_given_for_bytes_is_named(spell):
     public = BOB.master_public_key()
@@ -195,6 +201,24 @@ def test_text_given_for_bytes_is_named(spell):
         assert_named(error, call, spell(value), "hex or base64 text")
         with pytest.raises(TypeError, match="decode hex or base64"):
             call(spell(value).decode())
+
+
+@pytest.mark.parametrize(("key", "peer"), [(BOB, "bob"), (SM2_KEY, SM2_KEY.public_key())])
+def test_text_in_a_key_exchange_is_named(key, peer):
+    first, second = key.initiate(peer), key.initiate(peer)
+    answer = key.respond(second.message, peer)
+    for call, value in [
+        (lambda text: key.respond(text, peer), first.message),
+        (lambda text: first.finish(text, None), answer.message),
+        (lambda text: second.finish(answer.message, text), answer.confirmation),
+        (answer.finish, answer.confirmation),
+    ]:
+        assert_named(sm9.KeyExchangeError, call, value.hex().encode(), "hex or base64 text")
+
+
+def test_a_digest_left_in_hex_is_named():
+    digest = SM2_KEY.public_key().digest(b"m").hex().encode()
+    assert_named(sm9.FormatError, SM2_KEY.sign_digest, digest, "hex or base64 text")
 
 
 def test_a_batch_names_an_envelope_too():

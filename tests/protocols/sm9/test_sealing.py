@@ -66,6 +66,12 @@ def test_what_is_not_a_sealed_value_is_called_that(other):
         BOB.unseal(other)
 
 
+@pytest.mark.parametrize("length", [0, 200])
+def test_a_sealed_value_given_to_decrypt_is_named(length):
+    with pytest.raises(sm9.DecryptionError, match="a sealed value; use unseal"):
+        BOB.decrypt(PUBLIC.seal("Bob", bytes(length)))
+
+
 def test_text_is_named():
     with pytest.raises(sm9.DecryptionError, match="hex or base64 text"):
         BOB.unseal(SEALED.hex().encode())

@@ -46,7 +46,7 @@ class _Arithmetic(NamedTuple):
 
 
 # A tier's uses are its build time over what it saves on the tier before. The widest keep a key
-# within 32 MB: 20 MB in GT and 6.5 MB for a point.
+# within 40 MB: an encryption master public key has one in GT and two in G1.
 _POINT_TIERS = (Tier(20, 6, 210_000), Tier(1200, 10, 2_200_000), Tier(12_000, 12, 7_000_000))
 _TWIST_TIERS = (Tier(16, 6, 1_500_000), Tier(800, 10, 14_500_000))
 _TARGET_TIERS = (Tier(6, COMB, 420_000), Tier(120, 7, 5_000_000), Tier(8000, 11, 24_000_000))

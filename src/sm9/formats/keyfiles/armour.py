@@ -68,9 +68,9 @@ def _decode_text(text: str) -> Block:
     if match := _HEX_PAIR.fullmatch(text):
         return Block("hex", bytes.fromhex(match[1].zfill(64) + match[2].zfill(64)))
     complaint = "the text is not PEM, hex or base64"
-    if "-" in text or "_" in text:
+    if is_url_safe := "-" in text or "_" in text:
         text = text.translate(_URL_SAFE)
-    if "=" in text or len(text) % 4 == 0:
+    if "=" in text or (len(text) % 4 == 0 and not is_url_safe):
         return Block("base64", _decode_base64(text, complaint))
     padded = text + "=" * (-len(text) % 4)
     body = _decode_base64(padded, complaint)

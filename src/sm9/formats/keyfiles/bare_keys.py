@@ -41,7 +41,7 @@ def _check_whole(block: Block) -> None:
             f"these {len(block.body)} bytes could be a raw key with a line end after it, or "
             "another key; save exactly 32 bytes, or the key in hex"
         )
-    if block.encoding == UNPADDED:
+    if block.encoding == UNPADDED and len(block.body) < 32:
         raise FormatError("the key's base64 is too short; check that it was copied whole")
 
 
@@ -53,6 +53,8 @@ def _decode_scalar(block: Block, kind: Kind) -> bytes:
         return data[-32:].rjust(32, b"\0")
     if not _is_element(data, der.INTEGER):
         raise _wrong_length(data, "32")
+    if data[32:] in (b"\n", b"\r", b"\r\n"):
+        _check_whole(block)
     # An INTEGER of 31 bytes starts 02 1f, as one compressed point in 512 does.
     if len(data) == 33 and _fitting(block, [PUBLIC_OF[kind]]):
         raise FormatError(

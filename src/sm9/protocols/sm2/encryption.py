@@ -6,6 +6,7 @@ from sm9.arguments import as_bytes, as_ciphertext
 from sm9.curves.parameters import SM2
 from sm9.engines.interface import GENERATOR, Base, Engine
 from sm9.errors import DecryptionError, Error, FormatError
+from sm9.formats import refusals
 from sm9.formats.messages.sm2_messages import Ciphertext, decode_ciphertext, encode_ciphertext
 from sm9.primitives import sm3
 from sm9.primitives.hashing import is_zero, xor
@@ -57,8 +58,7 @@ def _read(row: tuple[bytes, bytes]) -> tuple[bytes, list[Ciphertext]]:
     try:
         readings = decode_ciphertext(row[1])
     except FormatError as error:
-        named = error.step is not None
-        raise DecryptionError(*error.args, step=error.step) if named else _failure() from None
+        raise refusals.named_or(error, _failure()) from None
     key_streams.check_c2(readings[0].c2)
     return row[0], readings
 

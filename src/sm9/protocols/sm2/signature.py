@@ -8,6 +8,7 @@ from sm9.curves.parameters import SM2
 from sm9.engines.interface import GENERATOR, IDENTITY, Base, Column, Engine
 from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.fields.prime import Element
+from sm9.formats import refusals
 from sm9.formats.messages.sm2_messages import decode_signature, encode_signature
 from sm9.primitives import sm3
 from sm9.protocols.columns import each, on_valid
@@ -51,7 +52,7 @@ def _factors(engine: Engine, keys: Sequence[Signer]) -> Column:
 def _check_digest(value: object) -> bytes:
     digest = as_bytes(value, "digest")
     if len(digest) != 32:
-        raise FormatError(
+        raise refusals.named(digest) or FormatError(
             f"a digest is the 32 bytes of SM3(Z + message), not {len(digest)}; "
             "for a message, call sign or verify"
         )
@@ -102,8 +103,8 @@ def _verify(engine: Engine, rows: Rows[Base, Signed], lenient: bool, _: Draw) ->
         try:
             return public, e, decode_signature(signature, lenient)
         except FormatError as error:
-            cause = error.cause if error.step else f"the signature is malformed: {error}"
-            raise InvalidSignature(cause, step=error.step) from None
+            malformed = InvalidSignature(f"the signature is malformed: {error}")
+            raise refusals.named_or(error, malformed) from None
 
     def check(rows: list[tuple[Base, bytes, list[tuple[bytes, bytes]]]]) -> list[bool | Error]:
         claims = [

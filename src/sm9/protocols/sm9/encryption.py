@@ -9,6 +9,7 @@ from sm9.arguments import as_bytes, as_ciphertext, as_fields, as_identity
 from sm9.curves.parameters import G1
 from sm9.engines.interface import IDENTITY, Base, Engine
 from sm9.errors import DecryptionError, Error, FormatError
+from sm9.formats import refusals
 from sm9.formats.messages.sm9_messages import Ciphertext, decode_ciphertext, encode_ciphertext
 from sm9.primitives import sm3
 from sm9.primitives.hashing import is_zero, resume, xor
@@ -16,7 +17,7 @@ from sm9.protocols import key_streams
 from sm9.protocols.columns import each, on_valid
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Operation, Rows
-from sm9.protocols.sm9 import kem
+from sm9.protocols.sm9 import kem, sealing
 from sm9.protocols.sm9.identities import no_key_exists
 from sm9.protocols.sm9.kem import Receiver
 
@@ -112,10 +113,9 @@ def _decrypt(
         try:
             ciphertext = decode_ciphertext(row[1])  # B1: C1 is in G1
         except FormatError as error:
-            named = error.step is not None
-            raise (
-                DecryptionError(*error.args, step=error.step) if named else kem.failure()
-            ) from None
+            if sealing.looks_sealed(row[1]):
+                raise DecryptionError("this looks like a sealed value; use unseal") from None
+            raise refusals.named_or(error, kem.failure()) from None
         mode = ciphertext.mode or pins.mode or "xor"
         if pins.mode not in (None, mode):
             raise kem.failure()

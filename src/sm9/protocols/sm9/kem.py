@@ -8,6 +8,7 @@ from sm9.curves.parameters import G1, G2
 from sm9.engines.interface import GENERATOR, IDENTITY, Base, Column, Engine
 from sm9.errors import DecryptionError, Error, FormatError, Step
 from sm9.fields.prime import N
+from sm9.formats import refusals
 from sm9.formats.messages.sm9_messages import decode_capsule, encode_capsule
 from sm9.primitives.hashing import is_zero
 from sm9.protocols.columns import each, on_valid
@@ -90,8 +91,8 @@ def _read(row: tuple[Receiver, bytes]) -> tuple[Receiver, bytes]:
     try:
         return row[0], decode_capsule(row[1])
     except FormatError as error:
-        cause = error.cause if error.step else f"the capsule is malformed: {error}"
-        raise DecryptionError(cause, step=error.step) from None
+        malformed = DecryptionError(f"the capsule is malformed: {error}")
+        raise refusals.named_or(error, malformed) from None
 
 
 def _decapsulate(

@@ -71,15 +71,19 @@ def _failure() -> DecryptionError:
     )
 
 
+def looks_sealed(data: bytes) -> bool:
+    is_long_enough = len(data) >= _HEAD_BYTES + _TAG_BYTES
+    return is_long_enough and data[:2] in (_VERSION + b"\2", _VERSION + b"\3")
+
+
 def _read(row: tuple[Receiver, Sealed]) -> tuple[Receiver, bytes, Sealed]:
     key, (sealed, bound) = row
     if sealed[:1] != _VERSION:
-        if known := refusals.named(sealed):
-            raise DecryptionError(known.cause, step=known.step)
-        raise DecryptionError(
+        other = DecryptionError(
             "this is not a sealed value, which starts with the byte 01; a ciphertext needs decrypt"
         )
-    if len(sealed) < _HEAD_BYTES + _TAG_BYTES:
+        raise refusals.named_or(refusals.named(sealed), other)
+    if not looks_sealed(sealed):
         raise _failure()
     try:
         return key, decode_point(G1, sealed[1:_HEAD_BYTES]), (sealed[_HEAD_BYTES:], bound)

@@ -8,6 +8,7 @@ from sm9.curves.parameters import G1, G2
 from sm9.engines.interface import GENERATOR, IDENTITY, Base, Column, Engine
 from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.fields.prime import Element, N
+from sm9.formats import refusals
 from sm9.formats.messages.sm9_messages import decode_signature, encode_signature
 from sm9.primitives.hashing import Prefix, absorb
 from sm9.protocols.columns import each, on_valid
@@ -77,8 +78,8 @@ def _read(row: tuple[Base, Signed]) -> tuple[Base, bytes, Prefix, bytes, bytes]:
     try:
         h, s = decode_signature(signature)  # B2: S is in G1
     except FormatError as error:
-        cause = error.cause if error.step else f"the signature is malformed: {error}"
-        raise InvalidSignature(cause, step=error.step) from None
+        malformed = InvalidSignature(f"the signature is malformed: {error}")
+        raise refusals.named_or(error, malformed) from None
     if not ZERO < h < _ORDER:  # B1
         raise InvalidSignature("the signature is malformed: h is out of range")
     return public, identity, message, h, s
