@@ -118,10 +118,10 @@ def interrupt():
         time.sleep(0.05)
 ffi.register_lock_callback(interrupt, lambda: None)
 try:
-    sm9.SignMasterKey.generate().public_key()
+    sm9.EncryptMasterKey.generate().public_key()
 except KeyboardInterrupt:
     print("interrupted")
-work = lambda: print(len(sm9.SignMasterKey.generate().extract("a").sign(b"")) > 0)
+work = lambda: print(bool(sm9.sm2.PrivateKey.generate().public_key()))
 other = threading.Thread(target=work, daemon=True)
 other.start()
 other.join(100)

@@ -1,1 +1,1 @@
-"""Finite fields: Fq, the two towers up to Fq12, and Fq12 packed into one integer."""
+"""Finite fields: Fq, and the two towers up to Fq12."""

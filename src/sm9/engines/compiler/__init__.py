@@ -11,6 +11,6 @@
     ir         functions, stack slots and loops, as text
 
 It runs a formula once on symbolic values and records what happens, so a kernel is straight-line
-code that cannot branch on its data. On a CPU no address depends on the data either.
-Nothing here imports llvmlite.
+code that cannot branch on its data. On a CPU no address depends on the data either, but in the
+programs that say that their scalars are public. Nothing here imports llvmlite.
 """

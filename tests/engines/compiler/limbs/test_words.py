@@ -1,6 +1,7 @@
 """The layers of full words on bare numbers: each result is right, and within its claimed bound."""
 
 import functools
+import itertools
 
 import pytest
 from hypothesis import given, settings
@@ -61,17 +62,26 @@ def kernel(name, p):
     return run, bounds
 
 
-@settings(max_examples=150)
-@given(data=st.data())
-def test_sums_of_products_and_numbers(name, p, data):
-    high = compiled(name).runner.backend.field(p).limbs.reduced.high
-    near = st.builds(
-        lambda k, step: (k + step) % (high + 1),
-        st.sampled_from([p, p // 2, p // 3, high, 2**256 - p, 2**256 - 2**223, 2**255]),
-        st.sampled_from([0, 1, -1, 2**96, -(2**96), 2**192, -(2**192)]),
-    )
-    a, b = (data.draw(residues(high + 1) | near) for _ in range(2))
+def check(name, p, a, b):
     run, bounds = kernel(name, p)
     for result, (((ab, bb), (x, y)), bound) in zip(run(a, b), bounds):
         assert ((result - x * a - y * b) << 256) % p == (ab * a + bb * b) * b % p
         assert bound.low <= result <= bound.high
+
+
+def highest(name, p):
+    return compiled(name).runner.backend.field(p).limbs.reduced.high
+
+
+@settings(max_examples=100)
+@given(data=st.data())
+def test_sums_of_products_and_numbers(name, p, data):
+    check(name, p, *(data.draw(residues(highest(name, p) + 1)) for _ in range(2)))
+
+
+def test_sums_next_to_a_multiple_of_p_or_a_carry(name, p):
+    high = highest(name, p)
+    centres = [0, p, p // 2, p // 3, high, 2**255, 2**256 - p, 2**256 - 2**223, 2**256 - 2**224]
+    edges = {(centre + step) % (high + 1) for centre in centres for step in (0, 1, -1, -(2**192))}
+    for a, b in itertools.product(edges, repeat=2):
+        check(name, p, a, b)
