@@ -1,6 +1,7 @@
 """Silent connections, and more connections than there are descriptors."""
 
 import contextlib
+import http.client
 import json
 import os
 import select
@@ -70,15 +71,26 @@ def test_a_request_under_way_is_not_taken_for_silence(hasty):
         assert connection.recv(12) == b"HTTP/1.1 200"
 
 
-def test_a_slow_reader_gets_the_whole_of_a_long_answer(hasty):
-    # Each item's error is many times as long as the item, and the answers outgrow the buffers.
-    body, count = json.dumps({"items": [0] * 1024}).encode(), 60
-    with hasty.connect() as connection:
-        request = head("batch/sign", len(body)) + body
-        last = request.replace(b"Host:", b"Connection: close\r\nHost:")
-        connection.sendall(request * (count - 1) + last)
+def test_a_slow_reader_gets_the_whole_of_a_long_answer(tmp_path):
+    before = f"""{HASTY}
+import socket
+from sm9.service.http import listener
+bind = listener.bind
+
+def with_a_small_buffer(*arguments):
+    bound = bind(*arguments)
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 16)
+    return bound
+
+listener.bind = with_a_small_buffer
+"""
+    body = json.dumps({"items": [{"identity": "x" * 8000}] * 200}).encode()
+    with serving(tmp_path, *SIGNING, before=before) as server, server.connect() as connection:
+        connection.sendall(head("batch/extract-sign", len(body)) + body)
+        answer = http.client.HTTPResponse(connection)
+        answer.begin()
         time.sleep(2)
-        assert read_until_closed(connection).count(b"}]}") == count
+        assert len(json.load(answer)["results"]) == 200
 
 
 def test_tls_handshakes_that_never_come_or_fail(tmp_path):
