@@ -1,5 +1,7 @@
+import importlib
 import os
 import pickle
+import pkgutil
 import subprocess
 import sys
 import time
@@ -10,9 +12,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import sm9
-from sm9 import batch
+from sm9 import batch, protocols
 from sm9.batch import dispatch, processes, threads
 from sm9.keys.encryption import party_of
+from sm9.protocols.operation import Operation
 
 MASTER = sm9.EncryptMasterKey.generate()
 PUBLIC, BOB = MASTER.public_key(), MASTER.extract("Bob")
@@ -56,6 +59,26 @@ def work():
     )
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("hook 500 True\n", "")
+
+
+@pytest.mark.usefixtures("eager_processes")
+def test_worker_processes_wrap_keys():
+    device = sm9.sm2.PrivateKey.generate()
+    files = batch.wrap(device.public_key(), [BOB] * 96, engine="gmp")
+    assert processes.are_running()
+    assert sm9.load_key(files[-1], unwrap=device) == BOB
+
+
+def test_every_operation_can_travel_to_a_worker():
+    operations = {
+        value
+        for module in pkgutil.walk_packages(protocols.__path__, "sm9.protocols.")
+        for value in vars(importlib.import_module(module.name)).values()
+        if isinstance(value, Operation)
+    }
+    assert len(operations) >= 20
+    for operation in operations:
+        assert vars(pickle.loads(pickle.dumps(operation))) == vars(operation)
 
 
 def test_a_failing_chunk_stops_the_rest():

@@ -11,14 +11,6 @@ B = TypeVar("B")
 _KINDS_OF_ERROR_SHARED = 1024
 
 
-def only(results: Sequence[A | Error]) -> A:
-    """Return the result of a single call, or raise its error."""
-    (result,) = results
-    if isinstance(result, Error):
-        raise result
-    return result
-
-
 def each(function: Callable[[A], B], items: Iterable[A]) -> list[B | Error]:
     """Apply a function to each item, with its error in the place of an item that fails.
 

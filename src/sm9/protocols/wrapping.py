@@ -25,8 +25,13 @@ def _wrap(
     ]
 
 
+def _proven(key: KeyRecord) -> KeyRecord:
+    """The key's own class has checked it."""
+    return key
+
+
 WRAP: Operation[Base, KeyRecord, None, bytes] = Operation(
-    "wrap", _wrap, lambda key: key, ENCRYPT.bases, ENCRYPT.milliseconds
+    "wrap", _wrap, _proven, ENCRYPT.bases, ENCRYPT.milliseconds
 )
 
 
