@@ -1,5 +1,8 @@
 import ast
+import functools
+import graphlib
 import importlib
+from collections import defaultdict
 
 import pytest
 
@@ -69,3 +72,110 @@ def test_every_public_attribute_of_a_class_is_in_the_reference():
     assert [
         name for name in names if f"{name}(" not in reference and f"{name}`" not in reference
     ] == []
+
+
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
+
+
+@functools.cache
+def tree(module):
+    return ast.parse(MODULES[module].read_text(encoding="utf-8"))
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    def module_of(name):
+        return name if name in MODULES else name.rpartition(".")[0]
+
+    # The root only names the public interface, which it loads on first use.
+    graph = {
+        module: {module_of(name) for name in imported(path)} & (MODULES.keys() - {"sm9"})
+        for module, path in MODULES.items()
+    }
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def is_private(name):
+    return name.startswith("_") and not name.endswith("__")
+
+
+def package_of(module):
+    return module if MODULES[module].name == "__init__.py" else module.rpartition(".")[0]
+
+
+def test_no_package_uses_the_underscore_names_of_another():
+    own = defaultdict(lambda: {"_replace", "_asdict", "_fields", "_make"})  # NamedTuple's
+    used, taken = [], []
+    for module in MODULES:
+        package = package_of(module)
+        for node in ast.walk(tree(module)):
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                own[package].add(node.name)
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                own[package].add(node.id)
+            elif isinstance(node, ast.Attribute) and is_private(node.attr):
+                if getattr(node.value, "id", None) in ("self", "cls"):
+                    own[package].add(node.attr)
+                else:
+                    used.append((package, module, node.attr))
+            elif isinstance(node, ast.ImportFrom) and node.module in MODULES:
+                foreign = package_of(node.module) != package
+                taken += [(module, a.name) for a in node.names if foreign and is_private(a.name)]
+    assert (
+        taken + [(module, name) for package, module, name in used if name not in own[package]] == []
+    )
+
+
+def test_sums_beside_shifts_and_masks_are_bracketed():
+    def is_bracketed(node, lines):
+        before = b"".join(lines[: node.lineno - 1]) + lines[node.lineno - 1][: node.col_offset]
+        after = lines[node.end_lineno - 1][node.end_col_offset :] + b"".join(
+            lines[node.end_lineno :]
+        )
+        return before.rstrip().endswith(b"(") and after.lstrip().startswith(b")")
+
+    bitwise, bare = (ast.LShift, ast.RShift, ast.BitAnd, ast.BitOr, ast.BitXor), []
+    for path in [*MODULES.values(), *(ROOT / "benchmarks").rglob("*.py")]:
+        lines = path.read_bytes().splitlines(keepends=True)
+        bare += [
+            f"{path.relative_to(ROOT)}:{part.lineno}"
+            for node in ast.walk(ast.parse(path.read_bytes()))
+            if isinstance(node, ast.BinOp) and isinstance(node.op, bitwise)
+            for part in (node.left, node.right)
+            if isinstance(part, ast.BinOp) and isinstance(part.op, ast.Add | ast.Sub)
+            if not is_bracketed(part, lines)
+        ]
+    assert bare == []
+
+
+def test_any_is_only_where_values_are_symbolic_or_a_library_has_no_types():
+    symbolic = (
+        "sm9.fields",
+        "sm9.curves",
+        "sm9.pairing",
+        "sm9.engines.compiler",
+        "sm9.primitives.sm3_python",
+    )
+    # These hold values of llvmlite, marshal, ctypes, NVIDIA's bindings and pyasn1.
+    untyped = (
+        "sm9.engines.llvm",
+        "sm9.engines.code_cache",
+        "sm9.engines.native.jit",
+        "sm9.engines.cuda.device",
+        "sm9.formats.keyfiles.asn1",
+    )
+    users = [m for m, path in MODULES.items() if "typing.Any" in imported(path)]
+    assert [
+        module
+        for module in users
+        if module not in untyped and not f"{module}.".startswith(tuple(f"{s}." for s in symbolic))
+    ] == []
+
+
+def test_a_protocol_knows_no_engine():
+    engines = tuple(f"sm9.engines.{name}" for name in ("gmp", "native", "cuda", "compile"))
+    protocols = [path for module, path in MODULES.items() if module.startswith("sm9.protocols")]
+    assert protocols
+    assert [name for path in protocols for name in imported(path) if name.startswith(engines)] == []

@@ -80,7 +80,7 @@ def fold_columns(product: int) -> int:
 def subtract_multiple(z: int) -> int:
     """Reduce Z by one subtraction of (carry + 1)·p and at most one addition (Algorithm 4)."""
     n = (z >> 256) + 1
-    limbs = n - 1, ~(n << 32) & _LIMB, _LIMB, (n - 1) - (n << 32) & _LIMB, -n & _LIMB
+    limbs = n - 1, ~(n << 32) & _LIMB, _LIMB, ((n - 1) - (n << 32)) & _LIMB, -n & _LIMB
     z -= int.from_bytes(_FIVE_LIMBS.pack(*limbs), "big")
     return z + P if z < 0 else z
 

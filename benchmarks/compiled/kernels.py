@@ -84,7 +84,7 @@ def chain(variant: str, operation: str, length: int = CHAIN_LENGTH) -> Kernel:
 
 def _half_digits(k):
     # Signed windows spell odd numbers, here k | 1; the kernel takes P off again for an even k.
-    bits = (k | 1) + (2**128 - 1) >> 1
+    bits = ((k | 1) + (2**128 - 1)) >> 1
     return [bits >> start & 15 for start in range(0, 128, 4)]
 
 

@@ -82,7 +82,9 @@ def decode_sequence(data: bytes, *tags: int) -> list[bytes]:
     body = decode(data, SEQUENCE)
     fields, offset, limit = [], 0, len(body)
     for tag in tags:
-        start, end = locate(body, offset, limit)
+        start = offset + 2
+        if start > limit or body[offset + 1] >= 0x80 or (end := start + body[offset + 1]) > limit:
+            start, end = locate(body, offset, limit)  # Anything but the usual, short form.
         if body[offset] != tag:
             raise FormatError("the DER has a field of the wrong type")
         fields.append(body[start:end])

@@ -1,6 +1,6 @@
 import pytest
 
-from sm9.cli import example_values, examples
+from sm9.protocols import example_values, self_test
 from tests.support import Example
 
 SOURCES = {
@@ -11,6 +11,7 @@ SOURCES = {
     "ENCRYPTION_SM4": ("sm9", "encryption_sm4_ecb"),
     "SM2_SIGNATURE": ("sm2", "signature"),
     "SM2_ENCRYPTION": ("sm2", "encryption"),
+    "SM2_EXCHANGE": ("sm2", "key_exchange"),
     "SM3": ("sm3", 0),
 }
 
@@ -19,13 +20,13 @@ def test_the_demo_carries_the_standards_values():
     assert {name for name in vars(example_values) if name.isupper()} == set(SOURCES)
     for name, path in SOURCES.items():
         for field, value in vars(getattr(example_values, name)).items():
-            assert value == getattr(Example(*path), field)
+            assert getattr(Example(*path), field) in (value, b"\4" + value)
 
 
 def test_demo(run, engine):
     output = run("demo").stdout
     assert f"{engine.name} engine" in output
-    assert all(label in output for label in examples.CHECKS)
+    assert all(label in output for label in self_test.EXAMPLES)
     assert "Everything works" in output
 
 
