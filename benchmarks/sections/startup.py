@@ -57,7 +57,7 @@ def _start(work: Callable[[], None]) -> float:
 def _row(name: str, first: float | None, later: float) -> Row:
     return {
         "Work": name,
-        "Empty cache, s": first,
+        "Empty cache, s": first or "skipped",
         "First target": at_most(first, _FIRST_LIMIT),
         "Later start, s": later,
         "Later target": at_most(later, _LATER_LIMIT),
