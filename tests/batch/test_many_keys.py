@@ -155,3 +155,17 @@ def test_a_fault_in_the_keys_or_options_raises(call, error, words):
 @pytest.mark.parametrize("format", ["der", "raw"])
 def test_no_keys_and_no_items_give_no_results(format):
     assert batch.sign([], [], format=format) == batch.encrypt([], [], format=format) == []
+
+
+def test_a_batch_is_lenient_only_when_asked():
+    key = sm2.PrivateKey.generate()
+    _, length, tag, r_length, *rest = key.sign(b"m")
+    padded = [(b"m", bytes([0x30, length + 1, tag, r_length + 1, 0, *rest]))]
+    assert batch.verify(key.public_key(), padded) == [False]
+    assert batch.verify(key.public_key(), padded, lenient=True) == [True]
+
+
+def test_a_batch_seals_to_the_hid_it_is_given():
+    master = sm9.EncryptMasterKey.generate()
+    (sealed,) = batch.seal(master.public_key(), [("bob", b"m")], hid=2)
+    assert master.extract("bob", hid=2).unseal(sealed) == b"m"

@@ -1,6 +1,7 @@
 """Nonces, blinding, and the promise that no public argument sets a nonce."""
 
 import functools
+import gc
 import inspect
 import operator
 import os
@@ -118,3 +119,39 @@ def test_no_secret_scalar_takes_a_path_for_public_ones(engine, monkeypatch):
     assert public == []
     PRIVATE.respond(B, other)
     assert public == [bytes(16) + bytes([B[17] | 0x80]) + B[18:33]]  # The peer's x̄, and no more.
+
+
+def reachable_bytes():
+    found, seen, waiting = [], set(), gc.get_objects()
+    while waiting:
+        if id(value := waiting.pop()) not in seen:
+            seen.add(id(value))
+            waiting += gc.get_referents(value)
+            if type(value) is bytes:
+                found.append(value)
+    return found
+
+
+def test_no_cache_keeps_a_private_key_after_its_object(engine):
+    def use_keys():
+        signing, master = sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate()
+        made = signing, master, signing.extract("a"), master.extract("b"), sm2.PrivateKey.generate()
+        _, _, alice, bob, private = keys = [sm9.load_key(key.to_pem()) for key in made]
+        sm9.load_key(bob.wrap(private.public_key()), unwrap=private)
+        sm9.combine(master.split(2, 2))
+        sealed = master.public_key().seal("b", b"m")
+        for _ in range(3):
+            alice.sign(b"m"), private.sign(b"m"), bob.unseal(sealed)
+        sm9.batch.sign(alice, [b"m"] * 32), sm9.batch.unseal(bob, [sealed, b"junk"] * 8)
+        return keys
+
+    def kept():
+        gc.collect()
+        everything = b"".join(reachable_bytes()).hex()
+        return [secret in everything for secret in secrets]
+
+    holder = use_keys()
+    secrets = [key.to_bytes()[-32:].hex() for key in holder]
+    assert all(kept())
+    holder.clear()
+    assert not any(kept())
