@@ -164,3 +164,26 @@ except sm9.EngineError as error:
 """
     same, message = run(script, SM9_ENGINE="").splitlines()
     assert same == "True" and words in message
+
+
+def test_compiles_that_start_together_each_get_a_large_stack():
+    # The second caller arrives while the first has raised the size, and starts after it has left.
+    script = """
+import _thread, threading, time
+from sm9.engines.compile_thread import exclusive
+start, arrived, sizes = _thread.start_new_thread, threading.Event(), []
+def start_slowly(*arguments):
+    arrived.set()
+    time.sleep(0.2)
+    sizes.append(threading.stack_size(0))
+    threading.stack_size(sizes[-1])
+    return start(*arguments)
+threading.stack_size(256 * 1024)
+second = threading.Thread(target=lambda: (arrived.wait(), time.sleep(0.1), exclusive(int)()))
+second.start()
+_thread.start_new_thread = start_slowly
+exclusive(int)()
+second.join()
+print(*(size // 1024 for size in [*sizes, threading.stack_size()]))
+"""
+    assert run(script) == "7168 7168 256\n"

@@ -24,6 +24,7 @@ _GRACE_SECONDS = 1
 _STACK_BYTES = 7 << 20  # LLVM recurses deeply, and a program may have asked for small stacks.
 
 _LOCK = threading.RLock()
+_STACK_SIZE_LOCK = threading.RLock()  # The size of new threads' stacks is the whole process's.
 _inside = threading.local()
 _exiting = False
 
@@ -51,14 +52,14 @@ def _in_turn(work: Callable[[], T], holds_up_exit: Callable[[], bool]) -> T:
 
 
 def _start(work: Callable[[], None]) -> bool:
-    # Unlike `Thread.start`, this takes no lock that a Ctrl-C could leave held.
-    usual = threading.stack_size(_STACK_BYTES)
-    try:
-        return not sys.is_finalizing() and bool(_thread.start_new_thread(work, ()))
-    except RuntimeError:
-        return False
-    finally:
-        if usual != _STACK_BYTES:  # Or another thread is in here too, and will restore it.
+    # Unlike `Thread.start`, this runs no lock's Python code, which a Ctrl-C could cut short.
+    with forks.held_off(), _STACK_SIZE_LOCK:
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            return not sys.is_finalizing() and bool(_thread.start_new_thread(work, ()))
+        except RuntimeError:
+            return False
+        finally:
             threading.stack_size(usual)
 
 
