@@ -75,7 +75,7 @@ def _combine(
 
 
 def write_inverse(emitter: Emitter, p: int, out: Place, source: Place) -> None:
-    """Write 1/x mod p, in [0, p], for an x below 2²⁵⁶. A multiple of p yields a multiple of p."""
+    """Write 1/x mod p, in [0, p + 2¹⁸⁷), for an x below 2²⁵⁶. A multiple of p yields another."""
 
     def numbers(names: Sequence[str]) -> list[list[Integer]]:
         words = [Integer(emitter, name, 64, -1 << _BITS, 1 << _BITS) for name in names]
