@@ -36,10 +36,13 @@ class Group:
         remaining = iter(entries)
         return functools.reduce(self.add, remaining, self.lift(next(remaining)))
 
-    def progression(self, first: Sum, step: Sum, count: int) -> list[Sum]:
+    def add_repeatedly(self, first: Sum, step: Entry, count: int) -> list[Sum]:
         """Return first, first + step, first + 2·step and so on, by `add`."""
-        (entry,) = self.normalise([step])
-        return list(itertools.accumulate([entry] * (count - 1), self.add, initial=first))
+        return list(itertools.accumulate([step] * (count - 1), self.add, initial=first))
+
+    def progression(self, first: Sum, step: Sum, count: int) -> list[Sum]:
+        """Likewise for a step that is still a sum."""
+        return self.add_repeatedly(first, self.normalise([step])[0], count)
 
     def add_complete(self, total: Sum, entry: Entry) -> Sum:
         """Add any two elements."""

@@ -14,13 +14,6 @@ short to lie in the lattice (or, with no lattice, to reach the group's order).
 """
 
 
-def _progression(group: Group, first: Sum, step: Entry, count: int) -> list[Sum]:
-    totals = [first]
-    for _ in range(count - 1):
-        totals.append(group.add(totals[-1], step))
-    return totals
-
-
 def digit_values(group: Group, element: Entry, width: int, dimension: int = 1) -> list[Entry]:
     """Return the value of each positive digit of `Columns`, at one addition per entry.
 
@@ -35,11 +28,11 @@ def digit_values(group: Group, element: Entry, width: int, dimension: int = 1) -
     if width > 1:
         first, step = totals[0], group.double(totals[0])
         for image in images[1:]:
-            first = _progression(group, first, group.negate(image), half)[-1]
+            first = group.add_repeatedly(first, group.negate(image), half)[-1]
             step = group.add(step, image)
         totals = group.progression(first, step, half)
     for image in images[1:]:
-        totals = [t for total in totals for t in _progression(group, total, image, 2 * half)]
+        totals = [t for total in totals for t in group.add_repeatedly(total, image, 2 * half)]
     return group.normalise(totals)
 
 

@@ -53,7 +53,7 @@ class Limbs(ABC):
     stored_size: int
     """The bytes that one lane's number takes in a table."""
     reduced: Bound
-    """The bound of what `reduce` and `normalise` return: just over one period of p."""
+    """The bound of what `reduce` and `normalise` return. Its only multiples of p are 0 and p."""
 
     def __init__(self, emitter: Emitter, p: int) -> None:
         self.emitter = emitter
@@ -68,6 +68,10 @@ class Limbs(ABC):
 
     def allocate(self, wide: bool = False) -> Place:
         return self.function.allocate(self.size(wide))
+
+    def _bias(self, low: int) -> int:
+        """Return the least multiple of p that makes a sum of at least `low` non-negative."""
+        return -(min(low, 0) // self.p) * self.p
 
     @abstractmethod
     def multiply(self, out: Place, a: Number, b: Number) -> Number:

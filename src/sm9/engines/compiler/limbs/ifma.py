@@ -164,10 +164,6 @@ class Ifma(Vectors):
                 for j, half in zip(range(i, len(columns)), "lh"):
                     columns[j] = self.op("sub", columns[j], self._madd(half, 0, vector, -digit))
 
-    def _bias(self, low: int) -> int:
-        """Return the least multiple of p that makes a sum of at least `low` non-negative."""
-        return -(min(low, 0) // self.p) * self.p
-
     def _shrink(self, limbs: list[Vector]) -> list[Vector]:
         """Reduce a number in [p, 2²⁶⁷), whose limbs may be any signed words."""
         # The lower limbs add up to less than 2¹² units of the top one. With those taken off, the

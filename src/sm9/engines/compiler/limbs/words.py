@@ -155,7 +155,7 @@ class Words(Limbs):
             (self._drop_carry if limit == FULL else self._subtract_once)(out, total)
             most = FULL if limit == FULL else max(high - self.p, self.reduced.high)
             return Number(out, Bound(False, 0, most))
-        bias = -(min(low, 0) // self.p) * self.p
+        bias = self._bias(low)
         require(high + bias < 1 << (TOP_AT + 64), "a sum to reduce")
         self._fold(out, total, bias)
         return Number(out, self.reduced)
