@@ -60,8 +60,10 @@ def combine(
 
 
 def combine_named(
-    shares: Sequence[tuple[str, KeyData]], password_of: Callable[[int], Password]
+    shares: Sequence[tuple[str, KeyData]],
+    password_of: Callable[[int], Password],
+    trusted: tuple[str, str] | None = None,
 ) -> SignMasterKey | EncryptMasterKey:
-    record = recover(shares, password_of)
+    record = recover(shares, password_of, trusted)
     cls = SignMasterKey if record.kind is Kind.SIGN_MASTER else EncryptMasterKey
     return cls._from_record(record)

@@ -78,17 +78,23 @@ def check(data: bytes, password: Password, master_public: KeyData | None) -> Non
     _checked_value(share, password)
 
 
+def _require_key(shares: Sequence[tuple[str, Share]], owner: str, fingerprint: str) -> None:
+    for name, share in shares:
+        if (found := fingerprint_of(share.split.commitments[0])) != fingerprint:
+            raise FormatError(
+                f"{name} is a share of another master key ({found[:16]}) than that of {owner}"
+            )
+
+
 def _common_split(shares: Sequence[tuple[str, Share]]) -> Split:
     """Require enough different shares of one split. The majority says which is foreign."""
     if not shares:
         raise FormatError("no share was given")
     ((common, _),) = Counter(share.split for _, share in shares).most_common(1)
     example = next(name for name, share in shares if share.split == common)
+    _require_key(shares, example, fingerprint_of(common.commitments[0]))
     seen: dict[int, str] = {}
     for name, share in shares:
-        if share.split.commitments[0] != common.commitments[0]:
-            other = fingerprint_of(share.split.commitments[0])[:16]
-            raise FormatError(f"{name} is a share of another master key ({other}) than {example}")
         if share.split != common:
             raise FormatError(f"{name} is from another split than {example}, and splits do not mix")
         if share.index in seen:
@@ -100,13 +106,18 @@ def _common_split(shares: Sequence[tuple[str, Share]]) -> Split:
 
 
 def recover(
-    named: Sequence[tuple[str, KeyData]], password_of: Callable[[int], Password]
+    named: Sequence[tuple[str, KeyData]],
+    password_of: Callable[[int], Password],
+    trusted: tuple[str, str] | None,
 ) -> KeyRecord:
     """Check every share, even beyond the threshold, and return the master key.
 
     Errors call each file by its name. `password_of` gets the position of each encrypted one.
+    `trusted` is the name and fingerprint of a public key, which outweighs any majority.
     """
     shares = [(name, _read(name, data)) for name, data in named]
+    if trusted is not None:
+        _require_key(shares, *trusted)
     common, values = _common_split(shares), {}
     for position, (name, share) in enumerate(shares):
         password = password_of(position) if share.is_encrypted else None

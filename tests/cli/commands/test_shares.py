@@ -75,6 +75,8 @@ def test_each_share_under_its_own_password(run):
         ("combine a --check", "needs 2 of its shares"),
         ("combine a ./a --check", "'./a' repeats 'a'"),
         ("combine s-1 a b --check", "'s-1' is a share of another master key"),
+        ("combine s-1 a --check --public enc.pub", "'s-1' is a share of another master key"),
+        ("combine a b s-1 --check --public sign.pub", "'a' is a share of another master key"),
         ("combine a e-2 b --check", "'e-2' is from another split"),
         ("combine a m --check", "'m': this is not a share"),
         ("combine a b", "either -o"),

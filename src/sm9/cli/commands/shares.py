@@ -4,7 +4,7 @@ import click
 
 from sm9.cli import options
 from sm9.cli.command import command
-from sm9.cli.errors import Failure, show_path
+from sm9.cli.errors import show_path
 from sm9.cli.files import backup, inputs, keys, passwords, saving
 from sm9.cli.files.outputs import write_together
 from sm9.cli.terminal import note
@@ -53,7 +53,7 @@ def combine(
 
     Each encrypted share takes the next --share-password-file, or else a prompt.
     """
-    from sm9.keys.loading import combine_named
+    from sm9.keys.loading import combine_named, load_key
 
     if check == (output is not None):
         raise click.UsageError("give either -o to write the key or --check for a drill.")
@@ -67,9 +67,11 @@ def combine(
             return passwords.from_file(waiting.pop(0))
         return passwords.prompt(f"Password of {name}", otherwise)
 
-    master = combine_named([(show_path(p), keys.load(bytes, p)) for p in shares], password_of)
-    if public is not None and keys.load(master.public_key().load, public) != master.public_key():
-        raise Failure(f"these are shares of another master key than that of {show_path(public)}")
+    trusted = None
+    if public is not None:
+        trusted = show_path(public), keys.load(load_key, public).fingerprint()
+    named = [(show_path(path), keys.load(bytes, path)) for path in shares]
+    master = combine_named(named, password_of, trusted)
     write_together(pair.files(master))
     verb = "The shares restore" if check else "Restored"
     note(f"{verb} the key with the fingerprint {master.fingerprint()}")
