@@ -123,9 +123,11 @@ def test_a_bad_row_is_refused_before_anything_is_written(run, monkeypatch):
         ("--id a --audit-log ./k", "", "a file of its own"),
         ("--ids m --audit-log m", "", "a file of its own"),
         ("--id a --audit-log sign.pem", "", "a file of its own"),
+        ("--id a --audit-log enc.pub", "", "a file of its own"),
+        ("--id a --audit-log bob.der", "", "a file of its own"),
         ("--id a --audit-log nowhere/log", "", "'nowhere/log'"),
     ],
-    ids=range(19),
+    ids=range(21),
 )
 def test_refusals(run, options, input, says):
     run(f"{EXTRACT} {options} -o k", 2, says, input=input, SM9_NEW_PASSWORD="secret")
@@ -174,3 +176,10 @@ def test_a_wrapped_list_of_version_1_stays_readable(run):
     path = str(VECTORS / "formats" / "key-list" / "encrypt-v1-wrapped.jsonl")
     line = ["convert", path, "--id=Bob", "--unwrap=device", "--format=raw", "--no-password"]
     assert run(line).stdout_bytes == Example("sm9", "kem").de
+
+
+def test_no_identity_makes_a_log_pass_for_a_key(run):
+    names = [Path("carol.pem").read_text(), "bob"]
+    for output, name in zip("kl", names):
+        run([*EXTRACT.split(), f"--id={name}", "--no-password", "--audit-log=log", "-o", output])
+    assert [line["identity"] for line in lines("log")] == names
