@@ -43,6 +43,10 @@ def test_either_sm2_key_may_be_given_as_data():
     assert sm9.load_key(BOB.wrap(DEVICE.public_key().to_pem()), unwrap=DEVICE.to_pem()) == BOB
 
 
+def test_the_password_opens_the_sm2_key():
+    assert sm9.load_key(FILE, "sesame", unwrap=DEVICE.to_pem("sesame")) == BOB
+
+
 def test_the_file_as_people_save_it():
     text = "\ufeffYour key:\r\n\r\n" + FILE.decode().replace("\n", " \r\n\r\n")
     text = text.replace(DEVICE.fingerprint(), DEVICE.fingerprint().upper())

@@ -113,7 +113,7 @@ class UserKey(PointKey, Generic[P_co]):
     ) -> U:
         """Read a key in any known layout. The keywords supply what a foreign file lacks.
 
-        `unwrap` is the SM2 private key that opens a wrapped key.
+        `unwrap` is the SM2 private key that opens a wrapped key, and `password` opens that in turn.
         """
         record = read_or_unwrap(data, password, cls._KIND, unwrap)
         return cls._from_record(record, identity, hid, master_public)
@@ -207,7 +207,7 @@ def read_or_unwrap(
         with forks.held_off():
             from sm9.keys import wrapping
 
-        if record := wrapping.unwrap(data, kind, unwrap):
+        if record := wrapping.unwrap(data, kind, unwrap, password):
             return record
     return read_record(data, password, kind)
 
