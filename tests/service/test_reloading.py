@@ -72,6 +72,21 @@ def test_a_token_that_is_revoked_during_an_upload_gets_nothing(server):
         assert connection.recv(12) == b"HTTP/1.1 401"
 
 
+def test_an_exchange_that_has_begun_gives_no_key_once_the_peer_is_denied(tmp_path):
+    (tmp_path / "deny.txt").touch()
+    options = "--exchange-master=exchange.pem", "--deny=deny.txt", "--access-log=access.jsonl"
+    with serving(tmp_path, *options, "--engine=gmp") as server:
+        a = server.call("initiate", identity=ALICE, peer=BOB)
+        b = server.call("respond", identity=BOB, peer=ALICE, message=a["message"])
+        finish = {**b, "identity": ALICE, "state": a["state"]}
+        confirm = {"identity": BOB, "state": b["state"], "confirmation": None}
+        for route, item, peer in ("finish", finish, BOB), ("confirm", confirm, ALICE):
+            (tmp_path / "deny.txt").write_text(peer)
+            server.reload()
+            refused(server.post(route, **item), 403, "this peer is on the deny list")
+            assert server.records("access.jsonl")[-1]["reason"] == "this peer is on the deny list"
+
+
 def test_a_bad_tokens_file_keeps_the_old_tokens_and_holds_up_no_denial(server):
     (server.folder / "tokens.jsonl").write_text("\n{")
     (server.folder / "deny.txt").write_text(ALICE)

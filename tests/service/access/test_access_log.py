@@ -158,3 +158,11 @@ def test_counted_refusals_are_written_in_time_and_at_exit(tmp_path, seconds):
             server.process.send_signal(signal.SIGTERM)
         records = until(lambda: server.records("access.jsonl"))
     assert records == [{**NOTHING, "status": 403, "token": "mailer", "count": 1}]
+
+
+def test_a_use_that_ends_in_a_fault_is_recorded(tmp_path):
+    before = "import sm9.batch; sm9.batch.decapsulate = None"
+    with serving(tmp_path, *LOGGING, before=before) as server:
+        refused(server.post("decapsulate", identity=ALICE, capsule="", length=1), 500)
+        (record,) = server.records("access.jsonl")
+    assert (record["status"], record["identity"]) == (500, ALICE)

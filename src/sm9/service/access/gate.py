@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sm9.formats.centre.identities import DenyList
 from sm9.service.access import tokens
 from sm9.service.access.access_log import AccessLog, Event
-from sm9.service.messages import Extract, Initiate, Item
+from sm9.service.messages import Extract, Item
 from sm9.service.refusal import Refusal
 
 
@@ -43,12 +43,14 @@ class Gate:
         token.check(scope, item.identity)
         if item.identity in self.denied:
             raise Refusal(403, "this identity is on the deny list")
-        if isinstance(item, Initiate) and item.peer in self.denied:
-            raise Refusal(403, "this peer is on the deny list")
         if token.wrapped_only and isinstance(item, Extract) and item.to is None:
             raise Refusal(
                 403, "this token extracts only wrapped keys; give an SM2 public key as to"
             )
+
+    def check_peer(self, peer: bytes | None) -> None:
+        if peer is not None and peer in self.denied:
+            raise Refusal(403, "this peer is on the deny list")
 
     def record(self, refusals: Iterable[Event]) -> None:
         if self.log is not None:

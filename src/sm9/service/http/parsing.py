@@ -14,6 +14,7 @@ from sm9.service.access.tokens import READING_SCOPES
 from sm9.service.messages import Item
 from sm9.service.refusal import Refusal
 from sm9.service.work.centre import AnyCentre, choose
+from sm9.service.work.states import peer_of
 from sm9.service.work.tasks import Operation, Task
 
 
@@ -30,7 +31,9 @@ def read_tasks(
         item = _read_item(operation.item, value)
         try:
             gate.check(caller.token, scope, item)
-            return Task(item, caller, choose(centres, item.master, scope in READING_SCOPES))
+            centre = choose(centres, item.master, scope in READING_SCOPES)
+            gate.check_peer(peer_of(centre, caller.token, item))
+            return Task(item, caller, centre)
         except Refusal as refusal:
             if refusal.status == 403:
                 asked = caller.token.name, caller.client, operation.name, item.identity

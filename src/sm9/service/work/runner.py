@@ -46,10 +46,10 @@ class Runner:
             outcomes = operation.run(tasks[0].centre, tasks)
             sizes = self.metrics.batch_size.labels(operation.name, dispatch.last_engine.get())
             sizes.observe(len(tasks))
-            return self._recorded(operation, tasks, outcomes)
         except Exception:
             _log.exception("%s failed", operation.name)
-            return [Refusal(500, "the server failed; its log says why")] * len(tasks)
+            outcomes = [Refusal(500, "the server failed; its log says why")] * len(tasks)
+        return self._recorded(operation, tasks, outcomes)
 
     def _recorded(
         self, operation: Operation, tasks: Tasks, outcomes: Sequence[Outcome]
@@ -63,7 +63,7 @@ class Runner:
                 self.access.used(_use(operation, *done) for done in zip(tasks, outcomes))
             else:
                 return outcomes
-        except OSError as error:
+        except Exception as error:  # Whatever it is, the queue must get an answer.
             if name not in self._failing:
                 _log.error("cannot write the %s, so results are withheld: %s", name, error)
             self._failing.add(name)

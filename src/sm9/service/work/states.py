@@ -4,6 +4,7 @@ A state is salt + AES-256-GCM(expiry, lengths, our point, peer, secrets). Its ke
 from the master key and the salt, and serves once, so the nonce can be fixed.
 """
 
+import contextlib
 import hmac
 import secrets
 import struct
@@ -18,7 +19,8 @@ from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder, exc
 from sm9.protocols.sm9.exchange import Terms
 from sm9.service import limits
 from sm9.service.access.tokens import Entry
-from sm9.service.work.centre import EncryptCentre
+from sm9.service.messages import Confirm, Finish, Initiate, Item
+from sm9.service.work.centre import AnyCentre, EncryptCentre
 
 _SALT_BYTES = 32
 _NONCE = bytes(12)
@@ -27,13 +29,17 @@ _DIGEST = 32
 _POINT = 64
 
 
-def _cipher(centre: EncryptCentre, salt: bytes) -> AESGCM:
+def _cipher(centre: AnyCentre, salt: bytes) -> AESGCM:
     return AESGCM(hmac.digest(centre.master.to_bytes(), b"sm9 exchange state 1" + salt, "sha256"))
 
 
-def _context(role: bytes, token: Entry, key: EncryptKey) -> bytes:
+def _binding(role: bytes, token: Entry, hid: int, identity: bytes) -> bytes:
     """Return what a state is bound to. Only the last part varies in length."""
-    return role + token.digest + bytes([key.hid]) + receiver_of(key).identity
+    return role + token.digest + bytes([hid]) + identity
+
+
+def _context(role: bytes, token: Entry, key: EncryptKey) -> bytes:
+    return _binding(role, token, key.hid, receiver_of(key).identity)
 
 
 def seal(centre: EncryptCentre, token: Entry, side: Initiator | Responder) -> bytes:
@@ -53,7 +59,7 @@ def seal(centre: EncryptCentre, token: Entry, side: Initiator | Responder) -> by
     )
 
 
-def _unseal(centre: EncryptCentre, context: bytes, state: bytes) -> tuple[Terms, bytes, bytes]:
+def _unseal(centre: AnyCentre, context: bytes, state: bytes) -> tuple[Terms, bytes, bytes]:
     try:
         content = _cipher(centre, state[:_SALT_BYTES]).decrypt(_NONCE, state[_SALT_BYTES:], context)
     except InvalidTag:
@@ -68,6 +74,16 @@ def _unseal(centre: EncryptCentre, context: bytes, state: bytes) -> tuple[Terms,
         )
     point, rest = content[_HEADER.size :][:_POINT], content[_HEADER.size + _POINT :]
     return Terms(rest[:peer_bytes], length), point, rest[peer_bytes:]
+
+
+def peer_of(centre: AnyCentre, token: Entry, item: Item) -> bytes | None:
+    """Return the peer that an item names, or that its state holds if that opens."""
+    if isinstance(item, Confirm):
+        role = b"I" if isinstance(item, Finish) else b"R"
+        context = _binding(role, token, centre.hid, item.identity)
+        with contextlib.suppress(KeyExchangeError):  # The step itself says what is wrong.
+            return _unseal(centre, context, item.state)[0].peer
+    return item.peer if isinstance(item, Initiate) else None
 
 
 def resume_initiator(
