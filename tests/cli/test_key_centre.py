@@ -33,6 +33,7 @@ def script():
     for written, run in [
         ("sm9 serve", ": > serve.log; sm9 serve --port 0"),
         ("serve.log &\n", "serve.log &\nlistening\n"),
+        ("touch deny.txt", "printf 'as-an-editor-saves-it' > deny.txt"),
         (" URL=http://127.0.0.1:8099", ""),
         ("kill -HUP $SERVER\n", "kill -HUP $SERVER\nsaid 'Reloaded the tokens'\n"),
     ]:
