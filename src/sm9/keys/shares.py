@@ -82,7 +82,8 @@ def _require_key(shares: Sequence[tuple[str, Share]], owner: str, fingerprint: s
     for name, share in shares:
         if (found := fingerprint_of(share.split.commitments[0])) != fingerprint:
             raise FormatError(
-                f"{name} is a share of another master key ({found[:16]}) than that of {owner}"
+                f"{name} is a share of another master key than that of {owner}; "
+                f"its key has the fingerprint {found[:16]}"
             )
 
 
