@@ -10,7 +10,7 @@ from tests.support import VECTORS, Example, invalid_cases
 SIGN = sm9.SignMasterKey.load(Example("sm9", "signature").ks)
 ENCRYPT = sm9.EncryptMasterKey.load(Example("sm9", "kem").ke)
 DEVICE = sm2.PrivateKey.load(Example("sm2", "signature").d)
-OTHER = sm2.PrivateKey.generate()
+OTHER = sm2.PrivateKey.load(bytes(range(1, 33)))
 BOB = ENCRYPT.extract("Bob")
 FILE = BOB.wrap(DEVICE.public_key())
 
