@@ -3,7 +3,7 @@
 import functools
 import multiprocessing
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import sm9
 from benchmarks import workload
@@ -66,18 +66,15 @@ def _memory_row(engine: str, budget: int, files: list[bytes], centres: int, uses
     }
 
 
-def _memory(run: Run) -> Table:
+def _start_memory_rows(run: Run, pool: Executor) -> list[Future[Row]]:
     budget, uses = run.size((256_000_000, 130), (5_000_000, 45))
     loads = run.size([(2000, 1), (300, 300)], [(30, 1), (8, 8)])
     files = {centres: [key.to_pem() for key in _issue(keys, centres)] for keys, centres in loads}
-    with ThreadPoolExecutor(2) as pool:  # Nothing here is timed.
-        rows = [
-            pool.submit(_memory_row, engine, budget, files[centres], centres, uses)
-            for engine in run.cpu_engines
-            for centres in files
-        ]
-    note = "A fresh process runs `self_test()`, loads the keys, and signs with one after another."
-    return Table("Resident memory of many keys", [row.result() for row in rows], [note])
+    return [
+        pool.submit(_memory_row, engine, budget, files[centres], centres, uses)
+        for engine in run.cpu_engines
+        for centres in files
+    ]
 
 
 @functools.cache
@@ -156,9 +153,12 @@ def _stalls(run: Run) -> Table:
 
 
 def measure(run: Run) -> Iterator[Table]:
-    if CAN_READ_MEMORY:
-        yield _memory(run)
-    else:
+    # The work is in other processes and counts CPU time, so two jobs can run at once.
+    with ThreadPoolExecutor(2) as pool:
+        rows = _start_memory_rows(run, pool) if CAN_READ_MEMORY else []
+        tables = [pool.submit(table, run) for table in (_cycling, _stalls)]
+    if not CAN_READ_MEMORY:
         run.skip("the memory of many keys", NO_MEMORY)
-    yield _cycling(run)
-    yield _stalls(run)
+    note = "A fresh process runs `self_test()`, loads the keys, and signs with one after another."
+    yield Table("Resident memory of many keys", [row.result() for row in rows], [note])
+    yield from (table.result() for table in tables)
