@@ -9,7 +9,7 @@ from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.jacobian import G1Group, JacobianGroup
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.curves.twist import TwistGroup
-from sm9.engines.interface import GT, Space
+from sm9.engines.elements import GT, Space
 
 
 class Codec(NamedTuple):

@@ -12,9 +12,10 @@ from benchmarks.algorithms.codecs import CODECS, Codec
 from benchmarks.algorithms.hard_part import xie_chain
 from benchmarks.algorithms.multiplication import binary, triple_naf
 from sm9.curves.parameters import G1, G2
+from sm9.engines.elements import GT, Base, Fixed, Space
 from sm9.engines.gmp.comb import build_comb, comb_power
 from sm9.engines.gmp.engine import GmpEngine
-from sm9.engines.interface import GT, Base, Column, Fixed, Space
+from sm9.engines.interface import Column
 from sm9.pairing.rate import easy_part
 
 _TOWER = tower.Tower()

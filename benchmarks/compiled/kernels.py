@@ -16,7 +16,7 @@ from sm9.engines.compiler import programs
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.groups import traced
 from sm9.engines.compiler.kernels import Layout, Program
-from sm9.engines.interface import RECODING
+from sm9.engines.elements import RECODING
 from sm9.engines.native.jit import HostRunner
 
 VARIANTS = ("montgomery", "qiao", "portable", "lanes")

@@ -14,7 +14,7 @@ from benchmarks.papers.pairings import MILLER_VALUE, TOWER, P, Q, completed
 from sm9.curves.multiplication import multiply_public, multiply_secret
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.curves.recoding import GLS, GLV, Columns
-from sm9.engines.interface import GT, Space
+from sm9.engines.elements import GT, Space
 from sm9.fields.towers import Fq12
 from sm9.pairing.rate import easy_part
 

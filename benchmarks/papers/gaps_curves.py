@@ -7,7 +7,8 @@ from benchmarks.harness.timing import clock
 from benchmarks.papers.inputs import element, random_scalars
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
-from sm9.engines.interface import GT, Base, Column, Engine
+from sm9.engines.elements import GT, Base
+from sm9.engines.interface import Column, Engine
 
 _SPACES = {"G1 multiple": G1, "G2 multiple": G2, "GT power": GT}
 

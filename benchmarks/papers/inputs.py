@@ -7,7 +7,8 @@ from typing import Any
 from sm9.curves.parameters import G1
 from sm9.curves.recoding import naf
 from sm9.engines import load_engine
-from sm9.engines.interface import GT, Base, Engine, Space
+from sm9.engines.elements import GT, Base, Space
+from sm9.engines.interface import Engine
 from sm9.fields.prime import N
 from sm9.protocols.operation import Operation
 

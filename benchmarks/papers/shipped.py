@@ -9,7 +9,7 @@ from benchmarks.harness.settings import choose
 from benchmarks.papers.inputs import K, element
 from sm9 import groups
 from sm9.curves.parameters import G1, G2
-from sm9.engines.interface import GT
+from sm9.engines.elements import GT
 
 
 def _bare(value: Any) -> bytes:

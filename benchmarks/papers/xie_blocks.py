@@ -12,8 +12,8 @@ from benchmarks.papers.contests import Contest, Method, gain_chart, hold
 from benchmarks.papers.inputs import K, element
 from benchmarks.papers.pairings import EASY_VALUE, LINES, TOWER, P, Q, completed
 from sm9.curves.parameters import G1, G2, Curve
+from sm9.engines.elements import GT
 from sm9.engines.gmp.comb import build_comb, comb_power
-from sm9.engines.interface import GT
 
 _NOTE = (
     "The paper timed CPython 3.7 on a Core i3-10110U. “As written” is its algorithm on the "

@@ -11,8 +11,8 @@ from benchmarks.papers.counting import count
 from benchmarks.papers.inputs import K, element
 from benchmarks.papers.pairings import EASY_VALUE, LINES, TOWER, P, Q
 from sm9.curves.parameters import G1, G2
+from sm9.engines.elements import GT
 from sm9.engines.gmp.comb import build_comb, comb_power
-from sm9.engines.interface import GT
 
 _COUNTS_NOTE = (
     "The scalar has 256 bits, 128 of them ones, as the paper assumes. The paper's figure of its "

@@ -14,7 +14,8 @@ from benchmarks.papers.inputs import run_with_k
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
-from sm9.engines.interface import GENERATOR, Base, Engine
+from sm9.engines.elements import GENERATOR, Base
+from sm9.engines.interface import Engine
 from sm9.keys.base import point_of
 from sm9.keys.encryption import (
     decrypt_options,

@@ -121,8 +121,8 @@ def test_dask_does_not_merge_equal_chunks(cluster, monkeypatch):
 
 def test_dask_finishes_a_batch_after_a_worker_is_killed(cluster, monkeypatch):
     def kept_keys():
-        interface = sys.modules.get("sm9.engines.interface")
-        return interface and interface._arrived.cache_info()
+        elements = sys.modules.get("sm9.engines.elements")
+        return elements and elements._arrived.cache_info()
 
     monkeypatch.setattr(dispatch, "_CHUNK_SECONDS", 0.05)
     messages = [b"%d" % i for i in range(1500)]

@@ -13,7 +13,7 @@ from benchmarks.papers.counting import count
 from benchmarks.papers.inputs import K, element
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
-from sm9.engines.interface import GT
+from sm9.engines.elements import GT
 from tests import oracle
 from tests.support import residues, scalar
 

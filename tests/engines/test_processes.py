@@ -28,7 +28,7 @@ def work():
     print(set(sm9.batch.decrypt(bob, sealed)))
 work()
 threading.stack_size(128 * 1024)
-sm9.engines.interface.forget_shared()
+sm9.engines.elements.forget_shared()
 threading.Thread(target=work).start()
 """
     assert run(script) == "{b'x'}\n" * 2

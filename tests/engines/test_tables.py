@@ -17,7 +17,7 @@ import sm9
 from sm9 import batch, engines, sm2
 from sm9.curves.parameters import G1, G2
 from sm9.engines import tables
-from sm9.engines.interface import GT, Base, forget_shared
+from sm9.engines.elements import GT, Base, forget_shared
 from sm9.engines.tables import Slot, Table, Tier
 from sm9.keys.base import point_of
 from tests import oracle

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 import sm9
-from sm9.engines import interface
+from sm9.engines.elements import GT as TARGET
 from sm9.engines.gmp import packed
 from sm9.engines.gmp.packed_target import PackedTarget
 from sm9.groups import G1, G2, GT, ORDER, h1, h2, kdf, pairing, pairing_product, random_scalar
@@ -78,7 +78,7 @@ def test_a_chosen_width_leaves_the_shared_generator_alone(engine):
 def test_only_members_of_gt_decode():
     outside = packed.from_flat(range(1, 13))
     cyclotomic = packed.to_bytes(easy_part(PackedTarget(), outside))
-    minus_one = oracle.write(interface.GT, oracle.Poly([-1] + [0] * 11))
+    minus_one = oracle.write(TARGET, oracle.Poly([-1] + [0] * 11))
     unreduced = bytes(352) + (oracle.Q + 1).to_bytes(32, "big")
     for data in (
         packed.to_bytes(outside),

@@ -14,7 +14,8 @@ from sm9.engines.compiler import chain_program, programs
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import Layout, Program
 from sm9.engines.compiler.programs import NO_TABLE
-from sm9.engines.interface import Column, Engine, Formula, Space, Term
+from sm9.engines.elements import Space
+from sm9.engines.interface import Column, Engine, Formula, Term
 from sm9.engines.runner import Buffer, Kernel, Runner, Stored
 from sm9.engines.tables import Steps, Table, Tier
 from sm9.fields.prime import Element

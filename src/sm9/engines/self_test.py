@@ -13,8 +13,9 @@ from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.compiler import chain_program, hash_programs, programs
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import Layout, Program
+from sm9.engines.elements import GT, Base, Space
 from sm9.engines.gmp.engine import GmpEngine
-from sm9.engines.interface import GT, Base, Column, Formula, Space
+from sm9.engines.interface import Column, Formula
 from sm9.engines.runner import Buffer, Kernel, Runner, Stored
 from sm9.engines.tables import Steps, complete
 from sm9.errors import EngineError

@@ -7,8 +7,9 @@ from typing import ClassVar, Literal, SupportsIndex, TypeVar
 from sm9 import engines
 from sm9.arguments import Bytes, Readable, as_bytes, as_integer, as_message
 from sm9.curves import encoding, hash_to_curve, parameters
-from sm9.engines import interface
-from sm9.engines.interface import GENERATOR, IDENTITY, Base, Engine
+from sm9.engines.elements import GENERATOR, IDENTITY, Base, Space
+from sm9.engines.elements import GT as TARGET
+from sm9.engines.interface import Column, Engine
 from sm9.engines.tables import Table
 from sm9.errors import FormatError
 from sm9.fields import prime
@@ -37,7 +38,7 @@ class Element:
 
     __slots__ = ("__weakref__", "_base", "_tables")
 
-    _SPACE: ClassVar[interface.Space]
+    _SPACE: ClassVar[Space]
     _COMBINE: ClassVar[str]
     _REPEAT: ClassVar[str]
     """With `_COMBINE`, the names under which `counting` reports the two operations."""
@@ -60,7 +61,7 @@ class Element:
         return cls._share(Base(cls._SPACE, value))
 
     @classmethod
-    def _compute(cls: type[E], work: Callable[[Engine], interface.Column]) -> E:
+    def _compute(cls: type[E], work: Callable[[Engine], Column]) -> E:
         return cls._of(engines.run(work)[0])
 
     @classmethod
@@ -252,7 +253,7 @@ class GT(Element):
     """An N-th root of unity in Fq12."""
 
     __slots__ = ()
-    _SPACE, _COMBINE, _REPEAT = interface.GT, "GT multiply", "GT power"
+    _SPACE, _COMBINE, _REPEAT = TARGET, "GT multiply", "GT power"
 
     @classmethod
     def generator(cls) -> "GT":

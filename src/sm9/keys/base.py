@@ -11,7 +11,7 @@ from sm9 import forks
 from sm9.arguments import Bytes
 from sm9.curves.encoding import encode_point
 from sm9.curves.parameters import Curve
-from sm9.engines.interface import Base, centre
+from sm9.engines.elements import Base, centre
 from sm9.engines.tables import Table
 from sm9.formats.keyfiles.kinds import SCALAR_LIMITS
 from sm9.formats.keyfiles.points import public_of

@@ -7,7 +7,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from sm9 import engines, forks
 from sm9.arguments import Identity, as_hid, as_identity, show_identity
-from sm9.engines.interface import Base
+from sm9.engines.elements import Base
 from sm9.engines.tables import Table
 from sm9.errors import FormatError, Step
 from sm9.fields.prime import N

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from sm9 import engines
-from sm9.engines.interface import Base, Engine
+from sm9.engines.elements import Base
+from sm9.engines.interface import Engine
 from sm9.engines.tables import Table
 from sm9.errors import Error
 from sm9.protocols import nonces

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from sm9 import engines
 from sm9.curves.parameters import G1, G2, SM2
-from sm9.engines.interface import Base, Engine
+from sm9.engines.elements import Base
+from sm9.engines.interface import Engine
 from sm9.errors import EngineError, Error
 from sm9.fields.prime import Element
 from sm9.primitives import sm3

@@ -9,7 +9,8 @@ import math
 from collections.abc import Mapping
 
 from sm9.curves.parameters import Curve
-from sm9.engines.interface import GENERATOR, IDENTITY, Column, Engine
+from sm9.engines.elements import GENERATOR, IDENTITY
+from sm9.engines.interface import Column, Engine
 from sm9.fields.prime import Element, N
 from sm9.protocols import nonces
 

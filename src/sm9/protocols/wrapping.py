@@ -1,7 +1,8 @@
 """Delivering a user key as the SM2 ciphertext of its uncompressed point."""
 
 from sm9.curves.encoding import decode_point
-from sm9.engines.interface import Base, Engine, centre
+from sm9.engines.elements import Base, centre
+from sm9.engines.interface import Engine
 from sm9.errors import Error, FormatError
 from sm9.formats.centre import wrapped
 from sm9.formats.centre.wrapped import Wrapped

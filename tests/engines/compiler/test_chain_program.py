@@ -9,7 +9,7 @@ from sm9.curves import complete
 from sm9.curves.jacobian import JacobianGroup
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
-from sm9.engines.interface import GT
+from sm9.engines.elements import GT
 from sm9.fields.prime import N, Q, T
 from sm9.fields.towers import Fq2
 from tests import oracle

@@ -14,7 +14,8 @@ from sm9.engines.compiler import programs
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import Program, cpu_kernel
-from sm9.engines.interface import GT, IDENTITY, Base, Term
+from sm9.engines.elements import GT, IDENTITY, Base
+from sm9.engines.interface import Term
 from sm9.fields.prime import N, Q
 from tests.engines.backends import NAMES, compiled
 from tests.support import element_of, residues, scalar

@@ -14,7 +14,7 @@ from sm9.engines import llvm, native
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.kernels import Program, cpu_kernel
 from sm9.engines.cuda.ptx import gpu_backend
-from sm9.engines.interface import GT
+from sm9.engines.elements import GT
 from sm9.engines.native.jit import host
 from tests.engines.backends import BACKENDS
 from tests.engines.loaded import protocol_programs

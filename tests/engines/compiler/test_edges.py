@@ -10,7 +10,8 @@ from sm9.curves.parameters import G1, G2, SM2
 from sm9.curves.recoding import window_bits
 from sm9.engines import load_engine
 from sm9.engines.compiler import programs
-from sm9.engines.interface import GT, IDENTITY, RECODING, Base, Term
+from sm9.engines.elements import GT, IDENTITY, RECODING, Base
+from sm9.engines.interface import Term
 from tests.engines.backends import NAMES, compiled
 from tests.support import element_of, scalar
 

@@ -10,7 +10,7 @@ from sm9.curves import twist
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
 from sm9.engines.compiler import programs
-from sm9.engines.interface import GT
+from sm9.engines.elements import GT
 from sm9.fields.towers import Fq2
 from tests import oracle
 from tests.engines.backends import NAMES, compiled

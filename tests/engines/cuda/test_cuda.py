@@ -13,7 +13,7 @@ from sm9 import engines
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines.compiler import hash_programs, programs
 from sm9.engines.compiler.kernels import Program
-from sm9.engines.interface import GT
+from sm9.engines.elements import GT
 from sm9.protocols.sm9.identities import _t2
 from tests.engines.backends import compiled
 from tests.support import residues

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 import sm9
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
+from sm9.engines.elements import GT, IDENTITY, Base
 from sm9.engines.gmp import tables
 from sm9.engines.gmp.engine import GmpEngine
-from sm9.engines.interface import GT, IDENTITY, Base
 from tests import oracle
 from tests.support import element_of, residues, scalar
 

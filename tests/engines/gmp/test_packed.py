@@ -5,9 +5,9 @@ from gmpy2 import mpz, pack
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from sm9.engines.elements import GT
 from sm9.engines.gmp import packed
 from sm9.engines.gmp.packed_target import PackedTarget
-from sm9.engines.interface import GT
 from sm9.fields.prime import Q
 from tests import oracle
 from tests.oracle import Poly

@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 import sm9
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
-from sm9.engines.interface import GT, Base
+from sm9.engines.elements import GT, Base
 from sm9.protocols.sm9 import signers
 from sm9.protocols.sm9.signature import recover_w
 from tests import oracle

@@ -17,7 +17,7 @@ from sm9.cli.command import command
 from sm9.cli.progress import progress
 from sm9.cli.terminal import say
 from sm9.cli.timing import timed
-from sm9.engines.interface import forget_shared
+from sm9.engines.elements import forget_shared
 from sm9.groups import G1, G2, GT, h1, h2, kdf, pairing, random_scalar
 from sm9.keys.base import Key
 from sm9.protocols.sm2 import encryption as sm2_encryption

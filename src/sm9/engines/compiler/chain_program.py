@@ -16,7 +16,8 @@ from sm9.engines.compiler.groups import Places, traced
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import SHARED, Layout
 from sm9.engines.compiler.shapes import shape_of
-from sm9.engines.interface import IDENTITY, Column, Space
+from sm9.engines.elements import IDENTITY, Space
+from sm9.engines.interface import Column
 from sm9.fields.towers import Fq2
 
 _INDEX_BITS = 11

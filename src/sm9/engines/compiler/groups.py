@@ -14,7 +14,7 @@ from sm9.engines.compiler.field import Field
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.shapes import leaf_count, shape_of
 from sm9.engines.compiler.values import Value
-from sm9.engines.interface import GT, Space
+from sm9.engines.elements import GT, Space
 from sm9.fields.prime import Q
 from sm9.fields.towers import WIRE_ORDER, Fq2, Fq12
 from sm9.pairing.target import Target

@@ -23,7 +23,8 @@ from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import SHARED, Layout
 from sm9.engines.compiler.shapes import shape_of
-from sm9.engines.interface import GT, RECODING, Formula, Space
+from sm9.engines.elements import GT, RECODING, Space
+from sm9.engines.interface import Formula
 from sm9.fields.prime import Q
 from sm9.fields.towers import Fq2
 from sm9.pairing import projective, rate

@@ -16,6 +16,7 @@ from sm9.curves.buckets import multiply_by_buckets
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.multiplication import multiply_public, multiply_secret
 from sm9.curves.parameters import G1, G2, SM2
+from sm9.engines.elements import GT, RECODING, Space
 from sm9.engines.gmp import packed, pairings
 from sm9.engines.gmp.pairings import TARGET, StoredLines
 from sm9.engines.gmp.points import GmpG1, GmpPoints
@@ -28,7 +29,7 @@ from sm9.engines.gmp.tables import (
     TorusTable,
     WindowTable,
 )
-from sm9.engines.interface import GT, RECODING, Column, Engine, Formula, Space, Term
+from sm9.engines.interface import Column, Engine, Formula, Term
 from sm9.engines.tables import Steps, Table, Tier
 from sm9.fields.prime import Element, invert_or_zero
 from sm9.pairing import rate

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from sm9.curves.parameters import G1, G2
+from sm9.engines.elements import IDENTITY
 from sm9.engines.gmp import merged
 from sm9.engines.gmp.packed import Packed
 from sm9.engines.gmp.packed_target import PackedTarget
-from sm9.engines.interface import IDENTITY
 from sm9.engines.tables import Steps, Table, Tier
 from sm9.pairing import rate
 from sm9.pairing.lines import lines_of

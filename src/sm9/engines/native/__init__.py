@@ -11,7 +11,8 @@ from sm9.engines.compiler.limbs.lanes import Lanes
 from sm9.engines.compiler.limbs.words import Words
 from sm9.engines.compiler.limbs.x86 import X86Words
 from sm9.engines.compiler.sliced import SlicedTarget
-from sm9.engines.interface import GT, Engine, Space
+from sm9.engines.elements import GT, Space
+from sm9.engines.interface import Engine
 from sm9.engines.native.jit import HostRunner, host
 
 # A look-up reads a whole row, so these widths balance that against the additions.

@@ -4,7 +4,7 @@ import functools
 
 from sm9 import engines
 from sm9.curves.encoding import decode_point
-from sm9.engines.interface import GENERATOR
+from sm9.engines.elements import GENERATOR
 from sm9.errors import FormatError
 from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_KINDS, PUBLIC_OF, SCALAR_LIMITS
 from sm9.formats.keyfiles.records import KeyRecord, Kind

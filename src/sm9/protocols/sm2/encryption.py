@@ -4,7 +4,8 @@ import hmac
 
 from sm9.arguments import as_bytes, as_ciphertext
 from sm9.curves.parameters import SM2
-from sm9.engines.interface import GENERATOR, Base, Engine
+from sm9.engines.elements import GENERATOR, Base
+from sm9.engines.interface import Engine
 from sm9.errors import DecryptionError, Error, FormatError
 from sm9.formats import refusals
 from sm9.formats.messages.sm2_messages import Ciphertext, decode_ciphertext, encode_ciphertext

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from sm9.arguments import as_bytes
 from sm9.curves.parameters import SM2
-from sm9.engines.interface import GENERATOR, IDENTITY, Engine
+from sm9.engines.elements import GENERATOR, IDENTITY
+from sm9.engines.interface import Engine
 from sm9.errors import Error, KeyExchangeError
 from sm9.fields.prime import Element
 from sm9.primitives import sm3

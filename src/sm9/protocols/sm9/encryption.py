@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sm9 import forks
 from sm9.arguments import as_bytes, as_ciphertext, as_fields, as_identity
 from sm9.curves.parameters import G1
-from sm9.engines.interface import IDENTITY, Base, Engine
+from sm9.engines.elements import IDENTITY, Base
+from sm9.engines.interface import Engine
 from sm9.errors import DecryptionError, Error, FormatError
 from sm9.formats import refusals
 from sm9.formats.messages.sm9_messages import Ciphertext, decode_ciphertext, encode_ciphertext

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from sm9.arguments import as_bytes, as_fields, as_identity
 from sm9.curves.parameters import G1, G2
-from sm9.engines.interface import IDENTITY, Base, Engine
+from sm9.engines.elements import IDENTITY, Base
+from sm9.engines.interface import Engine
 from sm9.errors import Error
 from sm9.fields.prime import N
 from sm9.primitives import sm3

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from sm9.arguments import as_identity, show_identity
 from sm9.curves.parameters import G1, G2, Curve
-from sm9.engines.interface import GENERATOR, IDENTITY, Base, Column, Engine, Fixed
+from sm9.engines.elements import GENERATOR, IDENTITY, Base, Fixed
+from sm9.engines.interface import Column, Engine
 from sm9.errors import Error
 from sm9.fields.prime import Element, N
 from sm9.protocols.nonces import Draw

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from sm9.arguments import as_bytes, as_identity
 from sm9.curves.parameters import G1, G2
-from sm9.engines.interface import GENERATOR, IDENTITY, Base, Column, Engine
+from sm9.engines.elements import GENERATOR, IDENTITY, Base
+from sm9.engines.interface import Column, Engine
 from sm9.errors import DecryptionError, Error, FormatError, Step
 from sm9.fields.prime import N
 from sm9.formats import refusals

@@ -10,7 +10,8 @@ from sm9 import forks
 from sm9.arguments import as_bytes, as_fields, as_identity
 from sm9.curves.encoding import decode_point, encode_point
 from sm9.curves.parameters import G1
-from sm9.engines.interface import IDENTITY, Base, Column, Engine
+from sm9.engines.elements import IDENTITY, Base
+from sm9.engines.interface import Column, Engine
 from sm9.errors import DecryptionError, Error, FormatError
 from sm9.formats import refusals
 from sm9.protocols.columns import each, on_valid

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from sm9.arguments import as_bytes, as_fields, as_identity, as_message
 from sm9.curves.parameters import G1, G2
-from sm9.engines.interface import GENERATOR, IDENTITY, Base, Column, Engine
+from sm9.engines.elements import GENERATOR, IDENTITY, Base
+from sm9.engines.interface import Column, Engine
 from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.fields.prime import Element, N
 from sm9.formats import refusals

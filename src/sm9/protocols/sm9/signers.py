@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from sm9.curves.parameters import G2
 from sm9.engines import tables
-from sm9.engines.interface import GENERATOR, IDENTITY, Base, Engine
+from sm9.engines.elements import GENERATOR, IDENTITY, Base
+from sm9.engines.interface import Engine
 
 
 @dataclass(slots=True)
