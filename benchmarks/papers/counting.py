@@ -19,7 +19,8 @@ class _Counted:
     """A group that counts the operations asked of it, but not those they make."""
 
     # Runs of operations are taken apart, so that each one counts.
-    double_times, add_up, progression = Group.double_times, Group.add_up, Group.progression
+    double_times, add_up = Group.double_times, Group.add_up
+    add_repeatedly, progression = Group.add_repeatedly, Group.progression
 
     def __init__(self, group: Group) -> None:
         self._group = group

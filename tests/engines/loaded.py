@@ -15,4 +15,5 @@ def protocol_programs():
     engine = native.create()
     with mock.patch.multiple(engines, _loaded={"native": engine}, _chosen="native"):
         sm9.self_test()
+        sm9.combine(sm9.SignMasterKey.generate().split(2, 2))
     return [program for program in engine._kernels if program.make is not programs.public_sum]

@@ -129,5 +129,5 @@ print(sm9.sm2.PrivateKey.load(bytes(31) + b"\\2").fingerprint(), len(compiled))
 
     (tmp_path / "file").touch()
     runs = [run(tmp_path / name) for name in ("cache", "cache", "file/cache")]
-    assert [count for _, count in runs] == [b"1", b"0", b"1"]
+    assert [count for _, count in runs] == [b"3", b"0", b"3"]  # The multiple, and two for a table.
     assert len({fingerprint for fingerprint, _ in runs}) == 1

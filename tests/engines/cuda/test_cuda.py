@@ -1,6 +1,7 @@
 """The cuda engine as far as it can be checked without a GPU, and on one where there is one."""
 
 import ctypes
+import gc
 import importlib.metadata
 import subprocess
 
@@ -120,6 +121,12 @@ class HostDriver:
         return (0,)
 
 
+def free_tables():
+    """Give the tables back to the driver that holds them, before that is replaced."""
+    sm9.set_table_budget(sm9.set_table_budget(0))
+    gc.collect()
+
+
 @pytest.fixture(params=["host-driver", "gpu"])
 def cuda(request, monkeypatch):
     device = pytest.importorskip("sm9.engines.cuda.device")
@@ -128,6 +135,7 @@ def cuda(request, monkeypatch):
     )
     if request.param == "host-driver":
         monkeypatch.setattr(device, "driver", HostDriver(monkeypatch))
+        request.addfinalizer(free_tables)
         return engines.load_engine("cuda")
     try:
         device.DeviceRunner()

@@ -38,6 +38,16 @@ class GmpPoints(JacobianGroup):
             y = (m * (s - x) - yy * yy) % p
         return x, y, z
 
+    def add(self, total: Jacobian, entry: Affine) -> Jacobian:
+        # The plain formula with five reductions for ten: GMP multiplies a long number sooner.
+        (x, y, z), (x2, y2), p = total, entry, self.p
+        zz = z * z
+        h, r = (x2 * zz - x) % p, (y2 * z * zz - y) % p
+        hh = h * h
+        hhh, v = hh * h, x * hh
+        x3 = (r * r - hhh - v - v) % p
+        return x3, (r * (v - x3) - y * hhh) % p, z * h % p
+
     def add_up(self, entries: Iterable[Affine]) -> Jacobian:
         # A sum lies on its chord, mirrored: Y = R(x·Z² - X) - y·Z³, where (x, y) was added last.
         # Putting that into the next R = y'·Z³ - Y spares computing Y at all until the end, which
