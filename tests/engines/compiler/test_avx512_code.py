@@ -2,6 +2,8 @@
 
 import functools
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -50,6 +52,29 @@ def leaks_of(kernels, cpu="icelake-server"):
 def test_only_counters_decide_branches_and_addresses(form, cpu):
     assert leaks_of(kernels(form), cpu) == {}
     assert any(re.search(r"vpmadd52huq.*%zmm", listing(r, cpu)) for r in routines_of(kernels(form)))
+
+
+def steps(instructions):
+    """Return each instruction's registers and whether it jumps or calls, leaving out padding."""
+    return [
+        (re.findall(r"%\w+", text), text.startswith(("j", "call")))
+        for text in instructions
+        if not re.search(r"\bnop|^xchg +%ax,%ax", text)
+    ]
+
+
+@forms
+@pytest.mark.skipif(not shutil.which("objdump"), reason="needs objdump")
+def test_the_object_code_is_the_listing_that_was_checked(form, tmp_path):
+    machine = llvm.target_machine("x86_64-unknown-linux-gnu", "icelake-server", "", True)
+    for routine in routines_of(kernels(form)):
+        (tmp_path / "code.o").write_bytes(
+            machine.emit_object(llvm.parse(routine.module(), machine))
+        )
+        command = ["objdump", "-d", "--no-show-raw-insn", tmp_path / "code.o"]
+        found = re.findall(r"^ *\w+:\t(.+)", subprocess.check_output(command, text=True), re.M)
+        listed = re.findall(r"^\t([a-z][^#\n]*)", listing(routine, "icelake-server"), re.M)
+        assert steps(found) == steps(listed) != []
 
 
 def branch_on_a_lane(f, vector, out):
