@@ -14,10 +14,6 @@ try:
 except ImportError:  # They moved there in cryptography 47.
     from cryptography.hazmat.primitives.ciphers.modes import CFB, OFB
 
-# Older versions import their backend with the first cipher. Here that happens during this
-# module's own import, which a fork waits for.
-Cipher(algorithms.AES(bytes(16)), modes.ECB()).encryptor()
-
 KEY_BYTES = 16
 NONCE_BYTES = 12
 TAG_BYTES = 16

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
 
-from sm9 import limits
+from sm9 import forks, limits
 from sm9.errors import FormatError
 from sm9.formats import der
 from sm9.formats.keyfiles import asn1
@@ -87,7 +87,9 @@ def _derive(
     password: bytes, prf: hashes.HashAlgorithm, salt: bytes, iterations: int, cipher: _CipherChoice
 ) -> bytes:
     try:
-        return PBKDF2HMAC(prf, cipher.key_length, salt, iterations).derive(password)
+        with forks.held_off():  # Older versions of cryptography import their backend here.
+            kdf = PBKDF2HMAC(prf, cipher.key_length, salt, iterations)
+        return kdf.derive(password)
     except UnsupportedAlgorithm:
         raise unsupported(prf.name) from None
 
