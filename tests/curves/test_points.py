@@ -11,7 +11,7 @@ from sm9.curves.encoding import check_point, decode_point, encode_point
 from sm9.curves.jacobian import JacobianGroup
 from sm9.curves.multiplication import multiply_public
 from sm9.curves.parameters import G1, G2, SM2
-from sm9.curves.tables import build_rows
+from sm9.curves.tables import build_row
 from sm9.engines.gmp.points import GmpPoints
 from sm9.fields.towers import Fq2
 from tests import oracle
@@ -93,7 +93,10 @@ def test_a_table_takes_one_operation_per_entry():
             return super().double(total)
 
     group = Counting(G1)
-    rows = list(build_rows(group, G1.read(G1.generator), [4] * 64))
+    rows, element = [], G1.read(G1.generator)
+    for _ in range(64):
+        row, element = build_row(group, element, 4)
+        rows.append(row)
     assert group.operations == sum(map(len, rows)) + len(rows)  # And one to start each next row.
     assert G1.write(rows[63][7]) == oracle.repeat(G1, G1.generator, 15 << 252)
 

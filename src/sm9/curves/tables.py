@@ -4,7 +4,7 @@ This is Xie et al.'s Algorithm 1, one operation per entry, with signed windows. 
 table, and have no zero digit that would let a secret scalar skip an addition.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 
 from sm9.curves.group import Entry, Group, Sum
@@ -15,13 +15,6 @@ def build_row(group: Group, element: Entry, width: int) -> tuple[list[Entry], En
     """Return P, 3P, …, (2^width - 1)·P, and 2^width·P to start the next row from."""
     row = digit_values(group, element, width)
     return row, group.normalise([group.add_complete(group.lift(row[-1]), element)])[0]
-
-
-def build_rows(group: Group, element: Entry, widths: Iterable[int]) -> Iterator[list[Entry]]:
-    """Yield the positive entries of each window of a non-identity element, lowest first."""
-    for width in widths:
-        row, element = build_row(group, element, width)
-        yield row
 
 
 def sum_windows(group: Group, entries: Iterable[Entry], count: int) -> Sum:
