@@ -3,10 +3,12 @@ import shutil
 import stat
 import subprocess
 import sys
+import threading
 
 import pytest
 
-from sm9.engines import code_cache
+from sm9.curves.parameters import G1
+from sm9.engines import code_cache, notices
 from sm9.engines.code_cache import CodeCache
 from sm9.fields.prime import N
 from tests.support import scalar
@@ -131,3 +133,12 @@ print(sm9.sm2.PrivateKey.load(bytes(31) + b"\\2").fingerprint(), len(compiled))
     runs = [run(tmp_path / name) for name in ("cache", "cache", "file/cache")]
     assert [count for _, count in runs] == [b"3", b"0", b"3"]  # The multiple, and two for a table.
     assert len({fingerprint for fingerprint, _ in runs}) == 1
+
+
+def test_a_compile_is_announced_on_the_calling_thread_and_a_cache_hit_is_not(folder, monkeypatch):
+    native = pytest.importorskip("sm9.engines.native")
+    threads = []
+    monkeypatch.setattr(notices, "on_compile", [lambda: threads.append(threading.get_ident())])
+    for _ in range(2):
+        native.create().negate(G1, [G1.generator])
+        assert threads == [threading.get_ident()]

@@ -8,13 +8,15 @@ other thread would then hang. Here the exception ends only the wait, and the wor
 import _thread
 import atexit
 import functools
+import logging  # noqa: F401 - See the fork hooks below.
+import os
 import queue
 import sys
 import threading
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from sm9 import forks
+from sm9.engines import notices
 from sm9.errors import EngineError
 
 P = ParamSpec("P")
@@ -23,37 +25,33 @@ T = TypeVar("T")
 _GRACE_SECONDS = 1
 _STACK_BYTES = 7 << 20  # LLVM recurses deeply, and a program may have asked for small stacks.
 
-_LOCK = threading.RLock()
+LOADING = threading.RLock()
+"""Hold this while importing and creating a compiled engine, so that a fork waits for the end."""
+_COMPILING = threading.RLock()
 _STACK_SIZE_LOCK = threading.RLock()  # The size of new threads' stacks is the whole process's.
 _inside = threading.local()
 _exiting = False
+
+if hasattr(os, "register_at_fork"):
+    # Later hooks run first, so a fork takes LOADING first. It takes the lock of `logging`, which
+    # the import of llvmlite needs, last.
+    for _lock in _COMPILING, _STACK_SIZE_LOCK, LOADING:
+        os.register_at_fork(
+            before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+        )
 
 
 @atexit.register
 def _begin_exit() -> None:
     """Wait for the work in progress, since exiting tears LLVM down under a thread inside it."""
     global _exiting
-    with _LOCK:
+    with _COMPILING:
         _exiting = True
-
-
-def _in_turn(work: Callable[[], T], holds_up_exit: Callable[[], bool]) -> T:
-    with forks.held_off(), _LOCK:
-        if _exiting and not holds_up_exit():
-            # If the process outlives this, then a later exit handler may be waiting for the work.
-            threading.Condition(_LOCK).wait(_GRACE_SECONDS)
-        _inside.active = True
-        try:
-            return work()
-        except RuntimeError as error:
-            raise EngineError(f"LLVM failed: {error}") from error
-        finally:
-            _inside.active = False
 
 
 def _start(work: Callable[[], None]) -> bool:
     # Unlike `Thread.start`, this runs no lock's Python code, which a Ctrl-C could cut short.
-    with forks.held_off(), _STACK_SIZE_LOCK:
+    with _STACK_SIZE_LOCK:
         usual = threading.stack_size(_STACK_BYTES)
         try:
             return not sys.is_finalizing() and bool(_thread.start_new_thread(work, ()))
@@ -64,22 +62,36 @@ def _start(work: Callable[[], None]) -> bool:
 
 
 def _hand_over(work: Callable[[], T]) -> T:
-    outcome: queue.SimpleQueue[list[T] | BaseException] = queue.SimpleQueue()
+    # None announces a compile, and anything else is the outcome.
+    replies: queue.SimpleQueue[list[T] | BaseException | None] = queue.SimpleQueue()
     holds_up_exit = not threading.current_thread().daemon
 
-    def report() -> None:
-        try:
-            outcome.put([_in_turn(work, lambda: holds_up_exit)])
-        except BaseException as error:
-            outcome.put(error)
+    def run() -> None:
+        with _COMPILING:
+            if _exiting and not holds_up_exit:
+                # If the process outlives this, a later exit handler may be waiting for the work.
+                threading.Condition(_COMPILING).wait(_GRACE_SECONDS)
+            try:
+                _inside.replies = replies
+                replies.put([work()])
+            except BaseException as error:
+                replies.put(error)
+            finally:
+                _inside.replies = None
 
     try:
-        result = outcome.get() if _start(report) else [_in_turn(work, lambda: holds_up_exit)]
+        if not _start(run):
+            run()
+        while (reply := replies.get()) is None:
+            for notify in notices.on_compile:
+                notify()
     finally:
         holds_up_exit = False
-    if isinstance(result, BaseException):
-        raise result
-    return result[0]
+    if isinstance(reply, RuntimeError):
+        raise EngineError(f"LLVM failed: {reply}") from reply
+    if isinstance(reply, BaseException):
+        raise reply
+    return reply[0]
 
 
 def exclusive(function: Callable[P, T]) -> Callable[P, T]:
@@ -88,6 +100,11 @@ def exclusive(function: Callable[P, T]) -> Callable[P, T]:
     @functools.wraps(function)
     def call(*arguments: P.args, **keywords: P.kwargs) -> T:
         work = functools.partial(function, *arguments, **keywords)
-        return work() if getattr(_inside, "active", False) else _hand_over(work)
+        return work() if getattr(_inside, "replies", None) else _hand_over(work)
 
     return call
+
+
+def announce_compile() -> None:
+    """From inside an `exclusive` function, have its caller's thread run `notices.on_compile`."""
+    _inside.replies.put(None)

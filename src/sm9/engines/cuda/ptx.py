@@ -2,7 +2,7 @@
 
 from sm9.engines import llvm
 from sm9.engines.code_cache import CodeCache
-from sm9.engines.compile_thread import exclusive
+from sm9.engines.compile_thread import announce_compile, exclusive
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.kernels import Program, gpu_kernel
 from sm9.engines.compiler.limbs.words import HalfWords
@@ -22,6 +22,7 @@ def emit(backend: Backend, program: Program) -> tuple[str, bytes]:
     """Return a kernel's symbol and its PTX module."""
     code = CACHE.read(program.name())
     if code is None:
+        announce_compile()
         *callees, kernel = routines = gpu_kernel(backend, program).closure()
         preamble = sorted(set().union(*(routine.preamble for routine in routines)))
         local = [r.definition.replace("define", "define internal", 1) for r in callees]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sm9.engines import llvm
 from sm9.engines.code_cache import CodeCache
-from sm9.engines.compile_thread import exclusive
+from sm9.engines.compile_thread import announce_compile, exclusive
 from sm9.engines.compiler.backend import Backend
 from sm9.engines.compiler.ir import Routine
 from sm9.engines.compiler.kernels import SCRATCH_ALIGNMENT, Program, cpu_kernel
@@ -76,6 +76,7 @@ class HostRunner:
     def load(self, program: Program) -> Launch:
         cached = self.cache.read(program.name())
         if cached is None:
+            announce_compile()
             kernel = cpu_kernel(self.backend, program)
             cached = kernel.scratch + SCRATCH_ALIGNMENT, self._host.compile(kernel)
             self.cache.write(program.name(), cached)
