@@ -13,11 +13,11 @@ from sm9.curves.parameters import SM2
 from sm9.engines import compile_thread, native
 from sm9.engines.compiled import CompiledEngine, Kernel
 from sm9.engines.compiler import programs
-from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.groups import traced
-from sm9.engines.compiler.kernels import Layout, Program
+from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.elements import RECODING
-from sm9.engines.native.jit import HostRunner
+from sm9.engines.native.jit import HostLoader
 
 VARIANTS = ("montgomery", "qiao", "portable", "lanes")
 """What ships; the same with Qiao's reduction; without assembly; and four vector lanes."""
@@ -44,19 +44,19 @@ def sm2_engine(variant: str) -> CompiledEngine:
         backend = native.lanes_backend(4)
     else:
         backend = native.portable_backend() if variant == "portable" else native.scalar_backend()
-    runner = HostRunner(backend)
-    runner.cache = _Uncached()
-    return CompiledEngine(variant, runner, native.WIDTHS)
+    loader = HostLoader(backend)
+    loader.cache = _Uncached()
+    return CompiledEngine(variant, loader, native.WIDTHS)
 
 
 @functools.cache
 @compile_thread.exclusive
-def _kernel(variant: str, make: Callable[..., Layout], *settings) -> Kernel:
-    runner, program = sm2_engine(variant).runner, Program(make, settings)
-    return Kernel(program.layout(runner.backend), runner.load(program))
+def _kernel(variant: str, make: Callable[..., KernelSpec], *settings) -> Kernel:
+    loader, program = sm2_engine(variant).loader, Program(make, settings)
+    return Kernel(program.spec(loader.backend), loader.load(program))
 
 
-def _chain(backend: Backend, operation: str, length: int) -> Layout:
+def _chain(backend: Backend, operation: str, length: int) -> KernelSpec:
     def body(out, point):
         group = traced(backend, SM2)
         entry = x, y = group.decode(point)
@@ -70,7 +70,7 @@ def _chain(backend: Backend, operation: str, length: int) -> Layout:
             total = group.add(total, entry) if operation == "add" else group.double(total)
         group.encode(out, group.normalise([total])[0])
 
-    return Layout(64, [64], body)
+    return KernelSpec(64, [64], body)
 
 
 def chain(variant: str, operation: str, length: int = CHAIN_LENGTH) -> Kernel:
@@ -88,7 +88,7 @@ def _half_digits(k):
     return [bits >> start & 15 for start in range(0, 128, 4)]
 
 
-def _half(backend: Backend) -> Layout:
+def _half(backend: Backend) -> KernelSpec:
     def body(out, point, scalar, even):
         group = traced(backend, SM2)
         entry, digits = group.decode(point), programs.recode(backend, "half", _half_digits, scalar)
@@ -97,7 +97,7 @@ def _half(backend: Backend) -> Layout:
         total = group.field.if_zero(group.field.decode(even), total, less)
         group.encode(out, group.normalise([total])[0])
 
-    return Layout(64, [64, 32, 32], body)
+    return KernelSpec(64, [64, 32, 32], body)
 
 
 def multiply_half(point: bytes, k: int) -> bytes:

@@ -1,4 +1,4 @@
-"""Tables that are built unasked: their memory, cycling through too many keys, and stalls."""
+"""Automatic tables: their memory, cycling through too many keys, and stalls."""
 
 import functools
 import multiprocessing
@@ -24,7 +24,7 @@ from benchmarks.workload import MESSAGE, Keys, stranger
 _BYTES_A_KEY, _CYCLING_LIMIT, _STALL_LIMIT_MS = 20_000, 1.2, 50
 
 _CYCLED_KEYS, _SMALL_BUDGET = 12, 2_000_000
-# Enough calls for the widest table of any engine to be earned and finished.
+# Enough calls for the widest table of any engine to be begun and finished.
 _CALLS = {
     "extract-sign": 13_000, "extract-encrypt": 1000, "sign": 13_000, "verify": 300,
     "encrypt": 13_000, "decrypt": 300, "sm2-verify": 13_000,

@@ -8,9 +8,8 @@ pytest.importorskip("llvmlite")
 
 from sm9.engines import load_engine, native
 from sm9.engines.compiled import CompiledEngine
-from sm9.engines.cuda.engine import CudaEngine
-from sm9.engines.cuda.ptx import gpu_backend
-from sm9.engines.native.jit import HostRunner, host
+from sm9.engines.cuda import CudaEngine, gpu_backend
+from sm9.engines.native.jit import HostLoader, host
 
 BACKENDS = {
     "portable": native.portable_backend,
@@ -30,5 +29,5 @@ def compiled(name):
     if name == "native":
         return load_engine("native")
     if name == "gpu-on-host":
-        return CudaEngine(HostRunner(gpu_backend()))
-    return CompiledEngine(name, HostRunner(BACKENDS[name]()), native.WIDTHS)
+        return CudaEngine(HostLoader(gpu_backend()))
+    return CompiledEngine(name, HostLoader(BACKENDS[name]()), native.WIDTHS)

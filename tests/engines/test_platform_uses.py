@@ -12,7 +12,7 @@ def calls_to_use_all(tiers, build):
     """On a slow machine each call takes only one step of a build."""
     calls = 0
     for tier in tiers:
-        calls = max(calls, tier.uses) + len(list(build(tier.width))) + 1
+        calls = max(calls, tier.threshold) + len(list(build(tier.width))) + 1
     return calls + 1
 
 

@@ -1,4 +1,4 @@
-"""Earning tables, the budget, and what `precompute()` keeps."""
+"""Automatic tables, the budget, and what `precompute()` keeps."""
 
 import gc
 import itertools
@@ -55,20 +55,20 @@ class Element:
         return [getattr(self.slot.use(1), "width", None) for _ in range(times)][-1]
 
 
-def test_tables_are_earned_by_use(budget):
+def test_tables_are_built_at_their_thresholds(budget):
     element = Element(SMALL, LARGE)
     assert [element.use(times) for times in (9, 5, 85, 5, 1000)] == [None, 1, 1, 2, 2]
     assert (element.built, budget.used) == ([1, 2], LARGE.size)
 
 
-def test_a_call_builds_only_a_slice_unless_it_alone_pays_for_the_table(monkeypatch):
+def test_a_call_builds_only_a_slice_unless_it_alone_reaches_the_threshold(monkeypatch):
     monkeypatch.setattr(tables, "_SLICE_SECONDS", -1)
     element = Element()
     element.use(9)
     assert [(element.use(), element.steps) for _ in range(4)] == [
         (None, 1), (None, 2), (None, 3), (1, 3),
     ]  # fmt: skip
-    assert Element().slot.use(SMALL.uses) is not None
+    assert Element().slot.use(SMALL.threshold) is not None
 
 
 def test_the_least_recently_used_table_makes_room():
@@ -95,7 +95,7 @@ def test_cycling_in_bursts_spends_at_most_an_eighth_on_building(burst):
     for element in elements * 20:
         element.use(burst)
     displacing = sum(len(element.built) for element in elements) - 3
-    assert displacing * SMALL.uses <= 20 * 8 * burst / 8
+    assert displacing * SMALL.threshold <= 20 * 8 * burst / 8
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.sampled_from([1, 9, 90, 900, None]))))
@@ -337,4 +337,4 @@ def test_a_batch_on_native_uses_its_lanes():
         pytest.skip("needs vector lanes")
     key = sm9.SignMasterKey.generate().extract("a")
     batch.sign(key, [b"m"] * 16, engine="native")
-    assert max(form.runner.backend.lanes for form in key._private.tables) >= 4
+    assert max(form.loader.backend.lanes for form in key._private.tables) >= 4

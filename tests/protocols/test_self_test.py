@@ -41,10 +41,10 @@ def test_it_covers_the_form_that_batches_use(monkeypatch):
 WORK = """
 import sm9
 from sm9 import batch, sm2
-from sm9.engines.native.jit import HostRunner
+from sm9.engines.native.jit import HostLoader
 
-loaded, load = [], HostRunner.load
-HostRunner.load = lambda runner, program: loaded.append(program.name()) or load(runner, program)
+loaded, load = [], HostLoader.load
+HostLoader.load = lambda loader, program: loaded.append(program.name()) or load(loader, program)
 
 def work(counts):
     for count in counts:

@@ -241,9 +241,9 @@ def test_by_default_native_runs_and_compiles_nothing_while_serving(tmp_path):
     pytest.importorskip("sm9.engines.native")
     before = """
 import sys
-from sm9.engines.native.jit import HostRunner
-load = HostRunner.load
-HostRunner.load = lambda *given: print("kernel", given[1], file=sys.stderr) or load(*given)
+from sm9.engines.native.jit import HostLoader
+load = HostLoader.load
+HostLoader.load = lambda *given: print("kernel", given[1], file=sys.stderr) or load(*given)
 """
     device = sm2.PrivateKey.generate().public_key().to_pem().decode()
     counts = 1, 2, 16, 64, *[7] * 7, 1

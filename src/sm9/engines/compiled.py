@@ -1,4 +1,4 @@
-"""An engine that runs compiled kernels, on whatever its runner loads them into."""
+"""An engine that runs compiled kernels, on whatever its loader loads them into."""
 
 from __future__ import annotations
 
@@ -11,21 +11,21 @@ from sm9.curves.recoding import window_widths
 from sm9.engines import self_test
 from sm9.engines.compile_thread import exclusive
 from sm9.engines.compiler import chain_program, programs
-from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.kernels import Layout, Program
+from sm9.engines.compiler.field import Backend
+from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.compiler.programs import NO_TABLE
 from sm9.engines.elements import Space
 from sm9.engines.interface import Column, Engine, Formula, Term
-from sm9.engines.runner import Buffer, Kernel, Runner, Stored
-from sm9.engines.tables import Steps, Table, Tier
+from sm9.engines.loader import Buffer, Kernel, Loader, Stored
+from sm9.engines.tables import Resumable, Table, Tier
 from sm9.fields.prime import Element
 
 P = ParamSpec("P")
 
 _MAX_WIDTH = 8  # A look-up reads the whole row, so wider tables would only be slower.
 _TERMS_AT_ONCE = 2
-_CHAIN_PAYS = 32
-_USES_TO_EARN_A_TABLE, _USES_TO_EARN_LINES = 40, 5
+_CHAIN_THRESHOLD = 32
+_TABLE_THRESHOLD, _LINES_THRESHOLD = 40, 5
 _ALLOCATOR_BYTES = 5000  # A page, and the objects around a table.
 _SUMS = {False: programs.multiply_sum, True: programs.public_sum}
 
@@ -43,24 +43,28 @@ class CompiledEngine(Engine):
     def __init__(
         self,
         name: str,
-        runner: Runner,
+        loader: Loader,
         widths: Mapping[Space, int],
         builder: CompiledEngine | None = None,
     ) -> None:
         """`builder` is another engine, with the same stored form, for long serial work."""
         self.name = name
-        self.runner = runner
-        self.shortest_run = runner.backend.lanes
+        self.loader = loader
+        self.shortest_run = loader.backend.lanes
         self._widths = widths
         self._builder: CompiledEngine = builder or self
         self._kernels: dict[tuple[object, ...], Kernel] = {}
         self._expected: set[tuple[object, ...]] = set()
         self._tiers: dict[Space, list[Tier]] = {}
-        size = programs.lines(runner.backend).output
-        self._line_tiers = [Tier(_USES_TO_EARN_LINES, 1, size + _ALLOCATOR_BYTES)]
+        size = programs.lines(loader.backend).output
+        self._line_tiers = [Tier(_LINES_THRESHOLD, 1, size + _ALLOCATOR_BYTES)]
 
     def kernel(
-        self, make: Callable[Concatenate[Backend, P], Layout], /, *settings: P.args, **_: P.kwargs
+        self,
+        make: Callable[Concatenate[Backend, P], KernelSpec],
+        /,
+        *settings: P.args,
+        **_: P.kwargs,
     ) -> Kernel:
         """Return the kernel for a program and its settings, tested before its first use."""
         return self._kernels.get((make, settings)) or self._load(Program(make, settings))
@@ -68,7 +72,7 @@ class CompiledEngine(Engine):
     @exclusive
     def _load(self, program: Program) -> Kernel:
         if program not in self._kernels:
-            kernel = Kernel(program.layout(self.runner.backend), self.runner.load(program))
+            kernel = Kernel(program.spec(self.loader.backend), self.loader.load(program))
             self_test.check(self, program, kernel)
             self._kernels[program] = kernel
         return self._kernels[program]
@@ -90,7 +94,7 @@ class CompiledEngine(Engine):
 
     def multi_multiply(self, space: Space, elements: Column, scalars: Column) -> bytes:
         host, most = self._builder, chain_program.MOST_ELEMENTS
-        if len(elements) < _CHAIN_PAYS or host.runner.backend.lanes > 1:
+        if len(elements) < _CHAIN_THRESHOLD or host.loader.backend.lanes > 1:
             return super().multi_multiply(space, elements, scalars)
         sums = []
         for i in range(0, len(elements), most):
@@ -111,11 +115,11 @@ class CompiledEngine(Engine):
     def table_tiers(self, space: Space) -> Sequence[Tier]:
         if space not in self._tiers:
             width = self._widths[space]
-            size = len(window_widths(width)) * programs.row_size(self.runner.backend, space, width)
-            self._tiers[space] = [Tier(_USES_TO_EARN_A_TABLE, width, size + _ALLOCATOR_BYTES)]
+            size = len(window_widths(width)) * programs.row_size(self.loader.backend, space, width)
+            self._tiers[space] = [Tier(_TABLE_THRESHOLD, width, size + _ALLOCATOR_BYTES)]
         return self._tiers[space]
 
-    def build_table(self, space: Space, element: bytes, width: int) -> Steps[Stored]:
+    def build_table(self, space: Space, element: bytes, width: int) -> Resumable[Stored]:
         width = min(width, _MAX_WIDTH)
         kernel = self._builder.kernel(programs.table_row, space, width)
         rows = []
@@ -124,7 +128,7 @@ class CompiledEngine(Engine):
             rows.append(out[: -space.size])
             element = out[-space.size :]
             yield
-        return Stored(width, self.runner.share(b"".join(rows)))
+        return Stored(width, self.loader.share(b"".join(rows)))
 
     def expect_tables(self, space: Space, terms: int, public: bool = False) -> None:
         if (space, terms, public) not in self._expected:
@@ -154,9 +158,9 @@ class CompiledEngine(Engine):
     def line_tiers(self) -> Sequence[Tier]:
         return self._line_tiers
 
-    def build_lines(self, point: bytes, width: int) -> Steps[Stored]:
+    def build_lines(self, point: bytes, width: int) -> Resumable[Stored]:
         yield
-        return Stored(1, self.runner.share(self._builder.kernel(programs.lines)([point])[0]))
+        return Stored(1, self.loader.share(self._builder.kernel(programs.lines)([point])[0]))
 
     def expect_lines(self, terms: int) -> None:
         if (None, terms) not in self._expected:

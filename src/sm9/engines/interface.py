@@ -15,7 +15,7 @@ from typing import NamedTuple
 from sm9.curves import twist
 from sm9.curves.parameters import G1, G2
 from sm9.engines.elements import GENERATOR, GT, Base, Fixed, Space
-from sm9.engines.tables import Slot, Steps, Table, Tier, are_built_unasked
+from sm9.engines.tables import Resumable, Slot, Table, Tier, auto_tables_enabled
 from sm9.fields.prime import Element, N
 from sm9.primitives import hashing
 
@@ -46,7 +46,7 @@ class Engine(ABC):
     shortest_run = 1
     """Among items with different fixed elements, this many must share one to use its table."""
     signer_sightings: int | None = None
-    """After this many of its signatures, a signer's own point of G2 pays, if it ever does."""
+    """The number of signatures after which a signer gets its own point of G2, or None for never."""
 
     def for_batch(self, count: int) -> "Engine":
         """Return the form of this engine that is fastest on columns of this length."""
@@ -115,21 +115,21 @@ class Engine(ABC):
 
     @abstractmethod
     def table_tiers(self, space: Space) -> Sequence[Tier]:
-        """Return the tables that an element earns, narrowest first."""
+        """Return the tables that an element can get, narrowest first."""
 
     @abstractmethod
     def line_tiers(self) -> Sequence[Tier]:
-        """Return the forms of stored lines that a point of G2 earns, slowest first."""
+        """Return the forms of stored lines that a point of G2 can get, slowest first."""
 
     def widest(self, space: Space) -> int:
         """Return the width for a key that needs no other table, and can spend all on this one."""
         return self.table_tiers(space)[-1].width
 
     @abstractmethod
-    def build_table(self, space: Space, element: bytes, width: int) -> Steps[Table]: ...
+    def build_table(self, space: Space, element: bytes, width: int) -> Resumable[Table]: ...
 
     @abstractmethod
-    def build_lines(self, point: bytes, width: int) -> Steps[Table]: ...
+    def build_lines(self, point: bytes, width: int) -> Resumable[Table]: ...
 
     def expect_tables(self, space: Space, terms: int, public: bool = False) -> None:  # noqa: B027
         """Compile now what this sum will need once it has tables, so that no later call stalls."""
@@ -154,7 +154,7 @@ class Engine(ABC):
     def pair_terms(self, terms: Sequence[Term]) -> Column:
         """Return the product of the pairings of one or more terms. A G1 point may be infinity."""
 
-    # Fixed elements, which earn tables by use.
+    # Fixed elements, which get tables once they are used often.
 
     def multiply_fixed(self, bases: Fixed, scalars: Column) -> Column:
         """Multiply by secret scalars."""
@@ -162,7 +162,7 @@ class Engine(ABC):
         if base is not None and (table := self._table_slot(base).use(len(scalars))) is not None:
             return self.multiply_by_table(base.space, table, scalars)
         space = (bases if isinstance(bases, Base) else bases[0]).space
-        if are_built_unasked():
+        if auto_tables_enabled():
             self.expect_tables(space, 1)
         if base is not None:
             return self.multiply(space, [base.value] * len(scalars), scalars)
@@ -178,7 +178,7 @@ class Engine(ABC):
 
         def compute(run: Sequence[Term]) -> Column:
             left, right = run
-            if not (left.table and right.table) and are_built_unasked():
+            if not (left.table and right.table) and auto_tables_enabled():
                 self.expect_tables(p.space, 2, public)
             return self.sum_terms(p.space, left, right, public)
 
@@ -186,7 +186,7 @@ class Engine(ABC):
 
     def pair(self, *terms: tuple[Column, Fixed]) -> Column:
         """Return the product of e(P, Q) over one or more terms. P may be infinity."""
-        if are_built_unasked():
+        if auto_tables_enabled():
             self.expect_lines(len(terms))
         return self._in_runs(self._line_slot, terms, self.pair_terms)
 

@@ -11,13 +11,13 @@ from typing import Concatenate, ParamSpec, Protocol
 
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.compiler import chain_program, hash_programs, programs
-from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.kernels import Layout, Program
+from sm9.engines.compiler.field import Backend
+from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.elements import GT, Base, Space
 from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.interface import Column, Formula
-from sm9.engines.runner import Buffer, Kernel, Runner, Stored
-from sm9.engines.tables import Steps, complete
+from sm9.engines.loader import Buffer, Kernel, Loader, Stored
+from sm9.engines.tables import Resumable, complete
 from sm9.errors import EngineError
 from sm9.fields.prime import Element
 from sm9.fields.towers import Fq2
@@ -40,24 +40,28 @@ class Subject(Protocol):
     """What a test needs of the engine whose kernel it tries."""
 
     name: str
-    runner: Runner
+    loader: Loader
 
     def kernel(
-        self, make: Callable[Concatenate[Backend, P], Layout], /, *settings: P.args, **_: P.kwargs
+        self,
+        make: Callable[Concatenate[Backend, P], KernelSpec],
+        /,
+        *settings: P.args,
+        **_: P.kwargs,
     ) -> Kernel: ...
 
-    def build_table(self, space: Space, element: bytes, width: int) -> Steps[Stored]: ...
+    def build_table(self, space: Space, element: bytes, width: int) -> Resumable[Stored]: ...
 
-    def build_lines(self, point: bytes, width: int) -> Steps[Stored]: ...
+    def build_lines(self, point: bytes, width: int) -> Resumable[Stored]: ...
 
 
 Test = Callable[Concatenate[Subject, Run, P], bool]
 
-_TESTS: dict[Callable[..., Layout], Callable[..., bool]] = {}
+_TESTS: dict[Callable[..., KernelSpec], Callable[..., bool]] = {}
 _TESTED_BY_THEIR_READERS = (programs.table_row, programs.lines)
 
 
-def _tests(make: Callable[Concatenate[Backend, P], Layout]) -> Callable[[Test[P]], Test[P]]:
+def _tests(make: Callable[Concatenate[Backend, P], KernelSpec]) -> Callable[[Test[P]], Test[P]]:
     """Name the program that a test is for. The test takes that program's settings."""
     return lambda test: _TESTS.setdefault(make, test)
 
@@ -183,7 +187,7 @@ def _in_every_lane(kernel: Kernel, lanes: int, *inputs: Column | Buffer, count: 
 
 def check(engine: Subject, program: Program, kernel: Kernel) -> None:
     """Raise EngineError if a kernel gives a wrong answer."""
-    make, run = program.make, functools.partial(_in_every_lane, kernel, engine.runner.backend.lanes)
+    make, run = program.make, functools.partial(_in_every_lane, kernel, engine.loader.backend.lanes)
     if make not in _TESTED_BY_THEIR_READERS and not _TESTS[make](engine, run, *program.settings):
         raise EngineError(
             f"the {engine.name} engine failed its known-answer test in {make.__name__}; "

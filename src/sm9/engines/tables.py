@@ -1,8 +1,8 @@
 """When a fixed element gets a table, and the one budget that all automatic tables live under.
 
-An element counts its uses, and builds a table once that would have paid for itself. It builds a
-slice in each call and publishes the table by one assignment, so no call stalls, and threads and
-Ctrl-C never see half of one.
+An element counts its uses, and gets a table when they reach a threshold. Each call builds a slice,
+and one assignment publishes the table, so no call stalls, and threads and Ctrl-C never see half of
+one.
 
 When the budget is full, the least recently used tables make room. Two rules keep a process that
 cycles through too many keys from rebuilding for ever: the newcomer must have waited so long that
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 _DEFAULT_BYTES = 256_000_000
 _SLICE_SECONDS = 0.006  # An operation may be building four tables at once.
-_PATIENCE = 8  # A build that displaces others adds at most an eighth to the time before it.
+_EVICTION_FACTOR = 8  # A build that evicts others adds at most an eighth to the time before it.
 
 _clock = itertools.count(1)
 
@@ -37,11 +37,11 @@ class Table:
     """Of two tables of one kind, the wider is the faster."""
 
 
-Steps = Generator[None, None, T]
+Resumable = Generator[None, None, T]
 """Work that pauses every millisecond or two, and then returns its result."""
 
 
-def finish(steps: Steps[T], deadline: float = math.inf) -> T | None:
+def finish(steps: Resumable[T], deadline: float = math.inf) -> T | None:
     """Run steps to their end, or return None once `time.perf_counter` is past the deadline."""
     try:
         while True:
@@ -52,15 +52,15 @@ def finish(steps: Steps[T], deadline: float = math.inf) -> T | None:
         return end.value
 
 
-def complete(steps: Steps[T]) -> T:
+def complete(steps: Resumable[T]) -> T:
     result = finish(steps)
     assert result is not None
     return result
 
 
 class Tier(NamedTuple):
-    uses: int
-    """By this many uses the table would have paid for itself."""
+    threshold: int
+    """The number of uses in which the table saves as much time as it takes to build."""
     width: int
     size: int
     """Its bytes, with what the allocator adds."""
@@ -123,7 +123,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def set_table_budget(bytes: int) -> int:
-    """Limit the memory of all tables that are built unasked, and return the previous limit.
+    """Limit the memory of all automatic tables, and return the previous limit.
 
     The default is 256 MB, and 0 builds none. What `precompute()` built lies outside the limit.
     """
@@ -134,7 +134,7 @@ def set_table_budget(bytes: int) -> int:
     return previous
 
 
-def are_built_unasked() -> bool:
+def auto_tables_enabled() -> bool:
     return _budget.limit > 0
 
 
@@ -146,7 +146,7 @@ class Slot:
         "_unfinished", "_uses", "_waiting_since", "last_used",
     )  # fmt: skip
 
-    def __init__(self, tiers: Sequence[Tier], build: Callable[[int], Steps[Table]]) -> None:
+    def __init__(self, tiers: Sequence[Tier], build: Callable[[int], Resumable[Table]]) -> None:
         self._tiers, self._build = tiers, build
         self._pinned: Sequence[weakref.ref[Table]] = ()
         self._reference = weakref.ref(self)
@@ -155,13 +155,13 @@ class Slot:
 
     def _reset(self) -> None:
         self._table: Table | None = None
-        self._unfinished: tuple[Tier, Steps[Table]] | None = None
+        self._unfinished: tuple[Tier, Resumable[Table]] | None = None
         self._size = self._uses = 0
-        self._due: float = self._tiers[0].uses
+        self._due: float = self._tiers[0].threshold
         self._waiting_since = next(_clock), 0
 
     def drop(self) -> None:
-        """Give up the automatic table, which must then be earned anew."""
+        """Give up the automatic table, and count the uses from zero again."""
         with _budget.lock:
             self._reset()
             _budget.record(self, 0)
@@ -191,8 +191,8 @@ class Slot:
             # Other threads carry on with the old table, and an interrupted build is tried again.
             self._due = 2 * self._uses
         tier, steps = work
-        pays_now = count >= tier.uses
-        table = finish(steps, math.inf if pays_now else time.perf_counter() + _SLICE_SECONDS)
+        at_once = count >= tier.threshold
+        table = finish(steps, math.inf if at_once else time.perf_counter() + _SLICE_SECONDS)
         with _budget.lock:
             if _budget.sizes.get(self._reference) != self._size + tier.size:
                 return  # It was displaced meanwhile.
@@ -204,20 +204,21 @@ class Slot:
                 self._waiting_since = next(_clock), self._uses
             _budget.record(self, tier.size if table else self._size + tier.size)
 
-    def _begin(self) -> tuple[Tier, Steps[Table]] | None:
-        """Start the widest table that is earned and has room, or say when to look again."""
+    def _begin(self) -> tuple[Tier, Resumable[Table]] | None:
+        """Start the widest table that is due and has room, or say when to look again."""
         wider = [t for t in self._tiers if self._table is None or t.width > self._table.width]
         since, uses_then = self._waiting_since
-        patient = [tier for tier in wider if self._uses - uses_then >= _PATIENCE * tier.uses]
+        may_evict = [t for t in wider if self._uses - uses_then >= _EVICTION_FACTOR * t.threshold]
         _budget.record(self, self._size)
         for tier in reversed(wider):
-            earned = self._uses >= tier.uses
-            if earned and _budget.make_room(tier.size, since if tier in patient else 0):
+            idle_since = since if tier in may_evict else 0
+            if self._uses >= tier.threshold and _budget.make_room(tier.size, idle_since):
                 _budget.record(self, self._size + tier.size)
                 return tier, self._build(tier.width)
-        if patient:
+        if may_evict:
             self._waiting_since = next(_clock), self._uses
-        self._due = (self._uses // wider[0].uses + 1) * wider[0].uses if wider else math.inf
+        period = wider[0].threshold if wider else math.inf
+        self._due = (self._uses // period + 1) * period
         return None
 
     def pin(self, width: int) -> Table:

@@ -13,7 +13,7 @@ from sm9.engines import llvm, native
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.ir import Emitter, Place
 from sm9.engines.compiler.kernels import Program, cpu_kernel
-from sm9.engines.cuda.ptx import gpu_backend
+from sm9.engines.cuda import gpu_backend
 from sm9.engines.elements import GT
 from tests.engines.compiler.taint import leaks
 from tests.engines.loaded import protocol_programs

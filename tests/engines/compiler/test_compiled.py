@@ -132,7 +132,7 @@ def test_pairings(subject, terms, scalars, k):
 
 
 def test_only_public_sums_take_the_kernel_that_is_not_constant_time():
-    engine = CompiledEngine("native", compiled("native").runner, {})
+    engine = CompiledEngine("native", compiled("native").loader, {})
     term = Term([scalar(7)], [SM2.generator], None)
     for public in (False, True):
         assert engine.sum_terms(SM2, term, term, public) == gmp.sum_terms(SM2, term, term, public)
@@ -168,7 +168,7 @@ def branching(a):
 
 
 def test_a_formula_that_could_overflow_is_refused(subject):
-    with pytest.raises(OverflowError, match="cannot prove"):
+    with pytest.raises(OverflowError, match="could overflow"):
         subject.evaluate(too_large, Q, [bytes(32)])
 
 
@@ -178,14 +178,14 @@ def test_a_formula_may_not_branch(subject):
 
 
 def test_symbolic_integers_may_not_branch():
-    emitter = compiled("portable").runner.backend.emitter
+    emitter = compiled("portable").loader.backend.emitter
     with pytest.raises(TypeError, match="may not branch"):
         emitter.call("test", lambda place: bool(Integer.load(emitter, place, 64)), Place("null"))
 
 
 def test_a_kernel_that_fails_its_known_answer_is_never_used():
     class Faulty:
-        backend = compiled("portable").runner.backend
+        backend = compiled("portable").loader.backend
 
         def load(self, program):
             return lambda count, size, *buffers: bytes(size)
@@ -197,13 +197,13 @@ def test_a_kernel_that_fails_its_known_answer_is_never_used():
 
 
 def test_a_known_answer_is_checked_in_the_last_lane_too():
-    runner = compiled("lanes").runner
+    loader = compiled("lanes").loader
 
     class Faulty:
-        backend = runner.backend
+        backend = loader.backend
 
         def load(self, program):
-            launch = runner.load(program)
+            launch = loader.load(program)
             return lambda count, size, *rest: launch(count, size, *rest)[:192].ljust(size, b"?")
 
     with pytest.raises(EngineError, match="known-answer"):
@@ -239,8 +239,8 @@ def test_the_ir_compiles_for_other_processors(triple, cpu, lanes, instruction):
 @pytest.mark.parametrize("lanes", [2, 8])
 def test_other_lane_counts_give_the_same_results(lanes):
     from sm9.engines import native
-    from sm9.engines.native.jit import HostRunner
+    from sm9.engines.native.jit import HostLoader
 
-    engine = CompiledEngine("native", HostRunner(native.lanes_backend(lanes)), native.WIDTHS)
+    engine = CompiledEngine("native", HostLoader(native.lanes_backend(lanes)), native.WIDTHS)
     points, scalars = [G1.generator] * 11, [scalar(5**i) for i in range(99, 110)]
     assert engine.multiply(G1, points, scalars) == gmp.multiply(G1, points, scalars)

@@ -13,7 +13,7 @@ pytest.importorskip("llvmlite")
 from sm9.engines import llvm, native
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.kernels import Program, cpu_kernel
-from sm9.engines.cuda.ptx import gpu_backend
+from sm9.engines.cuda import gpu_backend
 from sm9.engines.elements import GT
 from sm9.engines.native.jit import host
 from tests.engines.backends import BACKENDS
@@ -34,7 +34,7 @@ def memcheck(backend, kernels, folder):
     for program in kernels:
         kernel = cpu_kernel(backend, program)
         routines.update((routine.symbol, routine) for routine in kernel.closure())
-        inputs = ", ptr %in" * len(program.layout(backend).inputs)
+        inputs = ", ptr %in" * len(program.spec(backend).inputs)
         calls.append(f"call void @{kernel.symbol}(i64 3, ptr %out{inputs})")
     main = [
         *(routine.declaration for routine in routines.values()),

@@ -14,6 +14,7 @@ from sm9 import engines
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines.compiler import hash_programs, programs
 from sm9.engines.compiler.kernels import Program
+from sm9.engines.cuda import gpu_backend
 from sm9.engines.elements import GT
 from sm9.protocols.sm9.identities import _t2
 from tests.engines.backends import compiled
@@ -46,9 +47,8 @@ def ptxas():
 
 @pytest.mark.parametrize("program", KERNELS, ids=lambda program: program.make.__name__)
 def test_nvidias_assembler_accepts_the_ptx(program, ptxas, tmp_path):
-    from sm9.engines.cuda import ptx
-
-    symbol, text = ptx.emit(compiled("gpu-on-host").runner.backend, program)
+    device = pytest.importorskip("sm9.engines.cuda.device")
+    symbol, text = device.emit_ptx(gpu_backend(), program)
     assert b".entry " + symbol.encode() in text
     assert b"madc" not in text and b".extern" not in text  # 64-bit madc is known to miscompile.
     (tmp_path / "kernel.ptx").write_bytes(text)
@@ -76,17 +76,15 @@ def test_the_range_of_h1_and_h2_in_the_kernel(quotient, remainder, unused):
 class HostDriver:
     """NVIDIA's driver calls, answered from host memory by the same kernels compiled for the CPU."""
 
-    def __init__(self, monkeypatch):
-        from sm9.engines.cuda import ptx
+    def __init__(self, device, monkeypatch):
+        self.memory, self.kernels, self.host = {}, {}, compiled("gpu-on-host").loader
 
-        self.memory, self.kernels, self.host = {}, {}, compiled("gpu-on-host").runner
-
-        def emit(backend, program, emit=ptx.emit):
+        def emit(backend, program, emit=device.emit_ptx):
             symbol, text = emit(backend, program)
             self.kernels[symbol.encode()] = program
             return symbol, text
 
-        monkeypatch.setattr(ptx, "emit", emit)
+        monkeypatch.setattr(device, "emit_ptx", emit)
 
     def __getattr__(self, name):
         return lambda *arguments: (0, name)
@@ -134,11 +132,11 @@ def cuda(request, monkeypatch):
         engines, "_loaded", {k: v for k, v in engines._loaded.items() if k != "cuda"}
     )
     if request.param == "host-driver":
-        monkeypatch.setattr(device, "driver", HostDriver(monkeypatch))
+        monkeypatch.setattr(device, "driver", HostDriver(device, monkeypatch))
         request.addfinalizer(free_tables)
         return engines.load_engine("cuda")
     try:
-        device.DeviceRunner()
+        device.DeviceLoader(gpu_backend())
     except sm9.EngineError as error:
         pytest.skip(str(error))
     return engines.load_engine("cuda")

@@ -58,7 +58,7 @@ def ifma(request, monkeypatch):
 
 def test_the_standards_examples(ifma):
     sm9.self_test()
-    assert [form.runner.backend.lanes for form in ifma.forms() if form._kernels] == [1, 8]
+    assert [form.loader.backend.lanes for form in ifma.forms() if form._kernels] == [1, 8]
 
 
 COUNT = 11  # One full vector, and one that is not.
@@ -109,17 +109,17 @@ def test_protocols_agree_with_the_gmp_engine(ifma, precomputed, monkeypatch):
 
 @pytest.mark.parametrize("lane", range(8))
 def test_a_fault_in_any_one_lane_fails_the_known_answer_test(lane):
-    runner = ifma_engine(True).for_batch(COUNT).runner
+    loader = ifma_engine(True).for_batch(COUNT).loader
 
     def load(program):
         def launch(count, size, *buffers):
-            out = bytearray(runner.load(program)(count, size, *buffers))
+            out = bytearray(loader.load(program)(count, size, *buffers))
             if lane < count:
                 out[size // count * lane] ^= 1
             return bytes(out)
 
         return launch
 
-    faulty = CompiledEngine("native", mock.Mock(backend=runner.backend, load=load), native.WIDTHS)
+    faulty = CompiledEngine("native", mock.Mock(backend=loader.backend, load=load), native.WIDTHS)
     with pytest.raises(sm9.EngineError, match="known-answer"):
         faulty.negate(G1, [G1.generator])

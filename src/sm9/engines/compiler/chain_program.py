@@ -11,11 +11,11 @@ from typing import Any
 
 from sm9.curves import buckets, complete
 from sm9.curves.parameters import G2, Curve
-from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.groups import Places, traced
 from sm9.engines.compiler.ir import Place
-from sm9.engines.compiler.kernels import SHARED, Layout
-from sm9.engines.compiler.shapes import shape_of
+from sm9.engines.compiler.kernels import SHARED, KernelSpec
+from sm9.engines.compiler.values import shape_of
 from sm9.engines.elements import IDENTITY, Space
 from sm9.engines.interface import Column
 from sm9.fields.towers import Fq2
@@ -74,7 +74,7 @@ class _CompleteCurve:
         return self._field.call(complete.add, left, right)
 
 
-def follow_chain(backend: Backend, space: Space) -> Layout:
+def follow_chain(backend: Backend, space: Space) -> KernelSpec:
     """From the registers' first elements, and two counts and the steps, to the total."""
     group = _CompleteCurve(backend, space) if isinstance(space, Curve) else traced(backend, space)
 
@@ -101,4 +101,4 @@ def follow_chain(backend: Backend, space: Space) -> Layout:
         f.loop(f.load("i64", chain[0].at(8)), [], follow)
         group.encode(out, group.load(register(_TOTAL)))
 
-    return Layout(space.size, [SHARED, SHARED], body)
+    return KernelSpec(space.size, [SHARED, SHARED], body)

@@ -1,14 +1,16 @@
-"""Symbolic values at their boundaries: passed to subroutines, or read and written as bytes."""
+"""Symbolic prime fields, and the backend that makes them for one kind of hardware.
+
+A field passes its values to subroutines, and reads and writes them as bytes.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from sm9.engines.compiler.integers import Integer
-from sm9.engines.compiler.ir import Place, Slot
+from sm9.engines.compiler.ir import Emitter, Place, Slot
 from sm9.engines.compiler.limbs.base import Bound, Limbs, Number
-from sm9.engines.compiler.shapes import build, leaf_count, leaves, shape_of
-from sm9.engines.compiler.values import Value
-from sm9.fields.prime import invert_all
+from sm9.engines.compiler.values import Value, build, leaf_count, leaves, shape_of
+from sm9.fields.prime import Q, invert_all
 
 
 class Field:
@@ -162,3 +164,31 @@ class Field:
     def gather(self, places: Sequence[Place], shape: Any) -> Any:
         """Read a table entry that `scatter` wrote."""
         return build(shape, map(self.value, self.limbs.gather(places, leaf_count(shape))))
+
+
+class Backend:
+    """A limb layer, with the routines written for it so far. It is for one thread at a time."""
+
+    def __init__(
+        self,
+        name: str,
+        limbs: Callable[[Emitter, int], Limbs],
+        *,
+        gpu: bool = False,
+        target: Callable[["Backend"], Any] | None = None,
+    ) -> None:
+        self.name = name
+        self.gpu = gpu
+        """A GPU indexes its tables directly, as GAPS does; a CPU scans them under masks."""
+        self.target = target
+        """Makes the symbolic Fq12, if that is not twelve numbers of the limb layer."""
+        self.emitter = Emitter(on_cpu=not gpu)
+        self._limbs = limbs
+        self._fields: dict[int, Field] = {}
+        self.lanes = self.field(Q).limbs.lanes
+        self.stored_size = self.field(Q).limbs.stored_size
+
+    def field(self, p: int) -> Field:
+        if p not in self._fields:
+            self._fields[p] = Field(self._limbs(self.emitter, int(p)))
+        return self._fields[p]

@@ -9,11 +9,9 @@ from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.jacobian import G1Group, JacobianGroup
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.compiler import lookup
-from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.field import Field
+from sm9.engines.compiler.field import Backend, Field
 from sm9.engines.compiler.ir import Place
-from sm9.engines.compiler.shapes import leaf_count, shape_of
-from sm9.engines.compiler.values import Value
+from sm9.engines.compiler.values import Value, leaf_count, shape_of
 from sm9.engines.elements import GT, Space
 from sm9.fields.prime import Q
 from sm9.fields.towers import WIRE_ORDER, Fq2, Fq12
@@ -28,7 +26,7 @@ def shifted(places: Places, offset: int) -> Places:
     return [place.at(offset) for place in places]
 
 
-class Table:
+class SignedRow:
     """Positive entries, indexed by a signed digit."""
 
     def __init__(self, group: "TracedGroup", row: lookup.Row) -> None:
@@ -96,12 +94,12 @@ class TracedGroup(Group):
         """Read the first entry that `store` wrote here."""
         return self.field.gather(places, self.shape)
 
-    def signed(self, entries: Sequence[Entry]) -> Table:
-        return Table(self, lookup.keep(self.field, entries))
+    def signed(self, entries: Sequence[Entry]) -> SignedRow:
+        return SignedRow(self, lookup.keep(self.field, entries))
 
-    def stored(self, places: Places, count: int) -> Table:
+    def stored(self, places: Places, count: int) -> SignedRow:
         """Return the entries that `store` wrote. All lanes share them."""
-        return Table(self, lookup.Row(places[0], count, shared=True))
+        return SignedRow(self, lookup.Row(places[0], count, shared=True))
 
     def fetch(self, row: lookup.Row, digit: Places) -> tuple[Entry, Value]:
         return lookup.fetch(self.backend, self.field, row, self.shape, digit)

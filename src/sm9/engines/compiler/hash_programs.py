@@ -4,11 +4,11 @@ import itertools
 from array import array
 from collections.abc import Sequence
 
-from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.groups import Places
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Emitter, Place
-from sm9.engines.compiler.kernels import SHARED, Layout
+from sm9.engines.compiler.kernels import SHARED, KernelSpec
 from sm9.fields.prime import N
 from sm9.primitives.hashing import HASH_BYTES
 from sm9.primitives.sm3_python import IV, compress
@@ -32,7 +32,7 @@ def kdf_buffers(inputs: Sequence[bytes], blocks: int) -> tuple[bytes, bytes]:
     return array("Q", [blocks, 0, *ends]).tobytes(), b"".join(inputs)
 
 
-def kdf_blocks(backend: Backend) -> Layout:
+def kdf_blocks(backend: Backend) -> KernelSpec:
     """With n blocks wanted of each input Z, item i is SM3(Z[i / n] + counter (i mod n) + 1).
 
     The directory holds 64-bit words: n, then where each input starts in the text, then its end.
@@ -87,10 +87,10 @@ def kdf_blocks(backend: Backend) -> Layout:
             f.store("i32", f.swap_bytes(str(word), 32), out[0].at(4 * i))
         f.loop(op("lshr", padded, 6), [], one_block)
 
-    return Layout(32, [SHARED, SHARED], body, indexed=True)
+    return KernelSpec(32, [SHARED, SHARED], body, indexed=True)
 
 
-def hash_range(backend: Backend) -> Layout:
+def hash_range(backend: Backend) -> KernelSpec:
     """From two KDF blocks to H1 or H2: their first 40 bytes modulo N - 1, plus 1."""
     modulus, bits = int(N) - 1, 8 * HASH_BYTES
 
@@ -100,4 +100,4 @@ def hash_range(backend: Backend) -> Layout:
         over = number - (((number * ((1 << bits) // modulus)) >> bits) + 1) * modulus
         (over + ((over >> (bits + 1)) & modulus) + 1).store(out[0], 256)
 
-    return Layout(32, [64], body)
+    return KernelSpec(32, [64], body)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.ir import Function, Place, Routine
 
 SHARED = 0
@@ -12,7 +12,7 @@ SHARED = 0
 SCRATCH_ALIGNMENT = 64
 
 
-class Layout(NamedTuple):
+class KernelSpec(NamedTuple):
     """A kernel: the bytes per item of its output and of each input, and its body.
 
     `body(out, *inputs)` gets one place for each lane of each.
@@ -28,10 +28,10 @@ class Layout(NamedTuple):
 class Program(NamedTuple):
     """A function from `programs` and its settings, which together name one kernel."""
 
-    make: Callable[..., Layout]
+    make: Callable[..., KernelSpec]
     settings: tuple[Any, ...] = ()
 
-    def layout(self, backend: Backend) -> Layout:
+    def spec(self, backend: Backend) -> KernelSpec:
         return self.make(backend, *self.settings)
 
     def name(self) -> str | None:
@@ -49,10 +49,10 @@ def _describe(part: Any) -> str | None:
     return f"{module}.{name}" if own else None
 
 
-def _step(backend: Backend, program: Program) -> Routine:
+def _one_vector(backend: Backend, program: Program) -> Routine:
     """Write (first, count, out, *inputs), which handles the items of one vector."""
-    layout = program.layout(backend)
-    strides = [layout.output, *layout.inputs]
+    spec = program.spec(backend)
+    strides = [spec.output, *spec.inputs]
 
     def write(first: str, count: str, *pointers: str) -> None:
         f = backend.emitter.function
@@ -66,21 +66,21 @@ def _step(backend: Backend, program: Program) -> Routine:
             [Place(f.index(pointer, index, stride) if stride else pointer) for index in indices]
             for pointer, stride in zip(pointers, strides)
         ]
-        layout.body(*indices[: layout.indexed], *places)
+        spec.body(*indices[: spec.indexed], *places)
 
     parameters = ["i64", "i64", *["ptr"] * len(strides)]
     return backend.emitter.define(program, program.make.__name__, parameters, write)[0]
 
 
 def _entry(backend: Backend, program: Program, drive: Callable[..., None], kind: str) -> Routine:
-    step = _step(backend, program)
+    step = _one_vector(backend, program)
 
     def write(short_count: str, *pointers: str) -> None:
         f = backend.emitter.function
         count = f.resize(short_count, 32, 64)
         drive(f, count, lambda i: f.call(step, f"i64 {i}", f"i64 {count}", *map(Place, pointers)))
 
-    parameters = ["i32", *["ptr"] * (1 + len(program.layout(backend).inputs))]
+    parameters = ["i32", *["ptr"] * (1 + len(program.spec(backend).inputs))]
     key = program, kind
     return backend.emitter.define(key, "kernel", parameters, write, kernel=True, convention=kind)[0]
 
@@ -96,7 +96,7 @@ def cpu_kernel(backend: Backend, program: Program) -> Routine:
             step(f.value(f"mul i64 {index}, {backend.lanes}"))
             return []
 
-        end = f.index(f.parameters[1], count, program.layout(backend).output)
+        end = f.index(f.parameters[1], count, program.spec(backend).output)
         address = f.value(f"ptrtoint ptr {end} to i64")
         gap = f.value(f"and i64 {f.value(f'sub i64 0, {address}')}, {SCRATCH_ALIGNMENT - 1}")
         f.emit(f"%spare = getelementptr i8, ptr {end}, i64 {gap}")

@@ -10,7 +10,7 @@ from sm9.curves.parameters import G1, G2, Curve
 from sm9.curves.recoding import window_digits, window_widths
 from sm9.curves.tables import build_row, sum_windows
 from sm9.curves.twist import g2_defect
-from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.groups import (
     Places,
     TracedGroup,
@@ -21,8 +21,8 @@ from sm9.engines.compiler.groups import (
 )
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
-from sm9.engines.compiler.kernels import SHARED, Layout
-from sm9.engines.compiler.shapes import shape_of
+from sm9.engines.compiler.kernels import SHARED, KernelSpec
+from sm9.engines.compiler.values import shape_of
 from sm9.engines.elements import GT, RECODING, Space
 from sm9.engines.interface import Formula
 from sm9.fields.prime import Q
@@ -52,29 +52,29 @@ def recode(
     return [shifted(outs, 8 * i) for i in range(count)]
 
 
-def evaluate(backend: Backend, formula: Formula, order: int, divide: bool) -> Layout:
+def evaluate(backend: Backend, formula: Formula, order: int, divide: bool) -> KernelSpec:
     def body(out: Places, *inputs: Places) -> None:
         field = backend.field(order)
         result = formula(*map(field.decode, inputs))
         field.encode(out, result[0] * pow(result[1], -1, order) if divide else result)
 
-    return Layout(32, [32] * formula.__code__.co_argcount, body)
+    return KernelSpec(32, [32] * formula.__code__.co_argcount, body)
 
 
-def add(backend: Backend, space: Space) -> Layout:
+def add(backend: Backend, space: Space) -> KernelSpec:
     def body(out: Places, left: Places, right: Places) -> None:
         group = traced(backend, space)
         group.finish(out, group.add_complete(group.lift(group.decode(left)), group.decode(right)))
 
-    return Layout(space.size, [space.size] * 2, body)
+    return KernelSpec(space.size, [space.size] * 2, body)
 
 
-def negate(backend: Backend, space: Space) -> Layout:
+def negate(backend: Backend, space: Space) -> KernelSpec:
     def body(out: Places, element: Places) -> None:
         group = traced(backend, space)
         group.encode(out, group.negate(group.decode(element)))
 
-    return Layout(space.size, [space.size], body)
+    return KernelSpec(space.size, [space.size], body)
 
 
 def _multiple(*places: Place, group: TracedGroup, space: Space, width: int) -> Sum:
@@ -95,7 +95,7 @@ def _multiple(*places: Place, group: TracedGroup, space: Space, width: int) -> S
     return sum_windows(group, entries, len(digits))
 
 
-def _multiples(group: TracedGroup, space: Space, *widths: int) -> Layout:
+def _multiples(group: TracedGroup, space: Space, *widths: int) -> KernelSpec:
     def body(out: Places, *inputs: Places) -> None:
         totals = [
             group.field.call(_multiple, places=[*fixed, *scalar], group=group, space=space, width=w)
@@ -104,25 +104,25 @@ def _multiples(group: TracedGroup, space: Space, *widths: int) -> Layout:
         group.finish(out, functools.reduce(group.add_sums, totals))
 
     fixed = [space.size if width == NO_TABLE else SHARED for width in widths]
-    return Layout(space.size, [stride for first in fixed for stride in (first, 32)], body)
+    return KernelSpec(space.size, [stride for first in fixed for stride in (first, 32)], body)
 
 
-def multiply(backend: Backend, space: Space) -> Layout:
+def multiply(backend: Backend, space: Space) -> KernelSpec:
     """From an element and a scalar to that multiple."""
     return _multiples(traced(backend, space), space, NO_TABLE)
 
 
-def multiply_fixed(backend: Backend, space: Space, width: int) -> Layout:
+def multiply_fixed(backend: Backend, space: Space, width: int) -> KernelSpec:
     """From a table and a scalar to that multiple."""
     return _multiples(tabled(backend, space), space, width)
 
 
-def multiply_sum(backend: Backend, curve: Curve, left: int, right: int) -> Layout:
+def multiply_sum(backend: Backend, curve: Curve, left: int, right: int) -> KernelSpec:
     """From the inputs of two multiples, each with a table of its width or none, to their sum."""
     return _multiples(traced(backend, curve), curve, left, right)
 
 
-def public_sum(backend: Backend, curve: Curve, left: int, right: int) -> Layout:
+def public_sum(backend: Backend, curve: Curve, left: int, right: int) -> KernelSpec:
     """As `multiply_sum`. This alone is not constant-time: its scalars choose what it reads."""
     return _multiples(for_public_scalars(backend, curve), curve, left, right)
 
@@ -131,7 +131,7 @@ def row_size(backend: Backend, space: Space, width: int) -> int:
     return tabled(backend, space).entry_size << (width - 1)
 
 
-def table_row(backend: Backend, space: Space, width: int) -> Layout:
+def table_row(backend: Backend, space: Space, width: int) -> KernelSpec:
     """From an element to its row in stored form, followed by the next row's element."""
     size = row_size(backend, space, width)
 
@@ -141,10 +141,10 @@ def table_row(backend: Backend, space: Space, width: int) -> Layout:
         group.store(out, row)
         group.encode(shifted(out, size), following)
 
-    return Layout(size + space.size, [space.size], body)
+    return KernelSpec(size + space.size, [space.size], body)
 
 
-def lines(backend: Backend) -> Layout:
+def lines(backend: Backend) -> KernelSpec:
     size = 4 * backend.stored_size
 
     def body(out: Places, point: Places) -> None:
@@ -153,14 +153,14 @@ def lines(backend: Backend) -> Layout:
         for i, line in enumerate(lines_of(group.decode(point), *steps)):
             group.field.scatter(shifted(out, i * size), line)
 
-    return Layout(LINE_COUNT * size, [G2.size], body)
+    return KernelSpec(LINE_COUNT * size, [G2.size], body)
 
 
 def _final_exponentiation(f: Any, backend: Backend) -> Any:
     return rate.final_exponentiation(traced(backend, GT), f)
 
 
-def pair(backend: Backend, stored: int, new: int, final: bool) -> Layout:
+def pair(backend: Backend, stored: int, new: int, final: bool) -> KernelSpec:
     """From the terms of a product to their Miller value or, if `final`, their pairing.
 
     Each term has a point of G1. With it, a `stored` one has lines, and a `new` one a point of G2
@@ -188,20 +188,20 @@ def pair(backend: Backend, stored: int, new: int, final: bool) -> Layout:
             out, target.field.call(_final_exponentiation, f, backend=backend) if final else f
         )
 
-    return Layout(GT.size, [G1.size, SHARED] * stored + [G1.size, G2.size] * new, body)
+    return KernelSpec(GT.size, [G1.size, SHARED] * stored + [G1.size, G2.size] * new, body)
 
 
-def final_exponentiation(backend: Backend) -> Layout:
+def final_exponentiation(backend: Backend) -> KernelSpec:
     def body(out: Places, f: Places) -> None:
         target = traced(backend, GT)
         target.encode(
             out, target.field.call(_final_exponentiation, target.decode(f), backend=backend)
         )
 
-    return Layout(GT.size, [GT.size], body)
+    return KernelSpec(GT.size, [GT.size], body)
 
 
-def membership(backend: Backend) -> Layout:
+def membership(backend: Backend) -> KernelSpec:
     """From an element of Fq12 to two differences, which are both zero if it lies in GT."""
 
     def body(out: Places, f: Places) -> None:
@@ -209,10 +209,10 @@ def membership(backend: Backend) -> Layout:
         for i, (left, right) in enumerate(rate.in_gt(target, target.decode(f))):
             target.encode(shifted(out, i * GT.size), left - right)
 
-    return Layout(2 * GT.size, [GT.size], body)
+    return KernelSpec(2 * GT.size, [GT.size], body)
 
 
-def g2_membership(backend: Backend) -> Layout:
+def g2_membership(backend: Backend) -> KernelSpec:
     """From a point of the twist to a number, which is zero if it lies in G2, and otherwise 1."""
 
     def body(out: Places, point: Places) -> None:
@@ -220,4 +220,4 @@ def g2_membership(backend: Backend) -> Layout:
         _, _, z = g2_defect(group, group.decode(point))
         group.field.encode(out, group.field.if_zero(z, 0, 1))
 
-    return Layout(32, [G2.size], body)
+    return KernelSpec(32, [G2.size], body)

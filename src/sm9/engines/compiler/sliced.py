@@ -12,14 +12,12 @@ from typing import Any
 
 from sm9.curves.group import Entry
 from sm9.engines.compiler import lookup
-from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.field import Field
-from sm9.engines.compiler.groups import Places, Table, TracedTarget
+from sm9.engines.compiler.field import Backend, Field
+from sm9.engines.compiler.groups import Places, SignedRow, TracedTarget
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.limbs.base import Number
 from sm9.engines.compiler.limbs.ifma import Ifma
-from sm9.engines.compiler.shapes import leaves, shape_of
-from sm9.engines.compiler.values import Value
+from sm9.engines.compiler.values import Value, leaves, shape_of
 from sm9.fields.prime import Q
 from sm9.fields.towers import GAMMA_POWERS, WIRE_ORDER, Fq2
 
@@ -117,7 +115,7 @@ class SlicedTarget(TracedTarget):
     def load(self, places: Places) -> Entry:
         return super().load(self._entry_places(places[0]))
 
-    def signed(self, entries: Sequence[Entry]) -> Table:
+    def signed(self, entries: Sequence[Entry]) -> SignedRow:
         places = [self._limbs.function.allocate(len(entries) * self.entry_size)]
         self.store(places, entries)
         return self.stored(places, len(entries))

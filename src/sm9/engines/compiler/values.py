@@ -5,7 +5,7 @@ Code is emitted when a value is multiplied, reduced by `% p` or passed on, so a 
 costs one reduction, and terms that cancel cost nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from sm9.engines.compiler.ir import Place
@@ -134,3 +134,22 @@ def _inverse(x: Value) -> Value:
         if digit:
             total = field.product(total, powers[digit - 1])
     return total
+
+
+def leaves(tree: Any) -> list[Any]:
+    """Return the field elements in nested tuples, in order."""
+    return [x for part in tree for x in leaves(part)] if isinstance(tree, tuple) else [tree]
+
+
+def shape_of(tree: Any) -> Any:
+    """Return the nesting of a point or a tower element, without its field elements."""
+    return (type(tree), *map(shape_of, tree)) if isinstance(tree, tuple) else None
+
+
+def build(shape: Any, values: Iterator[Any]) -> Any:
+    """Put values into nested tuples: the reverse of `leaves`."""
+    return next(values) if shape is None else shape[0]([build(s, values) for s in shape[1:]])
+
+
+def leaf_count(shape: Any) -> int:
+    return 1 if shape is None else sum(map(leaf_count, shape[1:]))

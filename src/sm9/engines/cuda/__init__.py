@@ -1,9 +1,56 @@
-"""The cuda engine: the library's formulas on an NVIDIA GPU, one item a thread."""
+"""The cuda engine: one item a thread, with 32-bit limbs, 8-bit tables and hashing on the device."""
 
-from sm9.engines.cuda.engine import CudaEngine
+import itertools
+from collections.abc import Sequence
+
+from sm9.engines.compiled import CompiledEngine
+from sm9.engines.compiler.field import Backend
+from sm9.engines.compiler.hash_programs import hash_range, kdf_blocks, kdf_buffers
+from sm9.engines.compiler.limbs.words import HalfWords
+from sm9.engines.interface import Column
+from sm9.engines.loader import Loader
+from sm9.engines.native import WIDTHS, scalar_backend
+from sm9.engines.native.jit import HostLoader
+from sm9.primitives.hashing import Prefix
+
+_HASHING_THRESHOLD = 256
+_LONGEST_KEY = 1024  # Each block hashes its input anew, so long key streams stay on the host.
+
+
+class CudaEngine(CompiledEngine):
+    def __init__(self, loader: Loader) -> None:
+        # Tables and lines are long serial chains, which one CPU core builds sooner than one thread.
+        builder = CompiledEngine("cuda", HostLoader(scalar_backend()), WIDTHS)
+        super().__init__("cuda", loader, dict.fromkeys(WIDTHS, 8), builder)
+        self.shortest_run = _HASHING_THRESHOLD  # Fewer items are not worth a launch of their own.
+
+    def _hash_blocks(self, inputs: Column, blocks: int) -> bytes:
+        """Return the first `blocks` KDF blocks of each non-empty input, all joined."""
+        kernel, count = self.kernel(kdf_blocks), len(inputs) * blocks
+        return b"".join(kernel(*kdf_buffers(inputs, blocks), count=count))
+
+    def hash_to_scalar(self, prefixes: Sequence[Prefix], suffixes: Column) -> Column:
+        inputs = [a + b for a, b in zip(prefixes, suffixes) if isinstance(a, bytes)]
+        if len(inputs) < max(_HASHING_THRESHOLD, len(prefixes)):
+            return super().hash_to_scalar(prefixes, suffixes)
+        blocks = self._hash_blocks(inputs, 2)
+        return self.kernel(hash_range)([blocks], count=len(inputs))
+
+    def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
+        if len(inputs) < _HASHING_THRESHOLD or max(lengths) > _LONGEST_KEY:
+            return super().kdf(inputs, lengths)
+        blocks = -(-max(lengths) // 32)
+        streams = self._hash_blocks(inputs, blocks)
+        starts = itertools.count(0, 32 * blocks)
+        return [streams[start : start + length] for start, length in zip(starts, lengths)]
+
+
+def gpu_backend() -> Backend:
+    return Backend("half-words", HalfWords, gpu=True)
 
 
 def create() -> CudaEngine:
-    from sm9.engines.cuda.device import DeviceRunner
+    # Only a real device needs NVIDIA's bindings. The tests run the rest on the CPU.
+    from sm9.engines.cuda.device import DeviceLoader
 
-    return CudaEngine(DeviceRunner())
+    return CudaEngine(DeviceLoader(gpu_backend()))

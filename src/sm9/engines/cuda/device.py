@@ -1,4 +1,4 @@
-"""Loading and launching PTX through NVIDIA's driver bindings."""
+"""Compiling kernels to PTX, and launching them through NVIDIA's driver bindings."""
 
 import contextlib
 import ctypes
@@ -9,12 +9,33 @@ from typing import Any
 
 from cuda.bindings import driver
 
-from sm9.engines.compiler.kernels import Program
-from sm9.engines.cuda import ptx
-from sm9.engines.runner import Launch
+from sm9.engines import llvm
+from sm9.engines.code_cache import CodeCache
+from sm9.engines.compile_thread import announce_compile, exclusive
+from sm9.engines.compiler.field import Backend
+from sm9.engines.compiler.kernels import Program, gpu_kernel
+from sm9.engines.loader import Launch
 from sm9.errors import EngineError
 
 _THREADS_PER_BLOCK = 128
+_ARCHITECTURE = "sm_70"  # The driver compiles its PTX for any later architecture too.
+_CACHE = CodeCache(llvm.VERSION, _ARCHITECTURE)
+
+
+@exclusive
+def emit_ptx(backend: Backend, program: Program) -> tuple[str, bytes]:
+    """Return a kernel's symbol and its PTX module."""
+    code = _CACHE.read(program.name())
+    if code is None:
+        announce_compile()
+        *callees, kernel = routines = gpu_kernel(backend, program).closure()
+        preamble = sorted(set().union(*(routine.preamble for routine in routines)))
+        local = [r.definition.replace("define", "define internal", 1) for r in callees]
+        machine = llvm.target_machine("nvptx64-nvidia-cuda", _ARCHITECTURE, "+ptx70")
+        module = llvm.parse("\n".join([*preamble, *local, kernel.definition]), machine)
+        code = kernel.symbol, machine.emit_assembly(module).encode()
+        _CACHE.write(program.name(), code)
+    return code
 
 
 def _call(name: str, *arguments: Any) -> Any:
@@ -24,7 +45,7 @@ def _call(name: str, *arguments: Any) -> Any:
     except RuntimeError:
         raise EngineError("the cuda engine needs an NVIDIA GPU, and found no driver") from None
     if int(status):
-        raise EngineError(f"the cuda engine cannot run: {name} answered {status.name}")
+        raise EngineError(f"the cuda engine cannot run: {name} failed with {status.name}")
     return results[0] if results else None
 
 
@@ -52,11 +73,11 @@ def _free(context: Any, pointer: Any) -> None:
         _call("cuMemFree", pointer)
 
 
-class DeviceRunner:
+class DeviceLoader:
     """Runs kernels on the first GPU that CUDA_VISIBLE_DEVICES leaves visible."""
 
-    def __init__(self) -> None:
-        self.backend = ptx.gpu_backend()
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
         _call("cuInit", 0)
         self._context = _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", 0))
 
@@ -67,7 +88,7 @@ class DeviceRunner:
         return memory
 
     def load(self, program: Program) -> Launch:
-        symbol, text = ptx.emit(self.backend, program)
+        symbol, text = emit_ptx(self.backend, program)
         with _entered(self._context):
             module = _call("cuModuleLoadData", text + b"\0")
             function = _call("cuModuleGetFunction", module, symbol.encode())

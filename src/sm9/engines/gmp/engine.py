@@ -30,7 +30,7 @@ from sm9.engines.gmp.tables import (
     WindowTable,
 )
 from sm9.engines.interface import Column, Engine, Formula, Term
-from sm9.engines.tables import Steps, Table, Tier
+from sm9.engines.tables import Resumable, Table, Tier
 from sm9.fields.prime import Element, invert_or_zero
 from sm9.pairing import rate
 
@@ -181,7 +181,7 @@ class GmpEngine(Engine):
     def widest(self, space: Space) -> int:
         return _WIDEST_POINT_TABLE if space in (G1, SM2) else super().widest(space)
 
-    def build_table(self, space: Space, element: bytes, width: int) -> Steps[Table]:
+    def build_table(self, space: Space, element: bytes, width: int) -> Resumable[Table]:
         group, read, _, _ = _ARITHMETIC[space]
         kind: type[GmpTable] = PointTable if isinstance(group, GmpPoints) else WindowTable
         if space is GT:
@@ -190,5 +190,5 @@ class GmpEngine(Engine):
         yield from table.fill(read(element))
         return table
 
-    def build_lines(self, point: bytes, width: int) -> Steps[Table]:
+    def build_lines(self, point: bytes, width: int) -> Resumable[Table]:
         return pairings.build_lines(point, width)

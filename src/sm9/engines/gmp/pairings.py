@@ -7,7 +7,7 @@ from sm9.engines.elements import IDENTITY
 from sm9.engines.gmp import merged
 from sm9.engines.gmp.packed import Packed
 from sm9.engines.gmp.packed_target import PackedTarget
-from sm9.engines.tables import Steps, Table, Tier
+from sm9.engines.tables import Resumable, Table, Tier
 from sm9.pairing import rate
 from sm9.pairing.lines import lines_of
 
@@ -25,7 +25,7 @@ class StoredLines(Table):
         self.merged = steps_merged
 
 
-def build_lines(point: bytes, width: int) -> Steps[Table]:
+def build_lines(point: bytes, width: int) -> Resumable[Table]:
     functions = []
     if width == merged.SPAN:
         for function in merged.functions_of(G2.read(point)):

@@ -14,7 +14,7 @@ from sm9.curves.recoding import window_bits, window_widths
 from sm9.curves.tables import build_row, sum_windows
 from sm9.engines.gmp import torus
 from sm9.engines.gmp.comb import build_comb, comb_power
-from sm9.engines.tables import Steps, Table
+from sm9.engines.tables import Resumable, Table
 from sm9.fields.prime import Element
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ _PIECE_WIDTH = 7
 
 def _row_pieces(
     group: Group, element: Entry, width: int, store: Callable[[list[Entry]], Sequence[T]]
-) -> Steps[tuple[list[Sequence[T]], Entry]]:
+) -> Resumable[tuple[list[Sequence[T]], Entry]]:
     """Build a row 64 entries at a time. Return its stored pieces in order, and the next element.
 
     `store` takes positive entries, and returns their negatives in reverse and then themselves.
@@ -53,14 +53,14 @@ class GmpTable(Table, ABC):
         self._order = order
 
     @abstractmethod
-    def fill(self, element: Entry) -> Steps[None]: ...
+    def fill(self, element: Entry) -> Resumable[None]: ...
 
     @abstractmethod
     def multiply(self, k: Element) -> Sum: ...
 
 
 class CombTable(GmpTable):
-    def fill(self, element: Entry) -> Steps[None]:
+    def fill(self, element: Entry) -> Resumable[None]:
         yield
         self._entries = build_comb(self._group, element)
 
@@ -71,7 +71,7 @@ class CombTable(GmpTable):
 class WindowTable(GmpTable):
     """Signed windows. Both signs are stored, so a look-up is one index, with no branch."""
 
-    def fill(self, element: Entry) -> Steps[None]:
+    def fill(self, element: Entry) -> Resumable[None]:
         self._rows: list[tuple[Entry, ...]] = []
         for width in window_widths(self.width):
             pieces, element = yield from _row_pieces(self._group, element, width, self._store)
@@ -104,7 +104,7 @@ class PointTable(GmpTable):
     more in cache misses than it costs to make the numbers, and leaves room for wider windows.
     """
 
-    def fill(self, element: Entry) -> Steps[None]:
+    def fill(self, element: Entry) -> Resumable[None]:
         widths = point_widths(self.width)
         self._rows: list[tuple[int, int, bytes]] = []
         for shift, width in zip(accumulate(widths, initial=0), widths):

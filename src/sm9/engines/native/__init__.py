@@ -5,7 +5,7 @@ import os
 
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines.compiled import CompiledEngine
-from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.limbs.ifma import Ifma
 from sm9.engines.compiler.limbs.lanes import Lanes
 from sm9.engines.compiler.limbs.words import Words
@@ -13,11 +13,11 @@ from sm9.engines.compiler.limbs.x86 import X86Words
 from sm9.engines.compiler.sliced import SlicedTarget
 from sm9.engines.elements import GT, Space
 from sm9.engines.interface import Engine
-from sm9.engines.native.jit import HostRunner, host
+from sm9.engines.native.jit import HostLoader, host
 
 # A look-up reads a whole row, so these widths balance that against the additions.
 WIDTHS: dict[Space, int] = {G1: 7, SM2: 7, G2: 7, GT: 6}
-_LANES_PAY = 8
+_LANES_THRESHOLD = 8
 
 
 def portable_backend() -> Backend:
@@ -60,11 +60,11 @@ def choose_backends() -> tuple[Backend, Backend | None]:
 
 class NativeEngine(CompiledEngine):
     def __init__(self, single: Backend, batches: Backend | None) -> None:
-        super().__init__("native", HostRunner(single), WIDTHS)
-        self._batches = CompiledEngine("native", HostRunner(batches), WIDTHS) if batches else self
+        super().__init__("native", HostLoader(single), WIDTHS)
+        self._batches = CompiledEngine("native", HostLoader(batches), WIDTHS) if batches else self
 
     def for_batch(self, count: int) -> Engine:
-        return self._batches if count >= _LANES_PAY else self
+        return self._batches if count >= _LANES_THRESHOLD else self
 
 
 def create() -> NativeEngine:

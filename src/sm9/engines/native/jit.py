@@ -7,11 +7,11 @@ from typing import Any
 from sm9.engines import llvm
 from sm9.engines.code_cache import CodeCache
 from sm9.engines.compile_thread import announce_compile, exclusive
-from sm9.engines.compiler.backend import Backend
+from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.ir import Routine
 from sm9.engines.compiler.kernels import SCRATCH_ALIGNMENT, Program, cpu_kernel
 from sm9.engines.llvm import binding
-from sm9.engines.runner import Launch
+from sm9.engines.loader import Launch
 from sm9.errors import EngineError
 
 Bundle = dict[str, bytes]
@@ -59,7 +59,7 @@ def host() -> Host:
     return Host()
 
 
-class HostRunner:
+class HostLoader:
     """Runs a backend's kernels on this CPU. ctypes releases the GIL during each call."""
 
     def __init__(self, backend: Backend) -> None:
@@ -83,7 +83,7 @@ class HostRunner:
         scratch, bundle = cached
         # Declared types would double the time of a call. Without them, the count is a C int.
         function = ctypes.CFUNCTYPE(None)(self._host.link(bundle))
-        for_one = _buffer_type(program.layout(self.backend).output + scratch)
+        for_one = _buffer_type(program.spec(self.backend).output + scratch)
 
         def launch(count: int, size: int, *buffers: bytes) -> bytes:
             out = (for_one if count == 1 else _buffer_type(size + scratch))()

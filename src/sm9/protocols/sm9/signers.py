@@ -26,7 +26,7 @@ def _signer(public: Base, h1: bytes) -> _Signer:
 
 def regular_point(engine: Engine, public: Base, h1: bytes, count: int) -> Base | None:
     """Count more signatures of one signer, and return P once it pays on this engine."""
-    if engine.signer_sightings is None or not tables.are_built_unasked():
+    if engine.signer_sightings is None or not tables.auto_tables_enabled():
         return None
     signer = _signer(public, h1)
     signer.sightings += count

@@ -5,7 +5,7 @@ import functools
 import pytest
 
 from sm9.curves.parameters import SM2
-from sm9.engines.compiler.kernels import Layout, Program
+from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.compiler.limbs import divsteps
 from sm9.fields.prime import N, Q
 from tests.engines.backends import compiled
@@ -37,12 +37,12 @@ def program(backend, p):
     def body(out, source):
         divsteps.write_inverse(backend.emitter, p, out[0], source[0])
 
-    return Layout(32, [32], body)
+    return KernelSpec(32, [32], body)
 
 
 @functools.cache
 def launcher(p):
-    return compiled("portable").runner.load(Program(program, (p,)))
+    return compiled("portable").loader.load(Program(program, (p,)))
 
 
 def inverse(x, p):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sm9.curves.parameters import SM2
-from sm9.engines.compiler.kernels import SHARED, Layout, Program
+from sm9.engines.compiler.kernels import SHARED, KernelSpec, Program
 from sm9.engines.compiler.limbs.base import Bound, Number
 from sm9.fields.prime import N, Q
 from tests.engines.backends import NAMES, compiled
@@ -19,8 +19,8 @@ primes = pytest.mark.parametrize("p", [Q, N, SM2.p, SM2.order], ids=["q", "N", "
 
 
 @pytest.fixture(params=[name for name in NAMES if name in ("lanes", "ifma", "real-ifma")])
-def runner(request):
-    return compiled(request.param).runner
+def loader(request):
+    return compiled(request.param).loader
 
 
 def program(backend, p, operate, bounds):
@@ -30,13 +30,13 @@ def program(backend, p, operate, bounds):
         numbers = [Number(source[0].at(i * limbs.narrow_size), b) for i, b in enumerate(bounds)]
         limbs.copy(out[0], operate(limbs, *numbers))
 
-    return Layout(8 * limbs.count, [SHARED], body)
+    return KernelSpec(8 * limbs.count, [SHARED], body)
 
 
-def check(runner, p, operate, bounds, expected):
+def check(loader, p, operate, bounds, expected):
     """Run on limbs as they lie in memory. The result must be right, carried and within bounds."""
-    limbs = runner.backend.field(p).limbs
-    lanes, launch = limbs.lanes, runner.load(Program(program, (p, operate, bounds)))
+    limbs = loader.backend.field(p).limbs
+    lanes, launch = limbs.lanes, loader.load(Program(program, (p, operate, bounds)))
     ends = itertools.product(*((bound.low, bound.high) for bound in bounds))
 
     def within(bound):
@@ -63,15 +63,15 @@ def check(runner, p, operate, bounds, expected):
     settings(max_examples=25)(given(rows)(run))()
 
 
-def largest(runner, p, operate_with, bounds):
+def largest(loader, p, operate_with, bounds):
     """Return the largest factor with which an operation's bounds can still be proven."""
-    emitter, low, high = runner.backend.emitter, 0, 4096
+    emitter, low, high = loader.backend.emitter, 0, 4096
     while high - low > 1:
         middle = (low + high) // 2
-        layout = program(runner.backend, p, functools.partial(operate_with, middle), bounds)
+        spec = program(loader.backend, p, functools.partial(operate_with, middle), bounds)
         place = emitter.function.allocate(64)
         try:
-            layout.body([place], [place])
+            spec.body([place], [place])
             low = middle
         except OverflowError:
             high = middle
@@ -96,34 +96,34 @@ def operand_bound(limbs, size):
 
 @primes
 @pytest.mark.parametrize("size", ["reduced", "widest"])
-def test_sums_of_products(runner, p, size):
-    limbs = runner.backend.field(p).limbs
+def test_sums_of_products(loader, p, size):
+    limbs = loader.backend.field(p).limbs
     bounds, inverse = (operand_bound(limbs, size),) * 3, pow(limbs.radix, -1, p)
     # For IFMA, the small factors lie on either side of where five rounds stop being enough.
-    for k in 1, 2, 3, largest(runner, p, products, bounds):
+    for k in 1, 2, 3, largest(loader, p, products, bounds):
         operate = functools.partial(products, k)
-        check(runner, p, operate, bounds, lambda a, b, c, k=k: k * (a * b - c * c) * inverse)
+        check(loader, p, operate, bounds, lambda a, b, c, k=k: k * (a * b - c * c) * inverse)
 
 
 @primes
-def test_narrow_sums(runner, p):
-    bounds = (operand_bound(runner.backend.field(p).limbs, "widest"),) * 2
-    for k in 1, largest(runner, p, difference, bounds):
-        check(runner, p, functools.partial(difference, k), bounds, lambda a, b, k=k: k * (a - b))
+def test_narrow_sums(loader, p):
+    bounds = (operand_bound(loader.backend.field(p).limbs, "widest"),) * 2
+    for k in 1, largest(loader, p, difference, bounds):
+        check(loader, p, functools.partial(difference, k), bounds, lambda a, b, k=k: k * (a - b))
 
 
 @primes
-def test_each_lane_is_inverted_whatever_its_neighbours_hold(runner, p):
+def test_each_lane_is_inverted_whatever_its_neighbours_hold(loader, p):
     def invert(limbs, a):
         return limbs.invert(limbs.allocate(), a)
 
-    bounds = (runner.backend.field(p).limbs.reduced,)
-    check(runner, p, invert, bounds, lambda a: pow(a, p - 2, p))
+    bounds = (loader.backend.field(p).limbs.reduced,)
+    check(loader, p, invert, bounds, lambda a: pow(a, p - 2, p))
 
 
 @pytest.mark.parametrize(("low", "high"), [(-1, 5), (0, 1 << 260)])
 def test_ifma_refuses_an_operand_that_it_would_misread(low, high):
-    limbs = compiled("ifma").runner.backend.field(Q).limbs
+    limbs = compiled("ifma").loader.backend.field(Q).limbs
     number = Number(limbs.allocate(), Bound(False, low, high))
     with pytest.raises(OverflowError, match="an operand"):
         limbs.multiply(limbs.allocate(True), number, number)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sm9.curves.parameters import SM2
-from sm9.engines.compiler.kernels import Layout, Program
+from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.compiler.limbs.base import Number
 from sm9.fields.prime import N, Q
 from tests.engines.backends import compiled
@@ -51,9 +51,9 @@ def kernel(name, p):
                 for last in (False, True):
                     bounds.append((factors, limbs.operand(next(spots), narrow, last).bound))
 
-        return Layout(3200, [32, 32], body)
+        return KernelSpec(3200, [32, 32], body)
 
-    launch = compiled(name).runner.load(Program(make))
+    launch = compiled(name).loader.load(Program(make))
 
     def run(a, b):
         out = launch(1, 3200, a.to_bytes(32, "little"), b.to_bytes(32, "little"))
@@ -70,7 +70,7 @@ def check(name, p, a, b):
 
 
 def highest(name, p):
-    return compiled(name).runner.backend.field(p).limbs.reduced.high
+    return compiled(name).loader.backend.field(p).limbs.reduced.high
 
 
 @settings(max_examples=100)

@@ -38,7 +38,7 @@ def span(terms: Terms) -> tuple[int, int]:
 
 def require(condition: bool, what: str) -> None:
     if not condition:
-        raise OverflowError(f"cannot prove that {what} fits")
+        raise OverflowError(f"this formula is too large to compile: {what} could overflow")
 
 
 class Limbs(ABC):

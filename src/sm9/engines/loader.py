@@ -1,21 +1,21 @@
-"""What stands between an engine and its machine code: a runner, and the kernels that it loads."""
+"""The interface between an engine and its machine code: a loader, and the kernels it loads."""
 
 from collections.abc import Callable
 from typing import Protocol
 
-from sm9.engines.compiler.backend import Backend
-from sm9.engines.compiler.kernels import SHARED, Layout, Program
+from sm9.engines.compiler.field import Backend
+from sm9.engines.compiler.kernels import SHARED, KernelSpec, Program
 from sm9.engines.interface import Column
 from sm9.engines.tables import Table
 from sm9.errors import EngineError
 
 Buffer = object
-"""Bytes where a runner's kernels can read them: as they are on a CPU, or in a GPU's memory."""
+"""Bytes where a loader's kernels can read them: as they are on a CPU, or in a GPU's memory."""
 Launch = Callable[..., bytes]
 """Takes the item count, the output's size and a buffer for each input; returns the output."""
 
 
-class Runner(Protocol):
+class Loader(Protocol):
     backend: Backend
 
     def load(self, program: Program) -> Launch:
@@ -36,9 +36,9 @@ class Stored(Table):
 class Kernel:
     """Packs columns for a kernel, and checks their size. Shared buffers come from the engine."""
 
-    def __init__(self, layout: Layout, launch: Launch) -> None:
-        self._size, self._launch = layout.output, launch
-        self._columns = [(i, stride) for i, stride in enumerate(layout.inputs) if stride != SHARED]
+    def __init__(self, spec: KernelSpec, launch: Launch) -> None:
+        self._size, self._launch = spec.output, launch
+        self._columns = [(i, stride) for i, stride in enumerate(spec.inputs) if stride != SHARED]
 
     def __call__(self, *inputs: Column | Buffer, count: int = 0) -> Column:
         """Run on columns and shared buffers. A given `count` lets a column be joined already."""
