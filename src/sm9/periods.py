@@ -36,7 +36,7 @@ class Period(NamedTuple):
         return "-".join(self.day.isoformat().split("-")[: UNITS.index(self.unit) + 1])
 
 
-def _from_date(written: str) -> Period | None:
+def from_date(written: str) -> Period | None:
     if not (match := _DATE.fullmatch(written)):
         return None
     year, month, day = map(int, match.groups("1"))
@@ -50,7 +50,7 @@ def read(period: str) -> Period:
     """Read a date, or the name of a unit, which stands for the current period."""
     if not isinstance(period, str):
         raise TypeError(f"a period must be a str, not {type(period).__name__}")
-    found = Period(period, today()) if period in UNITS else _from_date(period)
+    found = Period(period, today()) if period in UNITS else from_date(period)
     if found is None:
         raise FormatError(
             f"{period[:40]!r} is not a period; write a date as 2027, 2027-03 or 2027-03-15, "
@@ -62,7 +62,7 @@ def read(period: str) -> Period:
 def split(identity: bytes) -> tuple[bytes, Period | None]:
     """Return an identity's name and period, or the whole of it and None if it is not dated."""
     name, _, date = identity.rpartition(b"|")
-    period = _from_date(date.decode("latin-1")) if name else None
+    period = from_date(date.decode("latin-1")) if name else None
     return (identity, None) if period is None else (name, period)
 
 

@@ -20,7 +20,6 @@ NEVER = {
     "sm9.cli.commands.serve",
     "llvmlite",
     "fastapi",
-    "json",
 }
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or /proc")
 
@@ -200,19 +199,19 @@ def test_memory_does_not_grow_with_the_file():
 def test_memory_does_not_grow_with_a_table_of_devices():
     """Python's own peak is counted, in small chunks, so that a few rows are enough to show it."""
     pytest.importorskip("llvmlite")
-    point = sm9.load_key(Path("carol.pub").read_bytes()).to_bytes().hex()
+    points = [sm9.sm2.PrivateKey.generate().public_key().to_bytes().hex() for _ in range(1280)]
     before = (
         "import sm9, tracemalloc\n"
-        "from sm9.cli.files import roster\n"
-        "roster._FIRST_CHUNK = roster._CHUNK = 64\n"
-        "roster._IN_MEMORY_BYTES = 1\n"
+        "from sm9.cli.files import identity_list\n"
+        "identity_list._FIRST_CHUNK = identity_list._CHUNK = 64\n"
+        "identity_list._IN_MEMORY_BYTES = 1\n"
         "from sm9.cli import main\n"
         "main([*sys.argv[1:-1], 'warm'], standalone_mode=False)\n"
         "tracemalloc.start()"
     )
     peaks = []
     for count in (128, 1280):
-        rows = (f"{number:0500},{point}\n" for number in range(count))
+        rows = (f"{number:0500},{points[number]}\n" for number in range(count))
         Path("table").write_text("identity,public_key\n" + "".join(rows))
         line = f"extract --engine native --master sign.pem --devices table -o keys{count}"
         peaks.append(int(observed(line, "tracemalloc.get_traced_memory()[1]", before)))

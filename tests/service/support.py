@@ -128,9 +128,11 @@ class Server:
         until(lambda: last in (said := self.log()[start:]) and said.endswith("\n"))
         return self.log()[start:]
 
-    def records(self, name):
-        """Return the lines of a log, without their times."""
-        records = list(map(json.loads, (self.folder / name).read_text("ascii").splitlines()))
+    def records(self, name, count=0):
+        """Return the lines of a log, without their times, once there are `count` of them."""
+        path = self.folder / name
+        until(lambda: path.exists() and path.read_bytes().count(b"\n") >= count)
+        records = list(map(json.loads, path.read_text("ascii").splitlines()))
         assert all(record.pop("time").endswith("+00:00") for record in records)
         return records
 

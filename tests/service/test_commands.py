@@ -66,7 +66,7 @@ def run(line, status=2, says=""):
             "--exchange-master exchange.pem",
             "also decrypt",
         ),
-        (f"{SIGNING} --access-log encrypt.pem", "--access-log must name a file of its own"),
+        (f"{SIGNING} --access-log encrypt.pem", "is not an access log"),
         (f"{SIGNING} --deny missing.txt", "'missing.txt'"),
         (f"{SIGNING} --tls-cert sign.pem", "together"),
         (f"{SIGNING} --tls-cert sign.pem --tls-key sign.pem", "a PEM certificate"),
@@ -152,8 +152,8 @@ def test_a_tokens_file_as_an_editor_saves_it():
     path, entries = Path("tokens.jsonl"), read_entries("tokens.jsonl")
     path.write_bytes(b"\xef\xbb\xbf" + b"\r\n\r\n".join(path.read_bytes().splitlines()))
     run("token new --tokens tokens.jsonl --allow metrics", 0)
-    *old, new = read_entries("tokens.jsonl")
-    assert (old, new.name) == (entries, "new")
+    *old, new = read_entries("tokens.jsonl").values()
+    assert (old, new.name) == (list(entries.values()), "new")
 
 
 def test_listing_shows_what_each_token_may_do_and_no_hash():
@@ -179,7 +179,7 @@ def test_listing_shows_what_each_token_may_do_and_no_hash():
 def test_revoking_takes_out_one_token_and_frees_its_name(end, index):
     path, entries = Path("tokens.jsonl"), read_entries("tokens.jsonl")
     path.write_bytes(b"\xef\xbb\xbf" + (end * 2).join(path.read_bytes().splitlines()))
-    before, gone = path.stat(), entries.pop(index)
+    before, gone = path.stat(), entries.pop(list(entries)[index])
     run(f"token {gone.name} --tokens tokens.jsonl --revoke", 0, "Revoked")
     assert read_entries("tokens.jsonl") == entries
     assert os.path.samestat(path.stat(), before)
@@ -220,6 +220,8 @@ def test_a_bad_tokens_file_is_named_by_line():
         (first[:-1] + ', "period": ["day"]}', "year, month or day"),
         (first[:-1] + ', "wrapped_only": "no"}', "true or false"),
         (first[:-1] + ', "wrapped": true}', "expected JSON"),
+        (first[:-1] + ', "period": "day", "period": null}', "'period' appears twice"),
+        (first.replace('"sign":', '"sign": ["a"], "sign":'), "'sign' appears twice"),
     ]:
         path.write_text(content)
         run(SIGNING, says=says)

@@ -61,6 +61,22 @@ def test_names_come_and_go_down_to_the_last(server):
         assert [signs(server, ALICE), signs(server, BOB)] == statuses
 
 
+def test_no_name_holds_up_a_reload(server):
+    (server.folder / "deny.txt").write_text(f"dev-2 \n#N/A\n{ALICE},stolen")
+    said = server.reload()
+    assert "row 2: a spreadsheet's error" in said and "Reloaded the deny list." in said
+    assert [signs(server, name) for name in ("dev-2 |2026-12", ALICE, BOB)] == [403, 403, 200]
+
+
+def test_a_deny_list_keeps_its_charset(tmp_path):
+    (tmp_path / "deny.txt").write_bytes("张三".encode("gbk"))
+    with serving(tmp_path, *SIGNING, "--deny=deny.txt", "--charset=gbk") as server:
+        assert [signs(server, "张三"), signs(server, "李四")] == [403, 200]
+        (tmp_path / "deny.txt").write_bytes("李四".encode("gbk"))
+        server.reload()
+        assert [signs(server, "张三"), signs(server, "李四")] == [200, 403]
+
+
 def test_a_token_that_is_revoked_during_an_upload_gets_nothing(server):
     body = json.dumps({"identity": ALICE, "message": ""}).encode()
     with server.connect() as connection:
@@ -80,11 +96,11 @@ def test_an_exchange_that_has_begun_gives_no_key_once_the_peer_is_denied(tmp_pat
         b = server.call("respond", identity=BOB, peer=ALICE, message=a["message"])
         finish = {**b, "identity": ALICE, "state": a["state"]}
         confirm = {"identity": BOB, "state": b["state"], "confirmation": None}
-        for route, item, peer in ("finish", finish, BOB), ("confirm", confirm, ALICE):
+        for route, item, peer, count in ("finish", finish, BOB, 3), ("confirm", confirm, ALICE, 4):
             (tmp_path / "deny.txt").write_text(peer)
             server.reload()
             refused(server.post(route, **item), 403, "this peer is on the deny list")
-            assert server.records("access.jsonl")[-1]["reason"] == "this peer is on the deny list"
+            assert "peer is on the deny" in server.records("access.jsonl", count)[-1]["reason"]
 
 
 def test_a_bad_tokens_file_keeps_the_old_tokens_and_holds_up_no_denial(server):
@@ -97,7 +113,7 @@ def test_a_bad_tokens_file_keeps_the_old_tokens_and_holds_up_no_denial(server):
 @pytest.mark.parametrize(
     ("spoil", "says"),
     [
-        (lambda path: path.write_text(f"{ALICE}\ncarol \n"), "line 2"),
+        (lambda path: path.write_bytes(f"{ALICE}\n张三".encode("gbk")), "line 2"),
         (lambda path: None, "check the path"),
         (lambda path: os.mkfifo(path), "not a regular file"),
     ],

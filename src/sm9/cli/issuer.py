@@ -1,18 +1,20 @@
 """Issuing keys as files, each of which is on record before it is written."""
 
+import getpass
+import itertools
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import sm9
+from sm9.cli.files import key_list, overwrite_guard
+from sm9.cli.files.identity_list import SpooledList
 from sm9.cli.files.outputs import Output
 from sm9.cli.progress import progress
 from sm9.errors import Error
-
-if TYPE_CHECKING:
-    from sm9.cli.files.key_list import UserKey
-    from sm9.cli.files.keys import Master
-    from sm9.cli.files.roster import Roster
-    from sm9.sm2 import PublicKey
+from sm9.keys.encryption import EncryptKey, EncryptMasterKey
+from sm9.keys.signing import SignKey, SignMasterKey
+from sm9.keys.sm2 import PublicKey
+from sm9.service.access.audit import AuditLog, Issue
 
 T = TypeVar("T")
 
@@ -26,10 +28,17 @@ def _succeeded(results: Iterable[T | Error]) -> list[T]:
     return values
 
 
+def _login() -> str | None:
+    try:
+        return getpass.getuser()
+    except (ImportError, KeyError, OSError):  # A container's account may have no name.
+        return None
+
+
 class Issuer:
     def __init__(
         self,
-        master: "Master",
+        master: SignMasterKey | EncryptMasterKey,
         hid: int | None,
         password: str | None,
         dialect: str | None,
@@ -38,17 +47,23 @@ class Issuer:
     ) -> None:
         self._master, self._password, self._dialect = master, password, dialect
         self._hid = hid
-        self._audit = None
         if audit_log is not None:
-            from sm9.cli.files.audit import Audit
+            overwrite_guard.check_log("--audit-log", audit_log, output)
+        self._audit = None if audit_log is None else AuditLog(audit_log)
 
-            self._audit = Audit(audit_log, output)
+    def _record(self, keys: Sequence[SignKey | EncryptKey], wrapped_to: Iterable[str]) -> None:
+        """Return once keys of one master key and hid are on record. Only then may they leave."""
+        if self._audit is None:
+            return
+        operation = "extract-sign" if isinstance(keys[0], SignKey) else "extract-encrypt"
+        user = _login()
+        issues = (
+            Issue(key.identity or b"", to=recipient, user=user)
+            for key, recipient in itertools.zip_longest(keys, wrapped_to)
+        )
+        self._audit.issued(operation, keys[0].fingerprint(), keys[0].hid, issues)
 
-    def _record(self, keys: Sequence["UserKey"], wrapped_to: Iterable[str]) -> None:
-        if self._audit is not None:
-            self._audit.record(keys, wrapped_to)
-
-    def one(self, identity: bytes, recipient: "PublicKey | None") -> bytes:
+    def one(self, identity: bytes, recipient: PublicKey | None) -> bytes:
         key = self._master.extract(identity, **({} if self._hid is None else {"hid": self._hid}))
         if recipient is None:
             file, wrapped_to = key.to_pem(self._password, dialect=self._dialect), []
@@ -57,14 +72,12 @@ class Issuer:
         self._record([key], wrapped_to)
         return file
 
-    def many(self, roster: "Roster", recipient: "PublicKey | None", target: Output) -> None:
+    def many(self, listed: SpooledList, recipient: PublicKey | None, target: Output) -> None:
         """Write a key list, holding one chunk of it at a time."""
-        from sm9.cli.files import key_list
-
         to_pem = None
-        with target.open() as file, progress("Extracting", roster.count) as advance:
+        with target.open() as file, progress("Extracting", listed.count) as advance:
             advance(0)
-            for identities, recipients in roster.chunks():
+            for identities, recipients in listed.chunks():
                 keys = _succeeded(sm9.batch.extract(self._master, identities, hid=self._hid))
                 if recipient is not None:
                     recipients = [recipient] * len(keys)

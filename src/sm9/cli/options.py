@@ -1,5 +1,6 @@
 """The options and arguments that several commands share."""
 
+import io
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -37,6 +38,14 @@ def _fix_period(_: click.Context, __: click.Parameter, period: str | None) -> st
         return None if period is None else str(periods.read(period))
     except FormatError as error:
         raise click.BadParameter(str(error)) from None
+
+
+def _check_charset(_: click.Context, __: click.Parameter, charset: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), charset).read()
+    except (LookupError, ValueError):
+        raise click.BadParameter(f"{charset!r} is not a text encoding, such as gbk.") from None
+    return charset
 
 
 def dated(name: bytes, period: str | None) -> bytes:
@@ -121,6 +130,14 @@ period = click.option(
     callback=_fix_period,
     help="Use the identity NAME|DATE: 2027, 2027-03 or 2027-03-15, or the current year, month "
     "or day in UTC.",
+)
+charset = click.option(
+    "--charset",
+    default="UTF-8",
+    show_default=True,
+    metavar="NAME",
+    callback=_check_charset,
+    help="The encoding of lists and tables; Chinese Excel saves CSV in gbk.",
 )
 deny = input_file("--deny", "A list of names that are refused in every period, one a line.")
 unwrap = input_file("--unwrap", "The SM2 private key to which the key was wrapped.")

@@ -48,6 +48,10 @@ def on_hangup() -> Iterator[Callable[[Sequence[Part]], None]]:
         signal.signal(signal.SIGHUP, previous)
 
 
+def warn(message: str) -> None:
+    _log.warning("%s", printable(message))
+
+
 def _reload(part: Part) -> None:
     try:
         for path in part.paths:

@@ -9,6 +9,11 @@ from sm9.errors import FormatError
 
 LINE_CHARACTERS = 1 << 17
 
+_CHARSET_ADVICE = (
+    "name its encoding, as in --charset gbk for CSV from Chinese Excel or --charset utf-16 for "
+    "Unicode text, and save an .xlsx workbook as CSV first"
+)
+
 File = BinaryIO | io.RawIOBase
 
 
@@ -19,23 +24,28 @@ class LineError(FormatError):
         super().__init__(f"{unit} {number}: {problem}")
 
 
-def lines(file: File, errors: str = "strict") -> Iterator[tuple[int, str]]:
-    """Number the lines of UTF-8 text and yield them without their ends, whichever kind those are.
+def lines(
+    file: File, errors: str = "strict", charset: str | None = None
+) -> Iterator[tuple[int, str]]:
+    """Number the lines of a text and yield them without their ends, whichever kind those are.
 
-    `errors="surrogateescape"` lets other bytes through, as file names need.
+    `errors="surrogateescape"` lets other bytes through, as file names need. Without a `charset`
+    the file is one that can only be UTF-8.
     """
-    text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")  # type: ignore[type-var]
+    text = io.TextIOWrapper(file, charset or "utf-8", "surrogateescape")  # type: ignore[type-var]
     for number in itertools.count(1):
-        if not (line := text.readline(LINE_CHARACTERS + 1)):
-            return
         try:
+            line = text.readline(LINE_CHARACTERS + 1)
             # UTF-16 of plain English is valid UTF-8, but for the zero bytes.
             is_text = b"\0" not in line.encode(errors=errors)
-        except UnicodeEncodeError:
+        except UnicodeError:
             is_text = False
         if not is_text:
-            raise LineError(number, "this is not UTF-8 text; save the file as UTF-8")
+            advice = "save the file as UTF-8" if charset is None else _CHARSET_ADVICE
+            raise LineError(number, f"this is not {charset or 'UTF-8'} text; {advice}")
+        if not line:
+            return
         if len(line) > LINE_CHARACTERS:
             problem = f"the line is over {LINE_CHARACTERS} characters; check which file was given"
             raise LineError(number, problem)
-        yield number, line.removesuffix("\n")
+        yield number, line.removesuffix("\n").removeprefix("\ufeff" if number == 1 else "")

@@ -69,8 +69,8 @@ def run(
 
 
 async def _serve(server: Server, log: AccessLog | None) -> None:
-    serving = asyncio.create_task(server.serve())
-    while log is not None and not serving.done():
-        await asyncio.wait([serving], timeout=limits.SUMMARY_SECONDS)
-        log.summarise()
+    serving, is_done = asyncio.create_task(server.serve()), False
+    while log is not None and not is_done:
+        is_done = bool((await asyncio.wait([serving], timeout=limits.SUMMARY_SECONDS))[0])
+        await asyncio.wrap_future(log.summarise())
     await serving

@@ -10,7 +10,7 @@ import pytest
 
 import sm9
 from sm9 import periods
-from sm9.cli.files import roster
+from sm9.cli.files import identity_list
 from tests.cli.support import MESSAGE
 from tests.support import VECTORS, Example
 
@@ -73,9 +73,11 @@ def test_every_command_unwraps(run):
 
 
 def test_a_table_of_devices(run, monkeypatch):
-    monkeypatch.setattr(roster, "_FIRST_CHUNK", 1)
+    monkeypatch.setattr(identity_list, "_FIRST_CHUNK", 1)
     rows = [("a", "carol.pub"), ("b", "dave.pub"), ("b", "carol.pub")]
-    run(f"{EXTRACT} --devices - -o keys", says="Issued 3 keys", input=table(*rows))
+    run(f"{EXTRACT} --devices - -o one", says="Issued 2 keys", input=table(*rows[:2]))
+    run(f"{EXTRACT} --devices - -o two", says="Issued 1 key.", input=table(rows[2]))
+    Path("keys").write_bytes(Path("one").read_bytes() + Path("two").read_bytes())
     for entry, (name, public) in zip(lines("keys"), rows, strict=True):
         key = sm9.load_key(entry["pem"], unwrap=load(public.replace("pub", "pem")))
         assert (entry["identity"], key) == (name, load("enc.pem").extract(name))
@@ -96,7 +98,7 @@ def test_a_list_can_be_wrapped_to_one_key(run):
 
 
 def test_a_bad_row_is_refused_before_anything_is_written(run, monkeypatch):
-    monkeypatch.setattr(roster, "_FIRST_CHUNK", 1)
+    monkeypatch.setattr(identity_list, "_FIRST_CHUNK", 1)
     content = table(("a", "carol.pub"), ("b", "dave.pub"), ("c", "enc.pub"))
     line = f"{EXTRACT} --devices - --audit-log log -o -"
     assert run(line, 2, "standard input, row 4: its public_key", input=content).stdout == ""
@@ -115,10 +117,11 @@ def test_a_bad_row_is_refused_before_anything_is_written(run, monkeypatch):
         ("--id a --period 2027-3", "", "is not a period"),
         ("--ids - --period 2027", "a\nb|2026", "line 2: 'b|2026' has a period already"),
         ("--id a --deny missing", "", "'missing'"),
-        ("--id a --deny -", "b\nc ", "line 2"),
+        ("--id a --deny -", "b\na ", "is on the deny list"),
         ("--id a --deny - --period 2027", "a", "'a|2027' is on the deny list"),
         ("--id a|2027-03 --deny -", "\ufeffa\r\n", "is on the deny list"),
         ("--ids m --deny m", "", "holds no identity that is not on the deny list"),
+        ("--ids m --charset hex", "", "not a text encoding"),
         ("--id a --audit-log -", "", "a file of its own"),
         ("--id a --audit-log ./k", "", "a file of its own"),
         ("--ids m --audit-log m", "", "a file of its own"),
@@ -127,16 +130,18 @@ def test_a_bad_row_is_refused_before_anything_is_written(run, monkeypatch):
         ("--id a --audit-log bob.der", "", "a file of its own"),
         ("--id a --audit-log nowhere/log", "", "'nowhere/log'"),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_refusals(run, options, input, says):
     run(f"{EXTRACT} {options} -o k", 2, says, input=input, SM9_NEW_PASSWORD="secret")
 
 
-def test_denied_names_are_left_out_of_a_list(run):
+def test_denied_names_are_left_out_of_a_list(run, monkeypatch):
+    monkeypatch.setattr(identity_list, "_CHUNK", 4)
+    monkeypatch.setattr(identity_list, "_FIRST_CHUNK", 4)
     Path("deny").write_text("\n".join(map(str, range(1, 14))))
-    content = table(*((number, "carol.pub") for number in range(15)))
-    line = f"{EXTRACT} --devices - --period 2027 --deny deny --audit-log log -o keys"
+    content = "\n".join(map(str, range(15)))
+    line = f"{EXTRACT} --ids - --to carol.pub --period 2027 --deny deny --audit-log log -o keys"
     errors = run(line, says="so are 3 more", input=content).stderr
     assert errors.count("is on the deny list") == 10
     for name in ("keys", "log"):
@@ -183,3 +188,38 @@ def test_no_identity_makes_a_log_pass_for_a_key(run):
     for output, name in zip("kl", names):
         run([*EXTRACT.split(), f"--id={name}", "--no-password", "--audit-log=log", "-o", output])
     assert [line["identity"] for line in lines("log")] == names
+
+
+@pytest.mark.parametrize(
+    ("last", "says"),
+    [
+        (("a", "dave.pub"), "row 3: its identity is also on row 2"),
+        (("b", "carol.pub"), "row 3: its public_key is also on row 2"),
+    ],
+)
+@pytest.mark.parametrize("denied", ["", "a"])
+def test_a_device_has_one_row(run, monkeypatch, last, says, denied):
+    monkeypatch.setattr(identity_list, "_FIRST_CHUNK", 1)
+    Path("deny").write_text(denied)
+    content = table(("a", "carol.pub"), last)
+    assert run(f"{EXTRACT} --devices - --deny deny -o -", 2, says, input=content).stdout == ""
+
+
+def test_every_list_takes_a_charset(run):
+    Path("table").write_bytes(table(("张三", "carol.pub"), ("李四", "dave.pub")).encode("gbk"))
+    Path("deny").write_bytes("李四\r\n8.6E+14".encode("gbk"))
+    run(f"{EXTRACT} --devices table -o keys", 2, "--charset gbk")
+    line = f"{EXTRACT} --devices table --deny deny --charset gbk -o keys"
+    run(line, says="'deny', row 2: a spreadsheet has rounded")
+    assert [entry["identity"] for entry in lines("keys")] == ["张三"]
+    run("encrypt --public enc.pub --ids table --charset gbk m -o c")
+    decrypt = "decrypt --key keys --unwrap carol.pem --public enc.pub c"
+    assert run(decrypt).stdout_bytes == MESSAGE
+
+
+@pytest.mark.parametrize("sample", ["service/tokens-v1.jsonl", "key-list/sign-v1.jsonl"])
+def test_the_audit_log_goes_into_no_other_file(run, sample):
+    content = (VECTORS / "formats" / sample).read_bytes()
+    Path("other").write_bytes(content)
+    run(f"{EXTRACT} --id a --no-password --audit-log other -o k", 2, "not an audit log")
+    assert Path("other").read_bytes() == content

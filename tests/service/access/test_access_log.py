@@ -8,6 +8,7 @@ import time
 import pytest
 
 from sm9.service import limits
+from sm9.service.access import line_files
 from sm9.service.access.access_log import AccessLog, Event
 from tests.service.support import (
     ALICE,
@@ -52,7 +53,7 @@ def test_every_401_and_403_is_recorded_with_no_secret(server):
     assert statuses(results) == [403, 403, 400]
     mailer = {**LOCAL, "status": 403, "token": "mailer"}
     uncovered = {"identity": forged, "reason": results[0]["error"]["message"], "count": 2}
-    assert server.records("access.jsonl") == [
+    assert server.records("access.jsonl", 4) == [
         {**LOCAL, "status": 401, "operation": "sign", "reason": unknown},
         {**LOCAL, "status": 401, "operation": "metrics", "reason": unknown},
         {**mailer, "operation": "decrypt", "reason": unscoped},
@@ -115,14 +116,15 @@ def test_a_flood_of_refusals_is_counted_and_hides_nothing_else(tmp_path, monkeyp
     log.refused(Event(403, "noisy", identity=b"%d" % n + b"\1" * 8000) for n in range(50))
     for n in range(3000):
         log.refused([Event(401, None, f"10.0.{n >> 8}.{n & 255}")])
-    assert path.stat().st_size <= 2 * limits.REFUSAL_BYTES_PER_HOUR
     log.refused([Event(403, "quiet", identity=b"a")])
+    until(lambda: b'"quiet"' in path.read_bytes())
+    assert path.stat().st_size <= 2 * limits.REFUSAL_BYTES_PER_HOUR + 200
     log.used([Event(200, "noisy", identity=b"b")])
     assert [record["identity"] for record in read(path)[-2:]] == ["a", "b"]
 
     detailed = len(read(path))
-    log.summarise()
-    log.summarise()
+    log.summarise().result()
+    log.summarise().result()
     assert len(read(path)) == detailed + 2
     counts = [sum(r["count"] for r in read(path) if r["status"] == s) for s in (401, 403)]
     assert counts == [3000, 51]
@@ -130,6 +132,7 @@ def test_a_flood_of_refusals_is_counted_and_hides_nothing_else(tmp_path, monkeyp
     later = time.monotonic() + 3600
     monkeypatch.setattr(time, "monotonic", lambda: later)
     log.refused([Event(401, None, "10.9.9.9")])
+    log.summarise().result()
     assert read(path)[-1]["client"] == "10.9.9.9"
 
 
@@ -139,10 +142,10 @@ def test_refusals_that_cannot_be_written_are_counted_until_they_can(tmp_path, ca
     path.unlink()
     path.mkdir()
     log.refused([Event(401, None, "10.0.0.1")] * 2)
-    log.summarise()
+    log.summarise().result()
     assert "cannot write refusals" in caplog.text
     path.rmdir()
-    log.summarise()
+    log.summarise().result()
     assert [(record["status"], record["count"]) for record in read(path)] == [(401, 2)]
 
 
@@ -166,3 +169,12 @@ def test_a_use_that_ends_in_a_fault_is_recorded(tmp_path):
         refused(server.post("decapsulate", identity=ALICE, capsule="", length=1), 500)
         (record,) = server.records("access.jsonl")
     assert (record["status"], record["identity"]) == (500, ALICE)
+
+
+def test_a_locked_log_holds_up_no_refusal_and_loses_none(server):
+    with line_files.locked(str(server.folder / "access.jsonl"), "ab"):
+        for _ in range(2):
+            refused(server.http.get("/metrics", timeout=5), 401)
+            refused(server.post("sign", "mailer", identity="x", message=""), 403)
+            assert server.http.get("/health", timeout=5).is_success
+    assert [record["status"] for record in server.records("access.jsonl", 4)] == [401, 403] * 2

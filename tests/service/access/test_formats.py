@@ -1,10 +1,12 @@
 """Tokens files open for ever, and the logs' lines keep their shape. See vectors/README.md."""
 
+import contextlib
 import json
 from unittest import mock
 
 import pytest
 
+import sm9
 from sm9.cli.commands.tokens import read_entries
 from sm9.service.access import line_files, tokens
 from sm9.service.access.access_log import AccessLog, Event
@@ -18,7 +20,9 @@ ANY, DOMAIN, DEVICES = Pattern(b"", b""), Pattern(b"", b"@example.com"), Pattern
 
 
 def summary(entries):
-    return [(entry.name, entry.scopes, entry.period, entry.wrapped_only) for entry in entries]
+    return [
+        (entry.name, entry.scopes, entry.period, entry.wrapped_only) for entry in entries.values()
+    ]
 
 
 def test_the_first_tokens_file_grants_what_it_did():
@@ -36,7 +40,7 @@ def test_a_tokens_file_with_limits_and_a_revoked_line():
         ("yearly", {"sign": [DOMAIN], "seal": [DOMAIN], "unseal": [DOMAIN]}, "year", False),
         ("app", {"sign": [Pattern(b"Alice")]}, None, False),
     ]
-    assert tokens.find(entries, "sm9_oGUB5cYjPKR0EmwFz4TLDFGtxr3pbEBcySVdZ14Q_hM") is entries[0]
+    assert tokens.find(entries, "sm9_oGUB5cYjPKR0EmwFz4TLDFGtxr3pbEBcySVdZ14Q_hM").name == "enrol"
 
 
 def test_a_token_without_limits_is_written_in_the_first_format():
@@ -64,3 +68,21 @@ def test_the_same_events_give_the_same_log(tmp_path, monkeypatch, name, write):
         identity = fields["identity"] and read_identity(fields["identity"])
         write(str(tmp_path / "log"), {**fields, "identity": identity})
     assert (tmp_path / "log").read_bytes() == sample
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf\r\n", b'{"ti\n{"time": "2026\n'])
+@pytest.mark.parametrize(("kind", "log"), [("audit", AuditLog), ("access", AccessLog)])
+def test_a_log_is_added_only_to_a_log_of_its_kind(tmp_path, path, start, kind, log):
+    (tmp_path / "log").write_bytes(start + path.read_bytes())
+    refusal = pytest.raises(sm9.FormatError, match=f"not an {kind} log")
+    with contextlib.nullcontext() if path.name.startswith(kind) else refusal:
+        log(str(tmp_path / "log"))
+    assert (tmp_path / "log").read_bytes() == start + path.read_bytes()
+
+
+@pytest.mark.parametrize("content", [b"dev-1\n", b"7\n", b" " * 99 + b"\n", b"\0\xff", b"{\n}"])
+def test_no_other_file_passes_for_a_log(tmp_path, content):
+    (tmp_path / "file").write_bytes(content)
+    with pytest.raises(sm9.FormatError, match="not an audit log"):
+        AuditLog(str(tmp_path / "file"))

@@ -7,7 +7,8 @@ import json
 import pytest
 
 from sm9 import periods
-from sm9.formats.centre.identities import DenyList
+from sm9.cli.commands.tokens import read_entries
+from sm9.formats.centre.deny_list import DenyList
 from sm9.service.access import tokens
 from sm9.service.access.gate import Gate
 from sm9.service.refusal import Refusal
@@ -68,8 +69,19 @@ def test_no_token_is_not_the_empty_token():
     line = json.dumps(
         {"name": "a", "sha256": hashlib.sha256().hexdigest(), "allow": {"metrics": []}}
     )
+    gate = Gate({hashlib.sha256().digest(): tokens.read_entry(line)}, DenyList(), None)
     with pytest.raises(Refusal, match="valid token"):
-        Gate([tokens.read_entry(line)], DenyList(), None).admit("", "", "metrics", "metrics")
+        gate.admit("", "", "metrics", "metrics")
+
+
+def test_every_byte_of_a_token_s_hash_counts(tmp_path):
+    secret, line = tokens.generate("a", {"metrics": []})
+    digest = hashlib.sha256(secret.encode()).digest()
+    for place in range(33):
+        changed = bytes(byte ^ (index == place) for index, byte in enumerate(digest))
+        (tmp_path / "tokens").write_text(line.replace(digest.hex(), changed.hex()))
+        found = tokens.find(read_entries(str(tmp_path / "tokens")), secret)
+        assert (found is not None) == (changed == digest)
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +96,7 @@ def server(tmp_path_factory):
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
 def test_a_denied_name_is_refused_on_every_route_and_in_every_period(server, operation):
     item = any_item(operation)
-    denied = ["dev-1", {"base64": b64(b"dev-1")}, "dev-1|2027", "dev-1|1999-01", "dev-2|2027-12"]
+    denied = ["dev-1", {"base64": b64(b"dev-1")}, "dev-1|2027", "dev-1 |1999-01", "dev-2|2027-12"]
     others = ["dev-10", "dev-2", "dev-2|2028-01"]
     for field in {"identity", "peer"} & item.keys():
         results = server.batch(operation.name, [{**item, field: name} for name in denied + others])
@@ -96,3 +108,14 @@ def test_a_refused_period_is_told_the_right_one(server):
     assert server.post("sign", "monthly", identity="dev-3|2027-12", message="").is_success
     for identity, says in ("dev-3", "as in NAME|2027-12"), ("dev-3|2028-01", "month (2027-12)"):
         refused(server.post("sign", "monthly", identity=identity, message=""), 403, says)
+
+
+@pytest.mark.parametrize("route", ["initiate", "respond"])
+def test_a_period_token_takes_only_a_peer_of_the_current_period(server, route):
+    item = {"identity": "dev-3|2027-12"}
+    if route == "respond":
+        item["message"] = server.call("initiate", identity="a", peer="b")["message"]
+    peers = ["pc|2027-12", "pc|2027-11", "pc|2028-01", "pc|2027", "pc"]
+    results = server.batch(route, [{**item, "peer": peer} for peer in peers], "monthly")
+    assert statuses(results) == [200, 403, 403, 403, 403]
+    assert all("the peer" in result["error"]["message"] for result in results[1:])

@@ -1,5 +1,6 @@
 """Whole lines or nothing."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -10,12 +11,23 @@ import pytest
 from sm9.service.access import line_files
 
 
+@contextlib.contextmanager
+def adding(path, lines):
+    with line_files.locked(str(path), "ab") as file, line_files.appended(file, lines):
+        yield
+
+
+def test_a_lock_that_is_never_released_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(line_files, "_LOCK_SECONDS", 0.05)
+    with adding(tmp_path / "lines", b""), pytest.raises(OSError, match="held the file's lock"):
+        line_files.append(str(tmp_path / "lines"), b"other\n", sync=False)
+
+
 def test_an_error_takes_the_lines_back(tmp_path):
     path = tmp_path / "lines"
     path.write_bytes(b"old")
-    with pytest.raises(KeyboardInterrupt), line_files.writing(str(path)) as add:
-        add(b"new\n")
-        assert path.read_bytes() == b"old\nnew\n"
+    with pytest.raises(KeyboardInterrupt), adding(path, b"new\n"):
+        assert path.stat().st_size == len(b"old\nnew\n")
         raise KeyboardInterrupt
     assert path.read_bytes() == b"old"
 
@@ -23,8 +35,7 @@ def test_an_error_takes_the_lines_back(tmp_path):
 def test_taking_back_spares_the_lines_of_another_writer(tmp_path):
     path = tmp_path / "lines"
     other = threading.Thread(target=lambda: line_files.append(str(path), b"other\n", sync=False))
-    with pytest.raises(KeyboardInterrupt), line_files.writing(str(path)) as add:
-        add(b"mine\n")
+    with pytest.raises(KeyboardInterrupt), adding(path, b"mine\n"):
         other.start()
         other.join(0.2)
         raise KeyboardInterrupt

@@ -166,3 +166,12 @@ def test_the_description_is_true_of_every_route(server):
         server.http.get("/metrics", headers=bearer()).headers["Content-Type"].partition(";")[0]
     ]
     assert not unseen
+
+
+def test_an_item_that_repeats_a_field_has_no_reading(server):
+    good = json.dumps(GOOD)
+    twice = good[:-1] + ', "identity": "other"}'
+    refused(send(server, "sign", twice), 400, "none twice")
+    results = send(server, "batch/sign", f'{{"items": [{good}, {twice}]}}').json()["results"]
+    assert statuses(results) == [200, 400]
+    refused(send(server, "batch/sign", '{"items": [], "items": []}'), 400, "a batch must be")

@@ -1,8 +1,10 @@
 """The key exchange, whose state the client keeps."""
 
+import hmac
 import time
 
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 import sm9
 from sm9.service import limits
@@ -90,3 +92,14 @@ def test_a_state_expires_and_needs_its_master_key(monkeypatch):
     monkeypatch.setattr(time, "time", lambda: later)
     with pytest.raises(sm9.KeyExchangeError, match="seconds old"):
         states.resume_initiator(CENTRE, ENTRY, key, state)
+
+
+def test_each_state_has_its_own_key_which_takes_the_master_secret():
+    """The nonce is fixed, so a key that served twice would give both states away."""
+    key = CENTRE.key_of(ALICE.encode())
+    sealed = [states.seal(CENTRE, ENTRY, key.initiate(BOB)) for _ in range(2)]
+    assert sealed[0][:32] != sealed[1][:32]
+    for state in sealed:
+        secret = hmac.digest(MASTER.to_bytes(), b"sm9 exchange state 1" + state[:32], "sha256")
+        binding = b"I" + ENTRY.digest + b"\3" + ALICE.encode()
+        assert BOB.encode() in AESGCM(secret).decrypt(bytes(12), state[32:], binding)

@@ -1,6 +1,5 @@
 """`sm9 encrypt` and `sm9 decrypt`."""
 
-import itertools
 from functools import partial
 
 import click
@@ -9,7 +8,7 @@ import sm9
 from sm9 import limits
 from sm9.cli import options
 from sm9.cli.command import command
-from sm9.cli.files import ciphertexts, identity_list, inputs, keys
+from sm9.cli.files import ciphertexts, identity_list, keys
 from sm9.cli.files.outputs import Output
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
@@ -21,7 +20,8 @@ from sm9.protocols.sm9.encryption import MACS
 @options.file
 @options.input_file("--public", "The key centre's master public key.", required=True)
 @options.identity("A recipient, exactly; repeat it for more.", "identities", multiple=True)
-@options.input_file("--ids", "More recipients: a UTF-8 list, one identity a line.")
+@options.input_file("--ids", "More recipients: a list, or a table with an identity column.")
+@options.charset
 @options.period
 @options.hid("The hid of the recipients' keys.", default=3)
 @options.output
@@ -34,6 +34,7 @@ def encrypt(
     public: str,
     identities: tuple[bytes, ...],
     ids: str | None,
+    charset: str,
     period: str | None,
     hid: int,
     output: str,
@@ -46,7 +47,9 @@ def encrypt(
 
     For other SM9 software use --format der, and for GmSSL also --mac gmssl.
     """
-    recipients = [options.dated(name, period) for name in [*identities, *_listed(ids)]]
+    recipients = [options.dated(name, period) for name in identities]
+    if ids is not None:  # One more than the limit shows that the list is too long.
+        recipients += identity_list.read(ids, charset, period, limits.RECIPIENTS + 1)
     if not recipients:
         raise click.UsageError("name a recipient with --id, or a list of them with --ids.")
     target = ciphertexts.output_for(output, format, encoding, len(recipients))
@@ -59,14 +62,6 @@ def encrypt(
         mode, mac = mode or "xor", mac or "standard"
         whole = partial(centre.encrypt, recipients[0], hid=hid, format=format, mode=mode, mac=mac)
         ciphertexts.encrypt_whole(whole, file, target, encoding)
-
-
-def _listed(path: str | None) -> list[bytes]:
-    """Read a list of recipients, but no further than it takes to see that it is too long."""
-    if path is None:
-        return []
-    with inputs.source(path) as source:
-        return list(itertools.islice(identity_list.read(source, path), limits.RECIPIENTS + 1))
 
 
 @command("sm9 decrypt --key bob.pem report.pdf.sm9 -o report.pdf")

@@ -22,7 +22,7 @@ from sm9.cli.terminal import note
 )
 @options.input_file("--master", "The key centre's master key.", required=True)
 @options.identity("Who the key is for, exactly: case and spaces count.")
-@options.input_file("--ids", "A UTF-8 list, one identity a line; the output is then JSON Lines.")
+@options.input_file("--ids", "A list, or a table with an identity column; writes JSON Lines.")
 @options.input_file("--to", "Wrap to this SM2 public key or certificate, in place of a password.")
 @options.input_file(
     "--devices", "Like --ids: a table with the columns identity and public_key, to wrap each to."
@@ -31,6 +31,7 @@ from sm9.cli.terminal import note
 @options.hid("By default 1 for signing keys and 3 for encryption keys.")
 @options.output_file("The file to write, which must not exist.", required=True)
 @options.deny
+@options.charset
 @options.output_file("Add a line to this file for each key issued.", "--audit-log")
 @options.password_file
 @options.new_password
@@ -45,6 +46,7 @@ def extract(
     hid: int | None,
     output: str,
     deny: str | None,
+    charset: str,
     audit_log: str | None,
     password_file: str | None,
     new_password_file: str | None,
@@ -65,7 +67,7 @@ def extract(
             "is not for wrapped keys", new_password_file=new_password_file, dialect=dialect
         )
     target = Output(output, private=True)
-    denied = identity_list.read_deny_list(deny)
+    denied = identity_list.read_deny_list(deny, charset)
     recipient = None if to is None else keys.load(sm9.sm2.PublicKey.load, to)
     passwords = Passwords(password_file, new_password_file, no_password or wraps)
 
@@ -78,11 +80,9 @@ def extract(
             raise Failure(f"{show_identity(identity)} is on the deny list, and gets no key")
         target.write(issuer().one(identity, recipient))
         return
-    from sm9.cli.files import roster
-
-    with roster.read(ids or devices or "", devices is not None, period, denied) as orders:
-        issuer().many(orders, recipient, target)
-    note(f"Issued {orders.count} key{'' if orders.count == 1 else 's'}.")
+    with identity_list.spooled(ids or devices or "", charset, period, not ids, denied) as listed:
+        issuer().many(listed, recipient, target)
+    note(f"Issued {listed.count} key{'' if listed.count == 1 else 's'}.")
 
 
 def _new_password(passwords: Passwords) -> str | None:

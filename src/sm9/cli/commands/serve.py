@@ -10,7 +10,7 @@ from sm9.cli import options, reloading
 from sm9.cli.command import command
 from sm9.cli.commands.tokens import read_entries
 from sm9.cli.errors import Failure, show_path
-from sm9.cli.files import keys, precious
+from sm9.cli.files import keys, overwrite_guard
 from sm9.cli.files.identity_list import read_deny_list
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
@@ -43,6 +43,7 @@ class _Given(NamedTuple):
     password_file: str | None
     tokens: str
     deny: str | None
+    charset: str
     audit_log: str | None
     access_log: str | None
     host: str
@@ -72,6 +73,7 @@ class _Given(NamedTuple):
 @options.password_file
 @options.input_file("--tokens", "The tokens' hashes and scopes, from `sm9 token`.", required=True)
 @options.deny
+@options.charset
 @click.option(
     "--audit-log",
     type=_LOG_FILE,
@@ -131,7 +133,7 @@ def _serve(given: _Given, reload: Callable[[list[reloading.Part]], None]) -> Non
     entries = read_entries(given.tokens)
     if not entries:
         raise Failure(f"{show_path(given.tokens)} holds no token; add one with `sm9 token`")
-    denied = read_deny_list(given.deny)
+    denied = read_deny_list(given.deny, given.charset)
     with listener.bind(given.host, given.port, bool(tls or given.allow_plain_http)) as port:
         centres = _centres(given)
         _check_audited(entries, given.audit_log)
@@ -181,8 +183,8 @@ def _centres(given: _Given) -> Centres:
     return {scheme: loaded for scheme, loaded in centres.items() if loaded}
 
 
-def _check_audited(entries: list[Entry], audit_path: str | None) -> None:
-    for entry in entries:
+def _check_audited(entries: dict[bytes, Entry], audit_path: str | None) -> None:
+    for entry in entries.values():
         if entry.extracts and audit_path is None:
             raise Failure(f"the token {entry.name!r} may extract keys, so give --audit-log")
 
@@ -190,7 +192,7 @@ def _check_audited(entries: list[Entry], audit_path: str | None) -> None:
 def _logs(audit: str | None, access: str | None) -> tuple[AuditLog | None, AccessLog | None]:
     for flag, path, other in ("--access-log", access, audit), ("--audit-log", audit, None):
         if path is not None:
-            precious.check_log(flag, path, other)
+            overwrite_guard.check_log(flag, path, other)
     return None if audit is None else AuditLog(audit), None if access is None else AccessLog(access)
 
 
@@ -201,7 +203,7 @@ def _reloadable(given: _Given, gate: "Gate", tls: "Tls | None") -> list[reloadin
         gate.entries = entries
 
     def load_deny_list() -> None:
-        gate.denied = read_deny_list(given.deny)
+        gate.denied = read_deny_list(given.deny, given.charset, reloading.warn)
 
     # The deny list comes first, so that no new token meets the old list.
     parts = [reloading.Part("deny list", [given.deny], load_deny_list)] if given.deny else []

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from typing import BinaryIO
 
 import click
 
@@ -24,25 +25,26 @@ sm9 token mailer --tokens tokens.jsonl --revoke
 _RELOAD = "a restart" if os.name == "nt" else "SIGHUP or a restart"
 
 
-def read_entries(path: str) -> list[tokens.Entry]:
-    return list(_entries_by_line(path).values())
+def read_entries(path: str) -> dict[bytes, tokens.Entry]:
+    """Return the entries of a tokens file, by their hashes."""
+    with inputs.opened(path) as file:
+        return {entry.digest: entry for entry in _entries_by_line(file, path).values()}
 
 
-def _entries_by_line(path: str) -> dict[int, tokens.Entry]:
+def _entries_by_line(file: BinaryIO, path: str) -> dict[int, tokens.Entry]:
     entries: dict[int, tokens.Entry] = {}
     taken: set[str | bytes] = set()
-    with inputs.source(path) as file:
-        for number, line in inputs.lines(file, path):
-            if not line.strip():
-                continue
-            try:
-                entries[number] = entry = tokens.read_entry(line)
-            except FormatError as error:
-                raise inputs.line_failure(path, number, str(error)) from None
-            if entry.name in taken or entry.digest in taken:
-                problem = "an earlier line has this name or hash; remove one of the two"
-                raise inputs.line_failure(path, number, problem)
-            taken |= {entry.name, entry.digest}
+    for number, line in inputs.lines(inputs.Source(file), path):
+        if not line.strip():
+            continue
+        try:
+            entries[number] = entry = tokens.read_entry(line)
+        except FormatError as error:
+            raise inputs.line_failure(path, number, str(error)) from None
+        if entry.name in taken or entry.digest in taken:
+            problem = "an earlier line has this name or hash; remove one of the two"
+            raise inputs.line_failure(path, number, problem)
+        taken |= {entry.name, entry.digest}
     return entries
 
 
@@ -118,30 +120,32 @@ def _add(path: str, secret: str, line: str) -> None:
         raise click.UsageError("--wrapped-only limits extraction, which no --allow grants.")
     if sys.stdout is None:
         raise Failure("standard output is closed, so the token would be lost")
-    with line_files.writing(path) as add:
-        if any(entry.name == new.name for entry in read_entries(path)):
+    with line_files.locked(path, "a+b") as file:
+        file.seek(0)
+        if any(entry.name == new.name for entry in _entries_by_line(file, path).values()):
             raise Failure(f"{show_path(path)} has a token of this name; pick another, or revoke it")
-        add(f"{line}\n".encode())
-        say(secret)  # A token that cannot be shown is taken back.
+        with line_files.appended(file, f"{line}\n".encode()):
+            say(secret)  # A token that cannot be shown is taken back.
     note(f"Only its hash is stored, so keep the token now. A server accepts it after {_RELOAD}.")
 
 
-def _find(path: str, name: str) -> tuple[int, tokens.Entry]:
-    for number, entry in _entries_by_line(path).items():
+def _find(file: BinaryIO, path: str, name: str) -> tuple[int, tokens.Entry]:
+    for number, entry in _entries_by_line(file, path).items():
         if entry.name == name:
             return number, entry
     raise Failure(f"{show_path(path)} has no token named {name!r}; --list shows the names")
 
 
 def _revoke(path: str, name: str) -> None:
-    os.stat(path)  # A mistyped path must not become a file.
-    with line_files.writing(path):
-        line_files.blank(path, _find(path, name)[0])
+    with line_files.locked(path, "r+b") as file:
+        line_files.blank(file, _find(file, path, name)[0])
     note(f"Revoked {name!r}. A running server accepts it until {_RELOAD}.")
 
 
 def _list(path: str, name: str | None, as_json: bool) -> None:
-    for entry in read_entries(path) if name is None else [_find(path, name)[1]]:
+    with inputs.opened(path) as file:
+        found = _entries_by_line(file, path) if name is None else dict([_find(file, path, name)])
+    for entry in found.values():
         allow = {scope: [p.write() for p in patterns] for scope, patterns in entry.scopes.items()}
         if as_json:
             limits = {"period": entry.period, "wrapped_only": entry.wrapped_only}

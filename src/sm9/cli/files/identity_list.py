@@ -1,25 +1,123 @@
-"""Reading the lists of identities that a command names."""
+"""Reading the lists of identities, tables of devices and deny lists that a command names."""
 
-from collections.abc import Iterator
+import array
+import collections
+import contextlib
+import itertools
+import marshal
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import IO
 
+from sm9.arguments import show_identity
+from sm9.cli import errors
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import inputs
-from sm9.formats.centre import identities
+from sm9.cli.terminal import note
+from sm9.formats import text
+from sm9.formats.centre import deny_list, identities
+from sm9.formats.centre.deny_list import DenyList
+from sm9.keys.base import public_key_of
+from sm9.keys.sm2 import PublicKey
+
+# The first chunk is short, so that the progress bar starts early.
+_FIRST_CHUNK, _CHUNK = 2_000, 20_000
+_IN_MEMORY_BYTES = 1 << 20
+_WARNINGS_SHOWN = 10
+
+_Entry = tuple[int, bytes, bytes, bool]
+"""An `identities.Entry`, and whether it gets a key."""
 
 
-def read(source: inputs.Source, path: str) -> Iterator[bytes]:
-    """Yield the identities of a list, which must have one."""
-    identity = None
-    with inputs.about_lines(path):
-        for _, identity in identities.read_list(source):
-            yield identity
-    if identity is None:
-        raise Failure(f"{show_path(path)} holds no identity; put one on each line")
-
-
-def read_deny_list(path: str | None) -> identities.DenyList:
+def read_deny_list(path: str | None, charset: str, warn: Callable[[str], None] = note) -> DenyList:
     """Return the list that --deny names, or an empty one."""
     if path is None:
-        return identities.DenyList()
+        return DenyList()
+    count = itertools.count()
+
+    def warn_of(row: int, problem: str) -> None:
+        if next(count) < _WARNINGS_SHOWN:
+            warn(f"Warning: {show_path(path)}, row {row}: {problem}; enter it again as text.")
+
     with inputs.about_lines(path), inputs.opened(path) as file:
-        return identities.DenyList.read(inputs.Source(file))
+        return deny_list.read(inputs.Source(file), charset, warn_of)
+
+
+def read(path: str, charset: str, period: str | None, limit: int) -> list[bytes]:
+    """Return up to `limit` identities of a list, which must have one."""
+    with inputs.about_lines(path), inputs.source(path) as file:
+        entries = itertools.islice(identities.read(file, charset, period, False), limit)
+        if found := [entry.identity for entry in entries]:
+            return found
+    raise Failure(f"{show_path(path)} holds no identity; put one on each line")
+
+
+class SpooledList:
+    """A list that waits in a temporary file, so that neither memory nor a pipe limits it."""
+
+    def __init__(self, entries: Iterator[_Entry], spool: IO[bytes]) -> None:
+        self._spool = spool
+        self._sizes: list[int] = []
+        self.count = 0
+        while chunk := list(itertools.islice(entries, _CHUNK if self._sizes else _FIRST_CHUNK)):
+            self._sizes.append(spool.write(marshal.dumps(chunk)))
+            self.count += sum(allowed for *_, allowed in chunk)
+
+    def _stored(self) -> Iterator[list[_Entry]]:
+        self._spool.seek(0)
+        return (marshal.loads(self._spool.read(size)) for size in self._sizes)
+
+    def chunks(self) -> Iterator[tuple[list[bytes], list[PublicKey]]]:
+        """Yield the identities that get keys, with their devices' keys if there are any."""
+        for stored in self._stored():
+            if chunk := [(identity, point) for _, identity, point, allowed in stored if allowed]:
+                recipients = [public_key_of(PublicKey, point) for _, point in chunk if point]
+                yield [identity for identity, _ in chunk], recipients
+
+    def _cells(self) -> Iterator[tuple[int, tuple[str, bytes]]]:
+        for row, identity, point, _ in itertools.chain.from_iterable(self._stored()):
+            yield row, ("identity", identity)
+            yield row, ("public_key", point)
+
+    def refuse_repeats(self) -> None:
+        """Compare hashes first, in buckets, which takes only 16 bytes of memory for each row."""
+        buckets = [array.array("q") for _ in range(256)]
+        for _, cell in self._cells():
+            buckets[hash(cell) % 256].append(hash(cell))
+        repeated = {h for part in buckets for h, n in collections.Counter(part).items() if n > 1}
+        first: dict[tuple[str, bytes], int] = {}
+        for row, cell in self._cells() if repeated else ():
+            if hash(cell) in repeated and first.setdefault(cell, row) != row:
+                problem = (
+                    f"its {cell[0]} is also on row {first[cell]}; give each device one row, with "
+                    "an identity and a key of its own"
+                )
+                raise text.LineError(row, problem, "row")
+
+
+@contextlib.contextmanager
+def spooled(
+    path: str, charset: str, period: str | None, with_keys: bool, denied: DenyList
+) -> Iterator[SpooledList]:
+    """Read to the end, so that a bad row is found before any key is made."""
+    denials = 0
+
+    def entries(source: inputs.Source) -> Iterator[_Entry]:
+        nonlocal denials
+        for row, identity, point in identities.read(source, charset, period, with_keys):
+            is_denied = identity in denied
+            if is_denied and (denials := denials + 1) <= _WARNINGS_SHOWN:
+                note(f"Warning: {show_identity(identity)} is on the deny list, and gets no key.")
+            yield row, identity, point, not is_denied
+
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
+        with errors.about(path), inputs.about_lines(path), inputs.source(path, "Checking") as file:
+            listed = SpooledList(entries(file), spool)
+            if with_keys:
+                listed.refuse_repeats()
+        if denials > _WARNINGS_SHOWN:
+            note(f"Warning: so are {denials - _WARNINGS_SHOWN} more.")
+        if not listed.count:
+            advice = " that is not on the deny list" if denials else "; put one on each line"
+            raise Failure(f"{show_path(path)} holds no identity{advice}")
+        yield listed

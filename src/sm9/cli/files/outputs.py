@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, BinaryIO
 
 from sm9.cli.errors import Failure
-from sm9.cli.files import precious
+from sm9.cli.files import overwrite_guard
 from sm9.cli.terminal import is_terminal
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Output:
         self._published = False
         self._mode = _OWNER_ONLY if private else 0o666
         self._existing = os.stat(path) if path != "-" and os.path.exists(path) else None
-        self._is_stdout = path == "-" or precious.is_stream(self._existing, sys.stdout)
+        self._is_stdout = path == "-" or overwrite_guard.is_stream(self._existing, sys.stdout)
         if self._is_stdout:
             _check_stdout(binary)
         elif not os.path.basename(path) or os.path.isdir(path):
@@ -52,9 +52,9 @@ class Output:
             self._mode = self._existing.st_mode & 0o777
 
     def _check_replaceable(self, existing: os.stat_result) -> None:
-        if self._exclusive or precious.holds_private_key(self._path):
+        if self._exclusive or overwrite_guard.holds_private_key(self._path):
             raise self._exists()
-        if precious.is_input(existing):
+        if overwrite_guard.is_input(existing):
             raise Failure(f"'{self._path}' is also an input of this command; {_ANOTHER_NAME}")
         if not os.access(self._path, os.W_OK):
             raise Failure(f"'{self._path}' is read-only; {_ANOTHER_NAME}")
@@ -168,7 +168,7 @@ def _check_stdout(binary: bool) -> None:
         raise _not_text()
     with contextlib.suppress(OSError):
         status = os.fstat(sys.stdout.fileno())
-        if stat.S_ISREG(status.st_mode) and precious.is_input(status):
+        if stat.S_ISREG(status.st_mode) and overwrite_guard.is_input(status):
             raise Failure(f"the output is redirected to an input of this command; {_ANOTHER_NAME}")
 
 

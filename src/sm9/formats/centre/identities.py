@@ -1,54 +1,182 @@
-"""Lists of identities, as UTF-8 text with one on each line, and the deny list, which is one."""
+"""Reading identities from a plain list, or from a table as a spreadsheet saves it."""
 
+import csv
+import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from sm9 import periods
 from sm9.arguments import as_identity, show_identity
 from sm9.errors import FormatError
 from sm9.formats import text
+from sm9.formats.keyfiles.keys import read_key
+from sm9.formats.keyfiles.records import Kind
 
-# An identity is never trimmed, and one with a stray space would get a key that opens nothing.
-# Address books and web pages add direction marks and soft hyphens. Some scripts need the joiners.
-_UNSEEN = re.compile(
-    r"\A\s|\s\Z|[\x00-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
+_HEADER_LINES = 100
+
+FORMULA_ERROR = re.compile(r"#N/A|#NV|#[A-Z/0]+[!?]|#{3,}|Err:[0-9]{3}")
+# What a spreadsheet leaves of a long serial number, or of a formula.
+MANGLED = re.compile(
+    r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9][.,][0-9]+[eE]-?[0-9]+"
+    r"|[0-9]{5,}\.0+|[0-9]{1,3}(?:,[0-9]{3}){2,}"
+    rf'|=".*"|{FORMULA_ERROR.pattern}'
 )
+# A spreadsheet keeps 15 digits of a number, and writes zeros for the rest.
+_LONG_NUMBER = re.compile(r"[1-9][0-9]{14}([0-9]+)")
+# An identity is never trimmed, and one with a stray space would get a key that opens nothing.
+# Address books and web pages add direction marks and soft hyphens. Only scripts beyond ASCII
+# need the joiners.
+_INVISIBLE = re.compile(
+    r"\A\s|\s\Z|(?<![^\x00-\x7f])[\u200c\u200d]"
+    r"|[\x00-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
+)
+_TABLE_ROW = re.compile(r'[,;\t，；]|\A".*"\Z')
+_KEY_LIKE = re.compile(r"[0-9A-Za-z+/:]{44}")
+
+Row = tuple[int, list[str]]
 
 
-def read_identity(written: str) -> bytes:
-    """Return an identity from a list or a table, unless it is not what it looks like."""
-    identity = as_identity(written)
-    if _UNSEEN.search(written):
+class Rows(NamedTuple):
+    """A file's rows, numbered as a spreadsheet does. A plain list has no columns, and one cell."""
+
+    above_header: list[Row]
+    columns: list[str]
+    body: Iterator[Row]
+    delimiter: str = ""
+
+    def cell(self, cells: list[str], column: str) -> str:
+        place = self.columns.index(column) if self.columns else 0
+        return cells[place] if place < len(cells) else ""
+
+
+class Entry(NamedTuple):
+    row: int
+    identity: bytes
+    point: bytes
+    """A device's SM2 public key, validated and bare, or else empty."""
+
+
+def read_rows(file: text.File, charset: str, required: Sequence[str] = ("identity",)) -> Rows:
+    """Read a file as a table if one of its first rows names these columns, or else as a list."""
+    rest = (line + "\n" for _, line in text.lines(file, charset=charset))
+    start = list(itertools.islice(rest, _HEADER_LINES))
+    lines = itertools.chain(start, rest)
+    for delimiter in ",;\t":
+        for count, cells in enumerate(_tolerant_csv(start, delimiter)):
+            columns = list(map(_column_name, cells))
+            if all(name in columns for name in required):
+                if any(columns.count(name) > 1 for name in required):
+                    raise text.LineError(count + 1, "two columns have one name; rename one", "row")
+                rows = _strict_csv(lines, delimiter)
+                return Rows(list(itertools.islice(rows, count + 1))[:-1], columns, rows, delimiter)
+    return Rows([], [], ((number, [line[:-1]]) for number, line in enumerate(lines, 1)))
+
+
+def _column_name(cell: str) -> str:
+    return cell.strip().lower().replace(" ", "_").replace("-", "_")
+
+
+def _tolerant_csv(lines: list[str], delimiter: str) -> Iterator[list[str]]:
+    try:
+        yield from csv.reader(lines, delimiter=delimiter)
+    except csv.Error:  # In a plain list, a quote need not be closed.
+        return
+
+
+def _strict_csv(lines: Iterator[str], delimiter: str) -> Iterator[Row]:
+    """Strictness keeps a stray quote from swallowing the rows below it."""
+    row = 0
+    try:
+        for row, cells in enumerate(csv.reader(lines, delimiter=delimiter, strict=True), 1):
+            yield row, cells
+    except csv.Error:
+        problem = "a quote is out of place or never closed, or a cell is far too long"
+        raise text.LineError(row + 1, problem, "row") from None
+
+
+def read(file: text.File, charset: str, period: str | None, with_keys: bool) -> Iterator[Entry]:
+    """Yield each identity, dated if there is a period. A fault can show only at the end."""
+    rows = read_rows(file, charset, ("identity", "public_key") if with_keys else ("identity",))
+    if with_keys and not rows.columns:
         raise FormatError(
-            f"{show_identity(identity)} has white space at one end or an invisible character; "
-            "remove it"
+            f"none of the first {_HEADER_LINES} lines names the columns identity and public_key; "
+            "add that header, and save the table with commas, semicolons or tabs"
         )
-    return identity
+    _check_above_header(rows)
+    unit = "row" if rows.columns else "line"
+    first_zeroed, zeros, any_intact = 0, 0, False
+    for row, cells in rows.body:
+        if not "".join(cells).strip():
+            continue
+        try:
+            written = _identity_cell(rows, cells)
+            identity = _read_identity(written, period)
+            point = _read_point(rows.cell(cells, "public_key")) if with_keys else b""
+        except FormatError as error:
+            raise text.LineError(row, str(error), unit) from None
+        if not any_intact and (number := _LONG_NUMBER.fullmatch(written)):
+            any_intact = bool(number[1].strip("0"))
+            first_zeroed, zeros = first_zeroed or row, zeros + len(number[1])
+        yield Entry(row, identity, point)
+    if zeros >= 3 and not any_intact:  # Fewer zeros could well be chance.
+        problem = (
+            "this and every other long number has only zeros after its 15th digit, as when a "
+            "spreadsheet has rounded them; enter them again in a column formatted as text, or "
+            "give a true one with --id"
+        )
+        raise text.LineError(first_zeroed, problem, unit)
 
 
-def read_list(file: text.File) -> Iterator[tuple[int, bytes]]:
-    """Yield each identity with the number of its line, passing over blank lines."""
-    for number, line in text.lines(file):
-        if line.strip():
-            try:
-                yield number, read_identity(line)
-            except FormatError as error:
-                raise text.LineError(number, str(error)) from None
+def _check_above_header(rows: Rows) -> None:
+    """Allow a title, but not the rows that sorting has moved above the header."""
+    if "public_key" in rows.columns:
+        strays = [row for row, cells in rows.above_header if any(map(_KEY_LIKE.search, cells))]
+        advice = ""
+    else:  # Sorting leaves no empty row between a header and its data.
+        strays, advice = [], ", or put an empty row below a title"
+        for row, cells in rows.above_header:
+            if not "".join(cells).strip():
+                strays.clear()
+            elif rows.cell(cells, "identity").strip() and not cells[0].startswith("sep="):
+                strays.append(row)
+    if strays:
+        problem = f"this row is above the header, as after sorting; move the header up{advice}"
+        raise text.LineError(strays[0], problem, "row")
 
 
-class DenyList:
-    """Says by `identity in deny_list` whether an identity is listed, or is a listed name dated."""
+def _identity_cell(rows: Rows, cells: list[str]) -> str:
+    written = rows.cell(cells, "identity")
+    if rows.columns and "".join(cells[len(rows.columns) :]).strip():
+        raise FormatError("it has more cells than the header; quote a value that holds a delimiter")
+    if _column_name(written) == "identity":
+        raise FormatError("this is a header among the identities; keep one header, at the top")
+    if MANGLED.fullmatch(written):
+        raise FormatError(
+            f"{written[:40]!r} is a number that a spreadsheet has rounded or reformatted, or a "
+            "formula; enter the identity again in a column formatted as text, or give it with --id"
+        )
+    if not rows.columns and _TABLE_ROW.search(written):
+        raise FormatError(
+            "this looks like a row of a table; add a header that names the identity column, and "
+            "quote any identity that holds a comma or a semicolon"
+        )
+    return written
 
-    def __init__(self, identities: Iterable[bytes] = ()) -> None:
-        self._identities = frozenset(identities)
 
-    @classmethod
-    def read(cls, file: text.File) -> "DenyList":
-        """Read a list, which may be empty."""
-        return cls(identity for _, identity in read_list(file))
+def _read_identity(written: str, period: str | None) -> bytes:
+    identity = as_identity(written)
+    name = periods.split(identity)[0].decode() if "|" in written else written
+    if _INVISIBLE.search(name):
+        raise FormatError(
+            f"{show_identity(identity)} has white space at one end of its name, or an invisible "
+            "character; remove it"
+        )
+    return identity if period is None else periods.dated(identity, period)
 
-    def __contains__(self, identity: bytes) -> bool:
-        return identity in self._identities or periods.split(identity)[0] in self._identities
 
-    def __len__(self) -> int:
-        return len(self._identities)
+def _read_point(cell: str) -> bytes:
+    try:
+        return read_key(cell, None, Kind.SM2_PUBLIC).value
+    except FormatError as error:
+        raise FormatError(f"its public_key cannot be used: {error}") from None

@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from sm9.service import limits
@@ -26,18 +27,10 @@ class Event(NamedTuple):
     reason: str | None = None
 
 
-def _lines(counts: Mapping[Event, int]) -> list[bytes]:
-    now = line_files.now()
-    records = (
-        {
-            "time": now,
-            **event._asdict(),
-            "identity": None if event.identity is None else write_identity(event.identity),
-            "count": count,
-        }
-        for event, count in counts.items()
-    )
-    return [line_files.encode([record]) for record in records]
+def _line(event: Event, count: int, time: str) -> bytes:
+    identity = None if event.identity is None else write_identity(event.identity)
+    fields = {"time": time, **event._asdict(), "identity": identity, "count": count}
+    return line_files.encode([fields])
 
 
 class AccessLog:
@@ -45,6 +38,7 @@ class AccessLog:
 
     Refusals cost a client nothing, so each token has an hourly allowance of bytes for them, and
     all who have no token share one. Beyond it they are only counted, until `summarise`.
+    A thread writes them, so that a file that is locked or slow never holds up the event loop.
     """
 
     def __init__(self, path: str) -> None:
@@ -53,43 +47,57 @@ class AccessLog:
         self._hour_start = time.monotonic()
         self._spent: collections.Counter[str | None] = collections.Counter()
         self._counted: collections.Counter[Event] = collections.Counter()
-        line_files.append(path, b"", sync=False)
+        self._pending: list[tuple[Event, int, bytes]] = []
+        self._writer = ThreadPoolExecutor(1, "sm9-access-log")
+        line_files.start_log(path, "access log", "count")
 
     def used(self, events: Iterable[Event]) -> None:
         """Record uses of private keys, or raise OSError."""
-        line_files.append(self._path, b"".join(_lines(collections.Counter(events))), sync=False)
+        self._write(collections.Counter(events))
 
     def refused(self, events: Iterable[Event]) -> None:
-        counts = collections.Counter(events)
+        """Return at once, and have refusals written soon."""
+        counts, now = collections.Counter(events), line_files.now()
+        lines = [(event, count, _line(event, count, now)) for event, count in counts.items()]
         with self._lock:
             if time.monotonic() - self._hour_start >= 3600:
                 self._hour_start, self._spent = time.monotonic(), collections.Counter()
-            detailed, rest = {}, {}
-            for (event, count), line in zip(counts.items(), _lines(counts)):
+            was_idle = not self._pending
+            for event, count, line in lines:
                 if self._spent[event.token] + len(line) <= limits.REFUSAL_BYTES_PER_HOUR:
                     self._spent[event.token] += len(line)
-                    detailed[event] = count
+                    self._pending.append((event, count, line))
                 else:
-                    rest[event] = count
-            self._count(rest)
-            self._write_or_count(detailed)
+                    self._counted[Event(event.status, event.token)] += count
+            if was_idle and self._pending:
+                self._writer.submit(self._write_pending)
 
-    def summarise(self) -> None:
+    def summarise(self) -> Future[None]:
         """Write one line for each token and status whose refusals were only counted."""
+        return self._writer.submit(self._write_counted)
+
+    def _write(self, counts: Mapping[Event, int]) -> None:
+        now = line_files.now()
+        lines = b"".join(_line(event, count, now) for event, count in counts.items())
+        line_files.append(self._path, lines, sync=False)
+
+    def _write_pending(self) -> None:
+        with self._lock:
+            pending, self._pending = self._pending, []
+        try:
+            line_files.append(self._path, b"".join(line for *_, line in pending), sync=False)
+        except OSError:
+            with self._lock:
+                for event, count, _ in pending:
+                    self._counted[Event(event.status, event.token)] += count
+
+    def _write_counted(self) -> None:
         with self._lock:
             counted, self._counted = self._counted, collections.Counter()
-            if error := self._write_or_count(counted):
-                _log.error("cannot write refusals to the access log: %s", error)
-
-    def _count(self, counts: Mapping[Event, int]) -> None:
-        for event, count in counts.items():
-            self._counted[Event(event.status, event.token)] += count
-
-    def _write_or_count(self, counts: Mapping[Event, int]) -> OSError | None:
         try:
-            if counts:
-                line_files.append(self._path, b"".join(_lines(counts)), sync=False)
+            if counted:
+                self._write(counted)
         except OSError as error:
-            self._count(counts)
-            return error
-        return None
+            _log.error("cannot write refusals to the access log: %s", error)
+            with self._lock:
+                self._counted += counted

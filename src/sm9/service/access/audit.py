@@ -24,7 +24,7 @@ class AuditLog:
 
     def __init__(self, path: str) -> None:
         self._path = path
-        line_files.append(path, b"", sync=True)
+        line_files.start_log(path, "audit log", "hid")
 
     def issued(self, operation: str, master: str, hid: int, issues: Iterable[Issue]) -> None:
         """Return once every issue is on disk, or raise OSError and record none."""

@@ -1,10 +1,10 @@
 """The decision on each request and item: by its token, and by the deny list."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sm9.formats.centre.identities import DenyList
+from sm9.formats.centre.deny_list import DenyList
 from sm9.service.access import tokens
 from sm9.service.access.access_log import AccessLog, Event
 from sm9.service.messages import Extract, Item
@@ -20,7 +20,7 @@ class Caller(NamedTuple):
 class Gate:
     """A reload replaces `entries` or `denied` whole, from another thread."""
 
-    entries: Sequence[tokens.Entry]
+    entries: Mapping[bytes, tokens.Entry]
     denied: DenyList
     log: AccessLog | None
 
@@ -45,11 +45,14 @@ class Gate:
             raise Refusal(403, "this identity is on the deny list")
         if token.wrapped_only and isinstance(item, Extract) and item.to is None:
             raise Refusal(
-                403, "this token extracts only wrapped keys; give an SM2 public key as to"
+                403,
+                "this token extracts only wrapped keys; set the `to` field to an SM2 public key",
             )
 
-    def check_peer(self, peer: bytes | None) -> None:
-        if peer is not None and peer in self.denied:
+    def check_peer(self, token: tokens.Entry, scope: str, peer: bytes) -> None:
+        """Raise a 403 unless a token may agree a key with a peer."""
+        token.name_of(scope, peer, "peer")
+        if peer in self.denied:
             raise Refusal(403, "this peer is on the deny list")
 
     def record(self, refusals: Iterable[Event]) -> None:

@@ -1,49 +1,24 @@
 """Files of JSON lines, to which several processes add whole lines or nothing."""
 
+import codecs
 import contextlib
 import datetime
+import errno
 import functools
 import json
 import os
 import stat
-import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator, Mapping
+from typing import BinaryIO, cast
 
-if sys.platform == "win32":
-    import msvcrt
+import filelock
 
-    # Windows keeps readers out of a locked range, so the range lies beyond any content.
-    _LOCKED_BYTE = 1 << 40
-    _LOCK_SECONDS = 30
+from sm9.errors import FormatError
 
-    @contextlib.contextmanager
-    def _lock(file: BinaryIO) -> Iterator[None]:
-        file.seek(_LOCKED_BYTE)
-        deadline = time.monotonic() + _LOCK_SECONDS
-        while True:  # LK_LOCK would try only once a second.
-            try:
-                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-                break
-            except OSError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.005)
-        try:
-            yield
-        finally:
-            file.seek(_LOCKED_BYTE)
-            msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
-
-else:
-    import fcntl
-
-    @contextlib.contextmanager
-    def _lock(file: BinaryIO) -> Iterator[None]:
-        with contextlib.suppress(OSError):  # Some network file systems have no locks.
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield  # Closing the file unlocks it.
+_LOCK_SECONDS = 10
+_RECORD_START = b'{"time": "'
+_CHECKED_BYTES = 1 << 20
 
 
 def now() -> str:
@@ -55,45 +30,89 @@ def encode(records: Iterable[Mapping[str, object]]) -> bytes:
     return "".join(json.dumps(record) + "\n" for record in records).encode()
 
 
-def append(path: str, lines: bytes, *, sync: bool) -> None:
-    with writing(path, sync=sync) as add:
-        add(lines)
+def start_log(path: str, name: str, field: str) -> None:
+    """Create a log, or check that its first record has the `field` that only this kind has."""
+    if os.path.isfile(path) and os.access(path, os.R_OK):
+        with locked(path, "a+b") as file:
+            file.seek(0)
+            start = file.read(_CHECKED_BYTES).removeprefix(codecs.BOM_UTF8)
+        if not _is_log(start, field):
+            raise FormatError(
+                f"'{path}' is not an {name}, and adding to it could ruin it; "
+                f"give the {name} a file of its own"
+            )
+    append(path, b"", sync=False)
+
+
+def _is_log(start: bytes, field: str) -> bool:
+    for line in start.splitlines():
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            if not _RECORD_START.startswith(line[: len(_RECORD_START)]):
+                return False  # It is neither empty nor a record that a crash cut short.
+        else:
+            return isinstance(record, dict) and {"time", field} <= record.keys()
+    return True
 
 
 @contextlib.contextmanager
-def writing(path: str, *, sync: bool = True) -> Iterator[Callable[[bytes], None]]:
-    """Lock out other writers, and yield a function that adds lines. An error takes them back.
+def locked(path: str, mode: str) -> Iterator[BinaryIO]:
+    """Open a file, and lock out other writers. On Windows, only this handle can read its start.
 
-    The file is created if need be, for its owner alone. It is never replaced, so it keeps its
-    owner, its mode and its links.
+    To append, the file is created if need be, for its owner alone. It is never replaced, so it
+    keeps its owner, its mode and its links.
     """
-    with open(path, "ab", buffering=0, opener=functools.partial(os.open, mode=0o600)) as file:
-        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            yield functools.partial(_write_all, file, path)  # A pipe or a device.
-            return
-
-        def add(lines: bytes) -> None:
-            _write_all(file, path, b"\n" + lines if lines and _ends_in_mid_line(path) else lines)
-            if sync:
-                os.fsync(file.fileno())
-
-        with _lock(file):
-            size = os.fstat(file.fileno()).st_size
-            try:
-                yield add
-            except BaseException:
-                with contextlib.suppress(OSError):  # The file may be append-only.
-                    if os.fstat(file.fileno()).st_size > size:
-                        file.truncate(size)
-                raise
+    with open(path, mode, buffering=0, opener=functools.partial(os.open, mode=0o600)) as file:
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while not _try_lock(file.fileno()):
+            if time.monotonic() > deadline:
+                problem = f"another process has held the file's lock for {_LOCK_SECONDS} seconds"
+                raise OSError(errno.ETIMEDOUT, problem, path)
+            time.sleep(0.001)
+        try:
+            yield cast(BinaryIO, file)
+        finally:
+            with contextlib.suppress(OSError):
+                filelock.unlock_descriptor(file.fileno())
 
 
-def _write_all(file: BinaryIO, path: str, data: bytes) -> None:
+def _try_lock(descriptor: int) -> bool:
+    try:
+        return filelock.lock_descriptor(descriptor, blocking=False)
+    except OSError:  # Some pipes, devices and network file systems have no locks.
+        return True
+
+
+def append(path: str, lines: bytes, *, sync: bool) -> None:
+    with locked(path, "ab") as file, appended(file, lines, sync=sync):
+        pass
+
+
+@contextlib.contextmanager
+def appended(file: BinaryIO, lines: bytes, *, sync: bool = True) -> Iterator[None]:
+    """Add lines to a locked file. An error, here or in the block, takes them back."""
+    before = os.fstat(file.fileno())
+    is_regular = stat.S_ISREG(before.st_mode)
+    try:
+        is_torn = lines and is_regular and _ends_in_mid_line(file.name)
+        _write_all(file, b"\n" + lines if is_torn else lines)
+        if sync and is_regular:
+            os.fsync(file.fileno())
+        yield
+    except BaseException:
+        with contextlib.suppress(OSError):  # The file may be append-only.
+            if is_regular and os.fstat(file.fileno()).st_size > before.st_size:
+                file.truncate(before.st_size)
+        raise
+
+
+def _write_all(file: BinaryIO, data: bytes) -> None:
     try:
         while data:
             data = data[file.write(data) :]
     except OSError as error:
-        error.filename = path
+        error.filename = file.name
         raise
 
 
@@ -107,11 +126,10 @@ def _ends_in_mid_line(path: str) -> bool:
         return False
 
 
-def blank(path: str, number: int) -> None:
-    """Overwrite a line with spaces, inside `writing`. That takes one write, and no free space."""
-    with open(path, "r+b") as file:
-        lines = file.read().splitlines(keepends=True)
-        file.seek(sum(map(len, lines[: number - 1])))
-        file.write(b" " * len(lines[number - 1].rstrip(b"\r\n")))
-        file.flush()
-        os.fsync(file.fileno())
+def blank(file: BinaryIO, number: int) -> None:
+    """Overwrite a line of a locked file with spaces. That takes one write, and no free space."""
+    file.seek(0)
+    lines = file.read().splitlines(keepends=True)
+    file.seek(sum(map(len, lines[: number - 1])))
+    _write_all(file, b" " * len(lines[number - 1].rstrip(b"\r\n")))
+    os.fsync(file.fileno())

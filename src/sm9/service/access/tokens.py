@@ -1,12 +1,11 @@
 """Bearer tokens, and the entries that say what each may do."""
 
 import hashlib
-import hmac
 import itertools
 import json
 import re
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sm9 import periods
@@ -47,27 +46,35 @@ class Entry:
 
     def check(self, scope: str, identity: bytes) -> None:
         """Raise a 403 unless a scope covers an identity."""
-        name = identity if self.period is None else _name_in_period(identity, self.period, scope)
+        name = self.name_of(scope, identity, "identity")
         if not any(pattern.matches(name) for pattern in self.scopes.get(scope, ())):
             raise Refusal(403, f"this token's {scope} scope does not cover this identity")
 
-
-def _name_in_period(identity: bytes, unit: str, scope: str) -> bytes:
-    name, period = periods.split(identity)
-    if period is None or period.unit != unit or periods.split(name)[1] is not None:
-        example = periods.dated("NAME", unit)
-        raise Refusal(403, f"this token covers only identities dated by {unit}, as in {example}")
-    ahead = period.from_now()
-    if scope in EXTRACTION_SCOPES:
-        allowed, also = ahead in (0, 1), " and the next"
-    elif scope in READING_SCOPES:
-        allowed, also = ahead <= 0, " and earlier ones"
-    else:
-        allowed, also = ahead == 0, ""
-    if not allowed:
-        current = f"the current {unit} ({periods.read(unit)})"
-        raise Refusal(403, f"this token's {scope} scope covers only {current}{also}")
-    return name
+    def name_of(self, scope: str, identity: bytes, role: str) -> bytes:
+        """Return an identity less its period. Raise a 403 unless a scope covers that period."""
+        if (unit := self.period) is None:
+            return identity
+        name, period = periods.split(identity)
+        if period is None or period.unit != unit or periods.split(name)[1] is not None:
+            raise Refusal(
+                403,
+                f"this token needs the {role} to be dated by {unit}, as in "
+                f"{periods.dated('NAME', unit)}; for any other, use a token without --period",
+            )
+        ahead = period.from_now()
+        if scope in EXTRACTION_SCOPES:
+            allowed, also = ahead in (0, 1), " and the next"
+        elif scope in READING_SCOPES:
+            allowed, also = ahead <= 0, " and earlier ones"
+        else:
+            allowed, also = ahead == 0, ""
+        if not allowed:
+            raise Refusal(
+                403,
+                f"this token's {scope} scope covers only the current {unit} "
+                f"({periods.read(unit)}){also}; the {role} needs a key of such a period",
+            )
+        return name
 
 
 def _digest(token: str) -> bytes:
@@ -88,16 +95,25 @@ def generate(
     return token, json.dumps(fields | {key: value for key, value in limits.items() if value})
 
 
-def find(entries: Iterable[Entry], token: str) -> Entry | None:
-    """Return a token's entry. Every entry is compared, and each in constant time."""
-    digest = _digest(token)
-    found = [entry for entry in entries if hmac.compare_digest(entry.digest, digest)]
-    return found[0] if found else None
+def find(entries: Mapping[bytes, Entry], token: str) -> Entry | None:
+    """Look a token up by its hash. The time can reveal only hashes, from which no token follows."""
+    return entries.get(_digest(token))
+
+
+def _unique_fields(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise FormatError(f"the field {name[:40]!r} appears twice; merge the two into one")
+        fields[name] = value
+    return fields
 
 
 def read_entry(line: str) -> Entry:
     try:
-        fields = json.loads(line)
+        fields = json.loads(line, object_pairs_hook=_unique_fields)
+    except FormatError:
+        raise
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict) or not _REQUIRED_FIELDS <= fields.keys() <= _FIELDS:

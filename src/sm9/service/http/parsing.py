@@ -32,7 +32,8 @@ def read_tasks(
         try:
             gate.check(caller.token, scope, item)
             centre = choose(centres, item.master, scope in READING_SCOPES)
-            gate.check_peer(peer_of(centre, caller.token, item))
+            if (peer := peer_of(centre, caller.token, item)) is not None:
+                gate.check_peer(caller.token, scope, peer)
             return Task(item, caller, centre)
         except Refusal as refusal:
             if refusal.status == 403:
@@ -51,9 +52,15 @@ def read_values(body: bytearray, many: bool) -> list[object]:
     return _batch_items(value) if many else [value]
 
 
+def _as_object(pairs: list[tuple[str, object]]) -> object:
+    """Turn an object that repeats a field into a tuple, which is valid nowhere."""
+    fields = dict(pairs)
+    return fields if len(fields) == len(pairs) else ()
+
+
 def _read_json(body: bytearray) -> object:
     try:
-        return json.loads(body)
+        return json.loads(body, object_pairs_hook=_as_object)
     except json.JSONDecodeError as error:
         problem = f"is not JSON: {error}"
     except ValueError:
@@ -77,7 +84,9 @@ def _read_item(kind: type[Item], value: object) -> Item:
     fields = kind.model_fields
     if not isinstance(value, dict) or not value.keys() <= fields.keys():
         names = ", ".join(name for name in fields if name != "master")
-        raise Refusal(400, f"an item must be an object with only the fields {names}, master")
+        raise Refusal(
+            400, f"an item must be an object with only the fields {names}, master, and none twice"
+        )
     try:
         return kind.model_validate(value)
     except ValidationError as error:
