@@ -171,19 +171,80 @@ def test_compiles_that_start_together_each_get_a_large_stack():
     script = """
 import _thread, threading, time
 from sm9.engines.compile_thread import exclusive
-start, arrived, sizes = _thread.start_new_thread, threading.Event(), []
-def start_slowly(*arguments):
-    arrived.set()
-    time.sleep(0.2)
-    sizes.append(threading.stack_size(0))
-    threading.stack_size(sizes[-1])
-    return start(*arguments)
+start, arrived, sizes = _thread.start_new_thread, threading.Event(), {}
+def start_slowly(work, arguments):
+    size = threading.stack_size(0)
+    threading.stack_size(size)
+    if size > 256 * 1024:
+        arrived.set()
+        time.sleep(0.2)
+        size = threading.stack_size(0)
+        threading.stack_size(size)
+    return start(lambda: (sizes.update({_thread.get_ident(): size // 1024}), work()), ())
+show = exclusive(lambda: print(sizes[_thread.get_ident()]))
 threading.stack_size(256 * 1024)
-second = threading.Thread(target=lambda: (arrived.wait(), time.sleep(0.1), exclusive(int)()))
+second = threading.Thread(target=lambda: (arrived.wait(), time.sleep(0.1), show()))
 second.start()
 _thread.start_new_thread = start_slowly
-exclusive(int)()
+show()
 second.join()
-print(*(size // 1024 for size in [*sizes, threading.stack_size()]))
+print(threading.stack_size() // 1024)
 """
-    assert run(script) == "7168 7168 256\n"
+    assert run(script).split() == ["7168", "7168", "256"]
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGUSR1"), reason="needs POSIX signals")
+@pytest.mark.parametrize(
+    "interrupted",
+    [
+        "tables._Budget.make_room = raising(tables._Budget.make_room); sm9.set_table_budget(10**8)",
+        "_thread.start_new_thread = raising(_thread.start_new_thread); exclusive(int)()",
+        "exclusive(raising(time.sleep))(0.2)",
+    ],
+    ids=["in the budget", "starting a compile", "waiting for a compile"],
+)
+def test_a_signal_handler_can_run_a_batch_on_other_threads(interrupted):
+    script = f"""
+import _thread, faulthandler, os, signal, threading, time, sm9
+from concurrent.futures import ThreadPoolExecutor
+from sm9.engines import tables
+from sm9.engines.compile_thread import exclusive
+sm9.use_engine("native")
+master, once = sm9.SignMasterKey.generate(), [signal.SIGUSR1]
+def handler(*_):
+    print(len(sm9.batch.extract(master, ["a"] * 100, executor=ThreadPoolExecutor(2))))
+def raising(function):
+    def call(*arguments):
+        if once:
+            signal.pthread_kill(threading.main_thread().ident, once.pop())
+        return function(*arguments)
+    return call
+signal.signal(signal.SIGUSR1, handler)
+faulthandler.dump_traceback_later(60, exit=True)
+{interrupted}
+"""
+    assert run(script) == "100\n"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_waits_for_an_engine_that_is_loading():
+    script = """
+import os, signal, threading, time
+from sm9.engines.compile_thread import LOADING
+started = threading.Event()
+def load():
+    with LOADING:
+        started.set()
+        time.sleep(0.3)
+        import sm9.engines.native
+threading.Thread(target=load).start()
+started.wait()
+signal.alarm(60)
+if os.fork() == 0:
+    signal.alarm(30)
+    with LOADING:
+        from sm9.engines.native import create
+    os._exit(7 if create() else 1)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run(script) == "7\n"

@@ -224,6 +224,36 @@ def test_ctrl_c_or_a_fork_at_any_point_leaves_the_accounts_right(monkeypatch):
     assert at > 100
 
 
+def test_a_signal_handler_at_any_point_can_use_tables_on_any_thread(monkeypatch):
+    def use_all():
+        for slot in slots:
+            slot.use(900)
+
+    def handler(frame, event, _):
+        is_ours = frame.f_code.co_filename == tables.__file__
+        if is_ours and event in ("call", "c_return") and next(events) == at:
+            worker = threading.Thread(target=use_all, daemon=True)
+            worker.start()
+            worker.join(20)
+            assert not worker.is_alive()
+            use_all()
+
+    for at in itertools.count():
+        monkeypatch.setattr(tables, "_budget", tables._Budget())
+        sm9.set_table_budget(SMALL.size + LARGE.size)
+        slots, events = [Element(SMALL, LARGE).slot for _ in range(3)], itertools.count()
+        try:
+            sys.setprofile(handler)
+            for index, count in (0, 10), (1, 10), (0, 100), (2, 900):
+                slots[index].use(count)
+        finally:
+            sys.setprofile(None)
+        assert tables._budget.used == sum(tables._budget.sizes.values()) <= tables._budget.limit
+        if next(events) <= at:
+            break
+    assert at > 100
+
+
 def test_threads_that_pin_at_once_each_keep_a_table_that_serves():
     def build(width):
         if not others:

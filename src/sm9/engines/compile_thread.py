@@ -2,7 +2,8 @@
 
 Python raises Ctrl-C, and whatever else a signal handler raises, in the main thread between any two
 steps. Inside llvmlite that can leave its lock held, or the linker with half a kernel, and every
-other thread would then hang. Here the exception ends only the wait, and the work is finished.
+other thread would then hang. Here the exception ends only the wait, and the work is finished. The
+caller holds no lock while it waits, so a signal handler may itself ask for a compile.
 """
 
 import _thread
@@ -28,14 +29,13 @@ _STACK_BYTES = 7 << 20  # LLVM recurses deeply, and a program may have asked for
 LOADING = threading.RLock()
 """Hold this while importing and creating a compiled engine, so that a fork waits for the end."""
 _COMPILING = threading.RLock()
-_STACK_SIZE_LOCK = threading.RLock()  # The size of new threads' stacks is the whole process's.
 _inside = threading.local()
 _exiting = False
 
 if hasattr(os, "register_at_fork"):
     # Later hooks run first, so a fork takes LOADING first. It takes the lock of `logging`, which
     # the import of llvmlite needs, last.
-    for _lock in _COMPILING, _STACK_SIZE_LOCK, LOADING:
+    for _lock in _COMPILING, LOADING:
         os.register_at_fork(
             before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
         )
@@ -51,14 +51,19 @@ def _begin_exit() -> None:
 
 def _start(work: Callable[[], None]) -> bool:
     # Unlike `Thread.start`, this runs no lock's Python code, which a Ctrl-C could cut short.
-    with _STACK_SIZE_LOCK:
-        usual = threading.stack_size(_STACK_BYTES)
-        try:
-            return not sys.is_finalizing() and bool(_thread.start_new_thread(work, ()))
-        except RuntimeError:
-            return False
-        finally:
-            threading.stack_size(usual)
+    try:
+        return not sys.is_finalizing() and bool(_thread.start_new_thread(work, ()))
+    except RuntimeError:
+        return False
+
+
+def _on_large_stack(work: Callable[[], T]) -> T:
+    """Run work that cannot raise. Hold _COMPILING, since all threads share the stack size."""
+    finished: queue.SimpleQueue[T] = queue.SimpleQueue()
+    usual = threading.stack_size(_STACK_BYTES)
+    started = _start(lambda: finished.put(work()))
+    threading.stack_size(usual)
+    return finished.get() if started else work()
 
 
 def _hand_over(work: Callable[[], T]) -> T:
@@ -66,22 +71,25 @@ def _hand_over(work: Callable[[], T]) -> T:
     replies: queue.SimpleQueue[list[T] | BaseException | None] = queue.SimpleQueue()
     holds_up_exit = not threading.current_thread().daemon
 
-    def run() -> None:
+    def run() -> list[T] | BaseException:
+        try:
+            _inside.replies = replies
+            return [work()]
+        except BaseException as error:
+            return error
+        finally:
+            _inside.replies = None
+
+    def take_turn() -> None:
         with _COMPILING:
             if _exiting and not holds_up_exit:
                 # If the process outlives this, a later exit handler may be waiting for the work.
                 threading.Condition(_COMPILING).wait(_GRACE_SECONDS)
-            try:
-                _inside.replies = replies
-                replies.put([work()])
-            except BaseException as error:
-                replies.put(error)
-            finally:
-                _inside.replies = None
+            replies.put(_on_large_stack(run))
 
     try:
-        if not _start(run):
-            run()
+        if not _start(take_turn):
+            take_turn()
         while (reply := replies.get()) is None:
             for notify in notices.on_compile:
                 notify()

@@ -2,7 +2,8 @@
 
 A kernel runs on values from the standard's examples, and must agree with the gmp engine, whose
 pairing must in turn give the standard's published value. Kernels that write tables are tested
-through the kernels that read them.
+through the kernels that read them. No test uses the table budget, whose lock a waiting caller may
+hold.
 """
 
 import functools
@@ -13,9 +14,9 @@ from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.compiler import chain_program, hash_programs, programs
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.kernels import KernelSpec, Program
-from sm9.engines.elements import GT, Base, Space
+from sm9.engines.elements import GT, Space
 from sm9.engines.gmp.engine import GmpEngine
-from sm9.engines.interface import Column, Formula
+from sm9.engines.interface import Column, Formula, Term
 from sm9.engines.loader import Buffer, Kernel, Loader, Stored
 from sm9.engines.tables import Resumable, complete
 from sm9.errors import EngineError
@@ -70,7 +71,7 @@ def _tests(make: Callable[Concatenate[Backend, P], KernelSpec]) -> Callable[[Tes
 def _example(space: Space) -> bytes:
     if isinstance(space, Curve):
         return _reference.multiply(space, [space.generator], [_KS])[0]
-    (g,) = _reference.pair(([G1.generator], Base(G2, _example(G2))))
+    (g,) = _reference.pair_terms([Term([G1.generator], [_example(G2)], None)])
     if not g.startswith(_G):
         raise EngineError("the gmp engine failed its known-answer test")
     return g

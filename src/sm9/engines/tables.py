@@ -9,6 +9,7 @@ cycles through too many keys from rebuilding for ever: the newcomer must have wa
 the build is a small part of its time, and it displaces only tables that lay unused all that while.
 """
 
+import functools
 import itertools
 import math
 import os
@@ -17,10 +18,11 @@ import time
 import weakref
 from collections import OrderedDict, deque
 from collections.abc import Callable, Generator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, ParamSpec, TypeVar
 
 from sm9.arguments import as_integer
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 _DEFAULT_BYTES = 256_000_000
@@ -66,16 +68,24 @@ class Tier(NamedTuple):
     """Its bytes, with what the allocator adds."""
 
 
+_Build = tuple[Tier, Resumable[Table]]
+
+
 class _Budget:
     def __init__(self) -> None:
         self.limit = _DEFAULT_BYTES
         self._used: int | None = 0
         """None during a change, so that one cut short by Ctrl-C or a fork leads to a recount."""
-        self.lock = threading.RLock()
+        self.unlock()
         self.sizes: OrderedDict[weakref.ref[Slot], int] = OrderedDict()
         """The bytes of each slot that holds any, least recently used first."""
         self.dead: deque[weakref.ref[Slot]] = deque()
         """A slot can die in the middle of anything, so its death only leaves a note here."""
+
+    def unlock(self) -> None:
+        self.lock = threading.RLock()
+        self.busy = False
+        """Whether the lock is held. Its holder may be stopped in a signal handler."""
 
     @property
     def used(self) -> int:
@@ -119,18 +129,33 @@ class _Budget:
 _budget = _Budget()
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: setattr(_budget, "lock", threading.RLock()))
+    os.register_at_fork(after_in_child=_budget.unlock)
 
 
+def _locked(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a function hold the budget's lock. A context manager could lose it to a Ctrl-C."""
+
+    @functools.wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        with _budget.lock:
+            was_busy, _budget.busy = _budget.busy, True
+            try:
+                return function(*arguments, **keywords)
+            finally:
+                _budget.busy = was_busy
+
+    return call
+
+
+@_locked
 def set_table_budget(bytes: int) -> int:
     """Limit the memory of all automatic tables, and return the previous limit.
 
     The default is 256 MB, and 0 builds none. What `precompute()` built lies outside the limit.
     """
     as_integer(bytes, "the budget", 0, 1 << 63)
-    with _budget.lock:
-        previous, _budget.limit = _budget.limit, bytes
-        _budget.make_room(0, math.inf)
+    previous, _budget.limit = _budget.limit, bytes
+    _budget.make_room(0, math.inf)
     return previous
 
 
@@ -155,16 +180,16 @@ class Slot:
 
     def _reset(self) -> None:
         self._table: Table | None = None
-        self._unfinished: tuple[Tier, Resumable[Table]] | None = None
+        self._unfinished: _Build | None = None
         self._size = self._uses = 0
         self._due: float = self._tiers[0].threshold
         self._waiting_since = next(_clock), 0
 
+    @_locked
     def drop(self) -> None:
         """Give up the automatic table, and count the uses from zero again."""
-        with _budget.lock:
-            self._reset()
-            _budget.record(self, 0)
+        self._reset()
+        _budget.record(self, 0)
 
     def use(self, count: int) -> Table | None:
         """Count this many more uses, and return the best table that there is."""
@@ -172,39 +197,48 @@ class Slot:
             if (table := pinned()) is not None:
                 return table
         self._uses += count
-        if self._uses >= self._due:
-            self._advance(count)
+        if _budget.busy:
+            # Waiting could last for ever, if this is the work of a signal handler that has
+            # interrupted the lock's holder. A later call does the bookkeeping.
+            return self._table
+        if self._uses >= self._due and (work := self._take_work()):
+            tier, steps = work
+            deadline = math.inf if count >= tier.threshold else time.perf_counter() + _SLICE_SECONDS
+            self._publish(work, finish(steps, deadline))
+        return None if self._table is None else self._touch()
+
+    @_locked
+    def _touch(self) -> Table | None:
+        self.last_used = next(_clock)
         if self._table is not None:
-            with _budget.lock:
-                self.last_used = next(_clock)
-                if self._table is not None:
-                    _budget.sizes.move_to_end(self._reference)
+            _budget.sizes.move_to_end(self._reference)
         return self._table
 
-    def _advance(self, count: int) -> None:
-        with _budget.lock:
-            if self._uses < self._due:
-                return
-            work, self._unfinished = self._unfinished or self._begin(), None
-            if work is None:
-                return
+    @_locked
+    def _take_work(self) -> _Build | None:
+        if self._uses < self._due:
+            return None
+        work, self._unfinished = self._unfinished or self._begin(), None
+        if work is not None:
             # Other threads carry on with the old table, and an interrupted build is tried again.
             self._due = 2 * self._uses
-        tier, steps = work
-        at_once = count >= tier.threshold
-        table = finish(steps, math.inf if at_once else time.perf_counter() + _SLICE_SECONDS)
-        with _budget.lock:
-            if _budget.sizes.get(self._reference) != self._size + tier.size:
-                return  # It was displaced meanwhile.
-            self._due = 0
-            if table is None:
-                self._unfinished = work
-            else:
-                self._table, self._size = table, tier.size
-                self._waiting_since = next(_clock), self._uses
-            _budget.record(self, tier.size if table else self._size + tier.size)
+        return work
 
-    def _begin(self) -> tuple[Tier, Resumable[Table]] | None:
+    @_locked
+    def _publish(self, work: _Build, table: Table | None) -> None:
+        """Keep a finished table, or else the work that is left."""
+        tier, _ = work
+        if _budget.sizes.get(self._reference) != self._size + tier.size:
+            return  # It was evicted meanwhile.
+        self._due = 0
+        if table is None:
+            self._unfinished = work
+        else:
+            self._table, self._size = table, tier.size
+            self._waiting_since = next(_clock), self._uses
+        _budget.record(self, tier.size if table else self._size + tier.size)
+
+    def _begin(self) -> _Build | None:
         """Start the widest table that is due and has room, or say when to look again."""
         wider = [t for t in self._tiers if self._table is None or t.width > self._table.width]
         since, uses_then = self._waiting_since
@@ -224,11 +258,13 @@ class Slot:
     def pin(self, width: int) -> Table:
         """Return a table at least this wide, which serves for as long as the caller keeps it."""
         found = [t for t in (*self._living(), self._table) if t and t.width >= width]
-        table = found[0] if found else complete(self._build(width))
-        with _budget.lock:
-            tables = sorted({table, *self._living()}, key=lambda table: -table.width)
-            self._pinned = [weakref.ref(table) for table in tables]
-            self.drop()
+        return self._keep(found[0] if found else complete(self._build(width)))
+
+    @_locked
+    def _keep(self, table: Table) -> Table:
+        tables = sorted({table, *self._living()}, key=lambda table: -table.width)
+        self._pinned = [weakref.ref(table) for table in tables]
+        self.drop()
         return table
 
     def _living(self) -> list[Table]:
