@@ -46,7 +46,7 @@ def test_every_miller_loop_gives_the_pairing(a, b):
     assert rate.final_exponentiation(PLAIN, rate.miller(PLAIN, [(p, lines)])).flat() == expected.c
     scaled = rate.miller(PLAIN, [], [(p, scaled_lines_of(q))])
     assert rate.final_exponentiation(PLAIN, scaled).flat() == expected.c
-    for f in (rate.miller(PACKED, [(p, lines)]), merged.miller([(p, merged_lines(q))])):
+    for f in (rate.miller(PACKED, [(p, lines)]), merged.miller([(p, merged_lines(q))], packed.ONE)):
         assert packed.flat(rate.final_exponentiation(PACKED, f)) == expected.c
 
 
@@ -55,7 +55,7 @@ def test_every_miller_loop_gives_the_pairing(a, b):
 def test_merged_lines_match_plain_ones(pairs):
     points = [(G1.read(multiple(G1, a)), G2.read(multiple(G2, b))) for a, b in pairs]
     plain = rate.miller(PACKED, [(p, lines_of(q)) for p, q in points])
-    fast = merged.miller([(p, merged_lines(q)) for p, q in points])
+    fast = merged.miller([(p, merged_lines(q)) for p, q in points], packed.ONE)
     values = [packed.flat(rate.final_exponentiation(PACKED, f)) for f in (plain, fast)]
     assert values[0] == values[1]
 

@@ -19,18 +19,20 @@ def miller(
     target: Target,
     stored: Sequence[tuple[Affine, Iterable[Line]]],
     scaled: Sequence[tuple[Affine, Iterable[ScaledLine]]] = (),
+    start: Element | None = None,
 ) -> Element:
     """Return the product of Miller values, sharing the squarings (Xie et al., Algorithm 3).
 
     Each point of G1 comes with the lines of a point of G2, in the form of `lines` or `projective`.
+    The loop begins at 1, or at a `start` that the final exponentiation sends to 1.
     """
-    sources: list[tuple[Callable[..., Element], Iterator[Line | ScaledLine], Affine]] = [
+    sources: list[tuple[Callable[..., Element], Iterator[Line | ScaledLine], Element]] = [
         *((target.multiply_line, iter(lines), target.line_inputs(p)) for p, lines in stored),
         *((target.multiply_scaled_line, iter(lines), p) for p, lines in scaled),
     ]
     counts = [1 + abs(digit) for digit in LOOP_DIGITS]
     counts[-1] += 2
-    f = target.identity
+    f = target.identity if start is None else start
     for position, count in enumerate(counts):
         if position:
             f = target.square(f)

@@ -57,12 +57,12 @@ class Target(Group):
         """Raise a non-zero element to q⁶ - 1."""
         return self.negate(f) * pow(f, -1, Q) % Q
 
-    def line_inputs(self, point: Affine) -> tuple[Element, Element]:
+    def line_inputs(self, point: Affine) -> tuple[Element, ...]:
         """Return x/y and 1/y, at which stored lines are evaluated."""
         y_inverse = pow(point[1], -1, Q)
         return point[0] * y_inverse % Q, y_inverse
 
-    def multiply_line(self, f: Element, line: Line, inputs: tuple[Element, Element]) -> Element:
+    def multiply_line(self, f: Element, line: Line, inputs: tuple[Element, ...]) -> Element:
         """Multiply by (B + v) + A·w²: ten products in Fq2, where a dense factor takes 18."""
         a, b, c = f
         high, low = line[0] * inputs[0] % Q, line[1] * inputs[1] % Q

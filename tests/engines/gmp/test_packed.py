@@ -46,12 +46,12 @@ def test_slots_at_their_worst_case():
         assert max(packed.slots(product)) < 14 * Q // 10
 
 
-@given(slot_lists, st.lists(residues(Q).map(mpz), min_size=6, max_size=6))
-@example([LIMIT] * 12, [Q - 1] * 4 + [mpz(1)] * 2)
+@given(slot_lists, st.lists(residues(Q).map(mpz), min_size=7, max_size=7))
+@example([LIMIT] * 12, [Q - 1] * 4 + [mpz(1), mpz(1), Q - 1])
 def test_product_with_a_line(f, numbers):
-    a0, a1, b0, b1, x, y = numbers
-    product = PackedTarget().multiply_line(element(f), ((a0, a1), (b0, b1)), (x, y))
-    line = [b0 * y, 0, a0 * x, packed.MONTGOMERY_ONE, 0, 0, b1 * y, 0, a1 * x, 0, 0, 0]
+    a0, a1, b0, b1, x, one, y = numbers
+    product = PackedTarget().multiply_line(element(f), ((a0, a1), (b0, b1)), (x, one, y))
+    line = [b0 * one, 0, a0 * x, y, 0, 0, b1 * one, 0, a1 * x, 0, 0, 0]
     assert value(product) * int(packed.MONTGOMERY_ONE) == value(element(f)) * Poly(line)
 
 

@@ -9,7 +9,7 @@ where the bar sends v to -v. Comparing it with the plain square, whose b is 2ab 
 a = (v·c² + b̄)/b at the end. Only the identity has b = 0.
 
 B and C are packed in four slots each, as polynomials in v with v⁴ = -2. A slot of a square has
-four terms, and the linear part adds less than 3q², well within the bounds of `fields.packed`.
+four terms, and the linear part adds less than 3q², well within the bounds of `packed`.
 """
 
 from gmpy2 import mpz, pack
@@ -18,7 +18,8 @@ from sm9.engines.gmp import packed
 from sm9.engines.gmp.packed import MONTGOMERY_ONE, SLOT, Packed, montgomery
 from sm9.fields.prime import Q
 
-RUN_THAT_PAYS = 16
+SHORTEST_RUN = 16
+"""Fewer squares than this save less than it costs to recover a."""
 
 _TWO = 2 * MONTGOMERY_ONE % Q
 _THIRD = pow(mpz(3), -1, Q)

@@ -1,9 +1,14 @@
-"""The group operations on GMP integers."""
+"""The group operations on GMP integers, and which of them mask what.
+
+The protocols multiply only two things by a long-term scalar: a curve's generator, and a point that
+goes to `multiply`. There the scalar is blinded. Other fixed elements, and all of GT, meet only
+nonces, which are spared that cost. Any point of G1 or G2 may be a private key, so it is multiplied,
+paired, validated and tabulated on a random curve.
+"""
 
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 from operator import mul
@@ -16,8 +21,9 @@ from sm9.curves.buckets import multiply_by_buckets
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.multiplication import multiply_public, multiply_secret
 from sm9.curves.parameters import G1, G2, SM2
-from sm9.engines.elements import GT, RECODING, Space
+from sm9.engines.elements import GT, RECODING, Base, Fixed, Space
 from sm9.engines.gmp import packed, pairings
+from sm9.engines.gmp.blinding import MaskPool, RandomCurve, draw_offsets, random_unit, split_factor
 from sm9.engines.gmp.pairings import TARGET, StoredLines
 from sm9.engines.gmp.points import GmpG1, GmpPoints
 from sm9.engines.gmp.tables import (
@@ -41,8 +47,10 @@ class _Arithmetic(NamedTuple):
     write: Callable[[Entry], bytes]
     tiers: Sequence[Tier]
 
-    def finish(self, totals: Sequence[Sum]) -> Column:
-        """Encode results, which share one inversion."""
+    def finish(self, totals: Sequence[Sum], random_z: bool = False) -> Column:
+        """Encode results. They share one inversion, which is blinded unless they already are."""
+        if not random_z and isinstance(self.group, GmpPoints):
+            return list(map(self.write, self.group.normalise_blinded(totals)))
         return list(map(self.write, self.group.normalise(totals)))
 
 
@@ -59,21 +67,42 @@ _ARITHMETIC: dict[Space, _Arithmetic] = {
 }
 _WIDEST_POINT_TABLE = 14  # 23 MB
 _NAF_WIDTH = 5
-_BUCKETS_PAY = 100
+_BUCKETS_THRESHOLD = 100
 
+_GENERATORS = {curve.generator for curve in (G1, G2, SM2)}
+_OFFSETS: dict[Space, MaskPool[tuple[Element, Entry]]] = {c: MaskPool() for c in (G1, G2, SM2)}
 
 _number = mpz.from_bytes  # Big-endian by default.
 _numbers = functools.partial(map, _number)
 
 
-def _apply(formula: Formula, columns: Sequence[Column]) -> Iterable[Element]:
-    return map(formula, *map(_numbers, columns))
+@functools.cache
+def _padding(order: Element) -> Element:
+    """Return a multiple of the order that gives any scalar, or sum of two, the same length."""
+    return mpz(order) << 8
 
 
-def _secret_multiple(space: Space, element: bytes, scalar: bytes) -> Sum:
-    arithmetic, columns = _ARITHMETIC[space], RECODING[space]
-    digits = columns.digits(int.from_bytes(scalar, "big"))
-    return multiply_secret(arithmetic.group, arithmetic.read(element), columns, digits)
+def _apply(formula: Formula, order: Element, columns: Sequence[Column]) -> Iterable[Element]:
+    # Unpadded, h1 + s would be one word longer just when it passes 2²⁵⁶, for an h1 that is public.
+    pad = _padding(order).__add__
+    return map(formula, *[map(pad, map(_number, column)) for column in columns])
+
+
+def _secret_multiple(space: Space, element: bytes, scalar: bytes, blind: bool = False) -> Sum:
+    (group, read, _, _), columns = _ARITHMETIC[space], RECODING[space]
+    curve = RandomCurve() if space in (G1, G2) else None
+    base, k = curve.enter(read(element)) if curve else read(element), _number(scalar)
+    if blind:
+        base, k = split_factor(group, base, columns, k + _padding(space.order))
+    total = multiply_secret(group, base, columns, columns.digits(int(k)))
+    return curve.leave(total) if curve else total
+
+
+def _generator_multiple(space: Space, table: GmpTable, scalar: bytes) -> Sum:
+    group, order = _ARITHMETIC[space].group, space.order
+    r, offset = _OFFSETS[space].take(draw_offsets, group, order, table.multiply)
+    k = (_number(scalar) + (_padding(order) - r)) % order
+    return group.add_complete(table.multiply(k), offset)
 
 
 def _public_multiple(space: Space, terms: Iterable[tuple[bytes, bytes]]) -> Sum:
@@ -104,13 +133,13 @@ class GmpEngine(Engine):
     signer_sightings = 24
 
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
-        return [(value % order).to_bytes(32, "big") for value in _apply(formula, columns)]
+        return [(value % order).to_bytes(32, "big") for value in _apply(formula, order, columns)]
 
     def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:
         # GMP's inversion takes time that depends on its input, so a random factor hides that.
-        blind = _number(os.urandom(32)) % order or 1
+        blind = random_unit(order)
         dividends, divisors = [], []
-        for dividend, divisor in _apply(formula, columns):
+        for dividend, divisor in _apply(formula, order, columns):
             dividends.append(dividend * blind)
             divisors.append(divisor * blind % order)
         quotients = map(mul, dividends, invert_or_zero(divisors, order))
@@ -127,8 +156,21 @@ class GmpEngine(Engine):
         return [write(group.negate(read(element))) for element in elements]
 
     def multiply(self, space: Space, elements: Column, scalars: Column) -> Column:
-        totals = [_secret_multiple(space, *term) for term in zip(elements, scalars)]
+        totals = [
+            _secret_multiple(space, *t, blind=space is not GT) for t in zip(elements, scalars)
+        ]
         return _ARITHMETIC[space].finish(totals)
+
+    def multiply_fixed(self, bases: Fixed, scalars: Column) -> Column:
+        base = bases if isinstance(bases, Base) else bases[0]
+        if base.space is GT or base.value in _GENERATORS:
+            return super().multiply_fixed(bases, scalars)
+        # With no table, the inherited method would blind these nonces in `multiply`.
+        return self._in_runs(
+            self._table_slot,
+            [(scalars, bases)],
+            lambda run: _ARITHMETIC[base.space].finish(_multiples(base.space, run[0], False)),
+        )
 
     def multiply_public(self, space: Space, elements: Column, scalars: Column) -> Column:
         totals = [_public_multiple(space, [term]) for term in zip(elements, scalars)]
@@ -136,7 +178,7 @@ class GmpEngine(Engine):
 
     def multi_multiply(self, space: Space, elements: Column, scalars: Column) -> bytes:
         group, read, _, _ = arithmetic = _ARITHMETIC[space]
-        if len(elements) < _BUCKETS_PAY:
+        if len(elements) < _BUCKETS_THRESHOLD:
             total = _public_multiple(space, zip(elements, scalars))
         else:
             numbers = [int.from_bytes(k, "big") for k in scalars]
@@ -144,8 +186,12 @@ class GmpEngine(Engine):
         return arithmetic.finish([total])[0]
 
     def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column:
-        totals = list(map(cast(GmpTable, table).multiply, _numbers(scalars)))
-        return _ARITHMETIC[space].finish(totals)
+        table = cast(GmpTable, table)
+        if table.is_of_generator:
+            totals = [_generator_multiple(space, table, scalar) for scalar in scalars]
+        else:
+            totals = list(map(table.multiply, _numbers(scalars)))
+        return _ARITHMETIC[space].finish(totals, random_z=table.is_of_generator)
 
     def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:
         arithmetic, first, second = _ARITHMETIC[space], left.table, right.table
@@ -172,6 +218,9 @@ class GmpEngine(Engine):
         checks = rate.in_gt(TARGET, packed.from_bytes(value))
         return all(packed.flat(a) == packed.flat(b) for a, b in checks)
 
+    def in_g2(self, point: bytes) -> bool:
+        return twist.in_g2(RandomCurve().enter(G2.read(point)))
+
     def table_tiers(self, space: Space) -> Sequence[Tier]:
         return _ARITHMETIC[space].tiers
 
@@ -186,8 +235,10 @@ class GmpEngine(Engine):
         kind: type[GmpTable] = PointTable if isinstance(group, GmpPoints) else WindowTable
         if space is GT:
             kind = CombTable if width == COMB else TorusTable if width in TORUS_WIDTHS else kind
-        table = kind(group, space.order, width)
-        yield from table.fill(read(element))
+        curve = RandomCurve() if space in (G1, G2) and element not in _GENERATORS else None
+        table = kind(group, space.order, width, curve)
+        table.is_of_generator = element in _GENERATORS
+        yield from table.fill(curve.enter(read(element)) if curve else read(element))
         return table
 
     def build_lines(self, point: bytes, width: int) -> Resumable[Table]:

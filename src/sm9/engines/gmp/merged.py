@@ -19,8 +19,10 @@ from gmpy2 import mpz, pack, unpack
 from sm9.curves.parameters import Affine
 from sm9.curves.twist import Pair
 from sm9.engines.gmp import packed
+from sm9.engines.gmp.blinding import random_unit
 from sm9.engines.gmp.packed import SLOT, Packed
 from sm9.fields.prime import Element, Q
+from sm9.fields.towers import Fq2
 from sm9.pairing.lines import LOOP_DIGITS, Step, add_step, double_step, lines_of
 
 SPAN = 5
@@ -32,6 +34,7 @@ Function = tuple[Polynomial, Polynomial]
 """a(x) + y·b(x)."""
 
 _ZERO, _ONE = mpz(0), mpz(1)
+_X_CUBED = 12 * SLOT  # The shift that multiplies a spread polynomial by x³.
 
 
 def _spread(polynomial: Polynomial) -> Element:
@@ -44,13 +47,12 @@ def _collect(number: Element) -> Polynomial:
     return [((c0 - 2 * c2) % Q, (c1 - 2 * c3) % Q) for c0, c1, c2, c3 in zip(c, c, c, c)]
 
 
-_Y_SQUARED = _spread([(_ZERO, mpz(5)), (_ZERO, _ZERO), (_ZERO, _ZERO), (_ONE, _ZERO)])
-
-
-def _product(f: Function, g: Function) -> Function:
+def _product(f: Function, g: Function, constant: Element) -> Function:
+    """Multiply on the curve y² = x³ + constant, which is spread like a polynomial."""
     # A slot sums fewer than 2¹⁰ products of reduced numbers, so it stays below 2⁵²².
     a, b, c, d = map(_spread, (*f, *g))
-    return _collect(a * c + b * d * _Y_SQUARED), _collect(a * d + b * c)
+    high = _spread(_collect(b * d))
+    return _collect(a * c + high * constant + (high << _X_CUBED)), _collect(a * d + b * c)
 
 
 def _divide(polynomial: Polynomial, root: Pair) -> Polynomial:
@@ -64,6 +66,8 @@ def _divide(polynomial: Polynomial, root: Pair) -> Polynomial:
 
 
 def functions_of(point: Affine) -> Iterator[Function]:
+    """Yield the functions of a point of G2, on the twist or on a curve isomorphic to it."""
+
     def noting(step: Step) -> Step:
         def noted(total: Affine, *other: Affine) -> Element:
             (slope, constant), following = step(total, *other)
@@ -71,6 +75,8 @@ def functions_of(point: Affine) -> Iterator[Function]:
 
         return noted
 
+    x, y = map(Fq2, point)
+    b = _spread([(y * y - x * x * x) % Q])
     doublings = 0
     function: Element = None
     for line, x, doubling in lines_of(point, noting(double_step), noting(add_step)):
@@ -79,7 +85,7 @@ def functions_of(point: Affine) -> Iterator[Function]:
                 yield function
             function = line
         else:
-            function = _product(_product(function, function) if doubling else function, line)
+            function = _product(_product(function, function, b) if doubling else function, line, b)
             for _ in range(1 + doubling):
                 function = _divide(function[0], x), _divide(function[1], x)
         doublings += doubling
@@ -110,9 +116,9 @@ class MergedLines:
         self._classes = [numbers[start::6] for start in range(6)]
 
     def evaluate(self, point: Affine) -> list[Packed]:
-        """Return each function's value up to a factor in Fq, so in no need of Montgomery form."""
-        x, y = point
-        monomials = [_ONE, _ZERO, x, y]
+        """Return each function's value times a random factor in Fq, so in no Montgomery form."""
+        (x, y), factor = point, random_unit(Q)
+        monomials = [factor, _ZERO, x * factor % Q, y * factor % Q]
         for weight in range(4, self._top + 1):
             monomials.append(monomials[weight - 2] * x % Q)
         sums = [sum(map(mul, numbers, monomials[i::6])) for i, numbers in enumerate(self._classes)]
@@ -127,13 +133,13 @@ _PICKS = [
 ]
 
 
-def miller(pairs: Sequence[tuple[Affine, MergedLines]]) -> Packed:
-    """Return the product of one or more Miller values."""
-    f = None
-    for values in zip(*(lines.evaluate(point) for point, lines in pairs)):
-        if f is not None:
+def miller(pairs: Sequence[tuple[Affine, MergedLines]], start: Packed) -> Packed:
+    """Return the product of one or more Miller values, with `start` as in `rate.miller`."""
+    f = start
+    for window, values in enumerate(zip(*(lines.evaluate(point) for point, lines in pairs))):
+        if window:
             for _ in range(SPAN):
                 f = packed.square(f)
         for value in values:
-            f = value if f is None else packed.multiply(f, value)
+            f = packed.multiply(f, value)
     return f

@@ -6,7 +6,8 @@ from gmpy2 import pack
 
 from sm9.curves.parameters import Affine
 from sm9.engines.gmp import compressed, packed, torus
-from sm9.engines.gmp.packed import MONTGOMERY_ONE, SLOT, Packed, reduce
+from sm9.engines.gmp.blinding import random_unit
+from sm9.engines.gmp.packed import SLOT, Packed, reduce
 from sm9.fields.prime import Element, Q
 from sm9.pairing.lines import Line
 from sm9.pairing.target import Target
@@ -24,7 +25,7 @@ class PackedTarget(Target):
     frobenius = staticmethod(packed.frobenius)  # type: ignore[assignment]
 
     def double_times(self, total: Packed, count: int) -> Packed:
-        if count >= compressed.RUN_THAT_PAYS:
+        if count >= compressed.SHORTEST_RUN:
             return compressed.square_times(total, count)
         for _ in range(count):
             total = reduce(total * total)
@@ -40,14 +41,15 @@ class PackedTarget(Target):
         c = packed.slots(packed.conjugate(f))
         return torus.quotient(pack(c[::2], SLOT), pack(c[1::2], SLOT))
 
-    def line_inputs(self, point: Affine) -> tuple[Element, Element]:
-        x_over_y, y_inverse = super().line_inputs(point)
-        return x_over_y * MONTGOMERY_ONE % Q, y_inverse * MONTGOMERY_ONE % Q
+    def line_inputs(self, point: Affine) -> tuple[Element, ...]:
+        """Return x, 1 and y times a random factor, which the final exponentiation removes."""
+        factor = random_unit(Q)
+        return point[0] * factor % Q, factor, point[1] * factor % Q
 
-    def multiply_line(self, f: Packed, line: Line, inputs: tuple[Element, Element]) -> Packed:
+    def multiply_line(self, f: Packed, line: Line, inputs: tuple[Element, ...]) -> Packed:
         # The line has five non-zero slots: w⁸, w⁶, w³, w² and 1. Five short products by Horner's
         # rule beat one long one, and stay within the bounds of a dense product.
-        ((a0, a1), (b0, b1)), (x, y) = line, inputs
-        wide = (f * (a1 * x % Q) << _W2) + f * (b1 * y % Q)
-        wide = (((wide << _W3) + f * MONTGOMERY_ONE) << _W) + f * (a0 * x % Q)
-        return reduce((wide << _W2) + f * (b0 * y % Q))
+        ((a0, a1), (b0, b1)), (x, one, y) = line, inputs
+        wide = (f * (a1 * x % Q) << _W2) + f * (b1 * one % Q)
+        wide = (((wide << _W3) + f * y) << _W) + f * (a0 * x % Q)
+        return reduce((wide << _W2) + f * (b0 * one % Q))

@@ -1,13 +1,15 @@
-"""Pairings on packed integers, from plain lines or, once a point has earned them, merged ones."""
+"""Pairings on packed integers, from plain lines or, for a point that is often used, merged ones."""
 
 from collections.abc import Iterable
 
 from sm9.curves.parameters import G1, G2
 from sm9.engines.elements import IDENTITY
-from sm9.engines.gmp import merged
+from sm9.engines.gmp import merged, packed
+from sm9.engines.gmp.blinding import MaskPool, RandomCurve, doubles, random_unit
 from sm9.engines.gmp.packed import Packed
 from sm9.engines.gmp.packed_target import PackedTarget
 from sm9.engines.tables import Resumable, Table, Tier
+from sm9.fields.prime import Q
 from sm9.pairing import rate
 from sm9.pairing.lines import lines_of
 
@@ -16,29 +18,55 @@ TARGET = PackedTarget()
 LINE_TIERS = (Tier(2, 1, 40_000), Tier(30, merged.SPAN, 160_000))
 
 
-class StoredLines(Table):
-    """The lines of one point of G2. Its width is the number of Miller steps to a factor."""
+_masks: MaskPool[Packed] = MaskPool()
 
-    def __init__(self, point: bytes, steps_merged: merged.MergedLines | None = None) -> None:
-        self.width = 1 if steps_merged is None else merged.SPAN
-        self.plain = list(lines_of(G2.read(point)))
-        self.merged = steps_merged
+
+class StoredLines(Table):
+    """The lines of one point of G2. Its width is the number of Miller steps to a factor.
+
+    The point may be a private key, so they are found and kept on a random curve.
+    """
+
+    def __init__(self, point: bytes) -> None:
+        self.width = 1
+        self.curve = RandomCurve()
+        self._point = self.curve.enter(G2.read(point))
+        self.plain = list(lines_of(self._point))
+        self.merged: merged.MergedLines | None = None
+
+    def merge(self) -> Resumable[None]:
+        functions = []
+        for function in merged.functions_of(self._point):
+            functions.append(function)
+            yield
+        self.width, self.merged = merged.SPAN, merged.MergedLines(functions)
 
 
 def build_lines(point: bytes, width: int) -> Resumable[Table]:
-    functions = []
+    lines = StoredLines(point)
     if width == merged.SPAN:
-        for function in merged.functions_of(G2.read(point)):
-            functions.append(function)
-            yield
-    return StoredLines(point, merged.MergedLines(functions) if functions else None)
+        yield from lines.merge()
+    return lines
+
+
+def _draw_masks() -> list[Packed]:
+    """Return random elements that the final exponentiation sends to 1.
+
+    Each is an element of Fq, which masks the easy part's inversion, times an N-th power in the
+    cyclotomic subgroup, which lasts into the hard part. As N = q - 6t², that is z^q/z^(6t²).
+    """
+    z = rate.easy_part(TARGET, packed.from_flat([random_unit(Q) for _ in range(12)]))
+    _, (to_6tt, to_q) = rate.in_gt(TARGET, z)
+    power = packed.multiply(to_q, packed.conjugate(to_6tt))
+    return doubles(packed.square, packed.multiply(power, random_unit(Q)))
 
 
 def pairing(pairs: Iterable[tuple[bytes, StoredLines]]) -> Packed:
-    finite = [(G1.read(point), lines) for point, lines in pairs if point != IDENTITY[G1]]
+    finite = [(lines.curve.enter(G1.read(p)), lines) for p, lines in pairs if p != IDENTITY[G1]]
     fast = [(point, lines.merged) for point, lines in finite if lines.merged is not None]
+    mask = _masks.take(_draw_masks)
     if len(fast) == len(finite) > 0:
-        f = merged.miller(fast)
+        f = merged.miller(fast, mask)
     else:
-        f = rate.miller(TARGET, [(point, lines.plain) for point, lines in finite])
+        f = rate.miller(TARGET, [(point, lines.plain) for point, lines in finite], start=mask)
     return rate.final_exponentiation(TARGET, f)

@@ -4,12 +4,13 @@ Each gives the same point as the plain formulas of `JacobianGroup`, though not t
 """
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gmpy2 import mpz
 
 from sm9.curves.jacobian import G1Group, Jacobian, JacobianGroup
 from sm9.curves.parameters import Affine
+from sm9.engines.gmp.blinding import invert_blinded
 from sm9.fields.prime import Element
 
 _ZERO, _ONE = mpz(0), mpz(1)
@@ -65,6 +66,10 @@ class GmpPoints(JacobianGroup):
             last_x, last_y = x2, y2
         zz = z * z
         return x, (r * (last_x * zz - x) - last_y * z * zz) % p, z
+
+    def normalise_blinded(self, totals: Sequence[Jacobian]) -> list[Affine]:
+        """Normalise, and hide each Z, which follows from the steps that led to its point."""
+        return list(map(self.scale, totals, invert_blinded([z for _, _, z in totals], self.p)))
 
 
 class GmpG1(GmpPoints, G1Group):

@@ -13,6 +13,7 @@ from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.recoding import window_bits, window_widths
 from sm9.curves.tables import build_row, sum_windows
 from sm9.engines.gmp import torus
+from sm9.engines.gmp.blinding import RandomCurve
 from sm9.engines.gmp.comb import build_comb, comb_power
 from sm9.engines.tables import Resumable, Table
 from sm9.fields.prime import Element
@@ -47,10 +48,18 @@ def _row_pieces(
 
 
 class GmpTable(Table, ABC):
-    def __init__(self, group: Group, order: Element, width: int) -> None:
+    """A table of one element. Given a curve, it computes its entries there, and maps them back."""
+
+    is_of_generator = False
+
+    def __init__(self, group: Group, order: Element, width: int, curve: RandomCurve | None) -> None:
         self.width = width
         self._group = group
         self._order = order
+        self._curve = curve
+
+    def _signed(self, entries: list[Entry]) -> list[Entry]:
+        return self._group.signed([*map(self._curve.leave, entries)] if self._curve else entries)
 
     @abstractmethod
     def fill(self, element: Entry) -> Resumable[None]: ...
@@ -80,7 +89,7 @@ class WindowTable(GmpTable):
         self._guard = mpz(1) << (self.width * len(self._rows))
 
     def _store(self, entries: list[Entry]) -> list[Entry]:
-        return self._group.signed(entries)
+        return self._signed(entries)
 
     def _add_up(self, entries: list[Entry]) -> Sum:
         return sum_windows(self._group, entries, len(entries))
@@ -112,7 +121,7 @@ class PointTable(GmpTable):
             self._rows.append((shift, ((1 << width) - 1) << 6, b"".join(map(bytes, pieces))))
 
     def _store(self, points: list[Entry]) -> bytes:
-        numbers = list(chain.from_iterable(self._group.signed(points)))
+        numbers = list(chain.from_iterable(self._signed(points)))
         return pack(numbers, 256).to_bytes(32 * len(numbers), "little")
 
     def _chosen(self, k: Element) -> list[bytes]:

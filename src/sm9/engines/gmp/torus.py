@@ -6,7 +6,7 @@ GT.) So `a` stands for the element and -a for its inverse, and a product of elem
 product F of their f. The gain is in the first round: two entries multiply as
 (1 + s·a·b) + (a + b)·w, one product in Fq6 for three. One division at the end undoes it all.
 
-Elements of Fq6 = Fq[s]/(s⁶ + 2) are packed in six slots, within the bounds of `fields.packed`.
+Elements of Fq6 = Fq[s]/(s⁶ + 2) are packed in six slots, within the bounds of `packed`.
 """
 
 from collections.abc import Sequence
