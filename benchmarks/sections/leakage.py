@@ -8,7 +8,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import sm9
 from benchmarks.harness.run import Run
@@ -21,19 +21,32 @@ THRESHOLD = 4.5
 _KEPT = 0.9
 _FIXED = 2**64 + 1  # A careless algorithm would find it easy: short, and nearly all zeros.
 _ITEMS = 8
-_FEWEST_CALLS = 10
+_BLOCK = 4000  # The calls that are prepared at once, which bounds the memory of their keys.
 _CONTROL = "Control: `multiply_public`"
 _NOTE = (
     "Calls with a fixed secret and with fresh random ones are shuffled together and timed one by "
     f"one, and the slowest {1 - _KEPT:.0%} of all are dropped as interruptions. The fixed scalar "
     "is 2⁶⁴ + 1, and a fixed user key is that of one identity. Every call has new key objects and "
-    f"new ciphertexts, and a batch has {_ITEMS} different keys. |t| above {THRESHOLD}, in bold, "
+    f"new ciphertexts, and a batch has {_ITEMS} different keys. A public key is computed by "
+    "copying its private key, and a user's point is validated by `from_bytes`. "
+    f"|t| above {THRESHOLD}, in bold, "
     "shows a dependence on the secret; a smaller one shows only that these samples found none. "
     "The control must be caught."
 )
 
-Prepare = Callable[[list[int]], Callable[[], object]]
+Call = Callable[[], object]
+Prepare = Callable[[list[int]], Call]
 """Given secrets, get a call ready to be timed. A single call takes the first."""
+
+
+class Staged(NamedTuple):
+    """A call, and a step on public values that runs just before it and is not timed."""
+
+    before: Call
+    call: Call
+
+    def __call__(self) -> object:
+        return self.call()
 
 
 def welch(a: Sequence[float], b: Sequence[float]) -> float:
@@ -41,25 +54,33 @@ def welch(a: Sequence[float], b: Sequence[float]) -> float:
     return (statistics.fmean(a) - statistics.fmean(b)) / spread
 
 
-def dependence(prepare: Prepare, count: int) -> float:
-    """Return |t| between the times of calls with the fixed secrets and with random ones."""
-    classes = random.sample([False, True], count, counts=[count // 2] * 2)
+def _times(prepare: Prepare, classes: Sequence[bool]) -> list[int]:
     # Both classes make the same objects, so that they lie alike in memory.
     drawn = ([groups.random_scalar() for _ in range(_ITEMS)] for _ in classes)
     calls = [
         prepare([(_FIXED + 2 * i, k)[is_random] for i, k in enumerate(secrets)])
         for is_random, secrets in zip(classes, drawn)
     ]
-    prepare([_FIXED + 2 * i for i in range(_ITEMS)])()  # Loads the kernels.
     times = []
     gc.disable()
     try:
         for call in calls:
+            if isinstance(call, Staged):
+                call.before()
             start = time.perf_counter_ns()
             call()
             times.append(time.perf_counter_ns() - start)
     finally:
         gc.enable()
+    return times
+
+
+def dependence(prepare: Prepare, count: int) -> float:
+    """Return |t| between the times of calls with the fixed secrets and with random ones."""
+    classes = random.sample([False, True], count, counts=[count // 2] * 2)
+    prepare([_FIXED + 2 * i for i in range(_ITEMS)])()  # Loads the kernels.
+    blocks = (classes[start : start + _BLOCK] for start in range(0, count, _BLOCK))
+    times = [t for block in blocks for t in _times(prepare, block)]
     limit = sorted(times)[int(_KEPT * count)]
     fixed, varied = ([t for t, c in zip(times, classes) if c == k and t <= limit] for k in (0, 1))
     return abs(welch(fixed, varied))
@@ -79,58 +100,121 @@ def _group_calls(engine: str) -> dict[str, Prepare]:
     return calls
 
 
-def _whole_calls() -> tuple[dict[str, Prepare], dict[str, Prepare]]:
-    """Return single calls and batches, whose secrets are their keys."""
-    centre = Keys()
-    tables = centre.signer.precompute(), centre.public.precompute(), centre.sm2_key.precompute()
+def _key(kind: Any, k: int) -> Any:
+    return kind.load(k.to_bytes(32, "big"))
+
+
+def _single(method: Any, make: Any) -> Prepare:
+    return lambda secrets: partial(method, *make(secrets[0]))
+
+
+def _many(function: Any, make: Any) -> Prepare:
+    return lambda secrets: partial(function, *zip(*map(make, secrets)))
+
+
+def _master_calls() -> dict[str, Prepare]:
+    def extracting(kind: Any, k: int) -> tuple[Any, bytes]:
+        return _key(kind, k), ALICE
+
+    def remembered(key: Any, call: Call) -> Call:
+        # The library caches recent public keys. The fixed one is always there, so every one is.
+        return Staged(partial(copy.copy, key.public_key()), call)
+
+    def copying(kind: Any, secrets: list[int]) -> Call:
+        key = _key(kind, secrets[0])
+        return remembered(key, partial(copy.copy, key))
+
+    def combining(secrets: list[int]) -> Call:
+        key = _key(sm9.EncryptMasterKey, secrets[0])
+        return remembered(key, partial(sm9.combine, key.split(2, 2)))
+
+    signing, encrypting = sm9.SignMasterKey, sm9.EncryptMasterKey
+    return {
+        "`extract`, signing": _single(signing.extract, partial(extracting, signing)),
+        "`extract`, encryption": _single(encrypting.extract, partial(extracting, encrypting)),
+        "Master public key, signing": partial(copying, signing),
+        "Master public key, encryption": partial(copying, encrypting),
+        "`split`": _single(encrypting.split, lambda k: (_key(encrypting, k), 2, 2)),
+        "`combine`": combining,
+        "`batch.extract`": _many(batch.extract, partial(extracting, signing)),
+    }
+
+
+def _user_calls(centre: Keys) -> dict[str, Prepare]:
+    def signer(k: int) -> sm9.SignKey:
+        return centre.sign_master.extract(k.to_bytes(32, "big"))
+
+    def receiver(k: int) -> sm9.EncryptKey:
+        return centre.master.extract(k.to_bytes(32, "big"))
 
     def signing(k: int) -> tuple[sm9.SignKey, bytes]:
-        return centre.sign_master.extract(k.to_bytes(32, "big")), MESSAGE
+        return signer(k), MESSAGE
 
     def decrypting(k: int) -> tuple[sm9.EncryptKey, bytes]:
-        identity = k.to_bytes(32, "big")
-        return centre.master.extract(identity), tables[1].encrypt(identity, MESSAGE)
+        return receiver(k), centre.public.encrypt(k.to_bytes(32, "big"), MESSAGE)
 
-    def extracting(k: int) -> tuple[sm9.SignMasterKey, bytes]:
-        return sm9.SignMasterKey.load(k.to_bytes(32, "big")), ALICE
-
-    def sm2_signing(k: int) -> tuple[sm2.PrivateKey, bytes]:
-        return sm2.PrivateKey.load(k.to_bytes(32, "big")), MESSAGE
-
-    def sm2_decrypting(k: int) -> tuple[sm2.PrivateKey, bytes]:
-        key, _ = sm2_signing(k)
-        return key, key.public_key().encrypt(MESSAGE)
-
-    def single(method: Any, make: Any) -> Prepare:
-        return lambda secrets: partial(method, *make(secrets[0]))
-
-    def many(function: Any, make: Any) -> Prepare:
-        return lambda secrets: partial(function, *zip(*map(make, secrets)))
+    def responding(k: int) -> tuple[sm9.EncryptKey, bytes, bytes]:
+        return receiver(k), centre.alice.initiate(k.to_bytes(32, "big")).message, ALICE
 
     return {
-        "`extract`": single(sm9.SignMasterKey.extract, extracting),
-        "`sign`": single(sm9.SignKey.sign, signing),
-        "`decrypt`": single(sm9.EncryptKey.decrypt, decrypting),
-        "SM2 `sign`": single(sm2.PrivateKey.sign, sm2_signing),
-        "SM2 `decrypt`": single(sm2.PrivateKey.decrypt, sm2_decrypting),
-    }, {
-        "`batch.extract`": many(batch.extract, extracting),
-        "`batch.sign`": many(batch.sign, signing),
-        "`batch.decrypt`": many(batch.decrypt, decrypting),
+        "`sign`": _single(sm9.SignKey.sign, signing),
+        "`decrypt`": _single(sm9.EncryptKey.decrypt, decrypting),
+        "`respond`": _single(sm9.EncryptKey.respond, responding),
+        "Validation in G1": _single(groups.G1.from_bytes, lambda k: [signer(k).to_bytes()]),
+        "Validation in G2": _single(groups.G2.from_bytes, lambda k: [receiver(k).to_bytes()]),
+        # A copy does not know that it was issued to its identity.
+        "`check_identity`": _single(sm9.SignKey.check_identity, lambda k: [copy.copy(signer(k))]),
+        "`batch.sign`": _many(batch.sign, signing),
+        "`batch.decrypt`": _many(batch.decrypt, decrypting),
     }
+
+
+def _sm2_calls(centre: Keys) -> dict[str, Prepare]:
+    kind, peer = sm2.PrivateKey, centre.sm2_public
+
+    def decrypting(k: int) -> tuple[sm2.PrivateKey, bytes]:
+        key = _key(kind, k)
+        return key, key.public_key().encrypt(MESSAGE)
+
+    def responding(k: int) -> tuple[sm2.PrivateKey, bytes, sm2.PublicKey]:
+        key = _key(kind, k)
+        return key, centre.sm2_key.initiate(key.public_key()).message, peer
+
+    return {
+        "SM2 public key": _single(copy.copy, lambda k: [_key(kind, k)]),
+        "SM2 `sign`": _single(kind.sign, lambda k: (_key(kind, k), MESSAGE)),
+        "SM2 `decrypt`": _single(kind.decrypt, decrypting),
+        "SM2 `respond`": _single(kind.respond, responding),
+        "SM2 `load`, which parses": _single(kind.load, lambda k: [k.to_bytes(32, "big")]),
+    }
+
+
+def whole_calls(centre: Keys) -> dict[str, Prepare]:
+    """Return single calls and batches, whose secrets are their keys."""
+    for key in centre.signer, centre.public, centre.sm2_key:
+        key.precompute()
+    return _master_calls() | _user_calls(centre) | _sm2_calls(centre)
+
+
+def table_builds() -> dict[str, Prepare]:
+    """Return the building of a secret point's narrowest table, and in G2 of its lines too."""
+
+    def building(group: Any) -> Prepare:
+        return _single(group.precompute, lambda k: (group.generator() * k, 2))
+
+    return {"G1 `precompute`": building(groups.G1), "G2 `precompute`": building(groups.G2)}
 
 
 def _rows(run: Run, engine: str) -> Iterator[tuple[str, Row]]:
     choose(engine)
-    most = run.size({"gmp": 4000, "native": 40_000}, {"gmp": 160, "native": 400})[engine]
-    singles, batches = _whole_calls()
-    counts = (singles, most // 5), (batches, most // 5 // _ITEMS), (_group_calls(engine), most)
+    whole, few, plain = run.size((20_000, 1000, 40_000), (20, 10, 160))
+    counts = (whole_calls(Keys()), whole), (table_builds(), few), (_group_calls(engine), plain)
     for calls, count in counts:
         for name, prepare in calls.items():
             with batches_on(1):
-                t = dependence(prepare, max(count, _FEWEST_CALLS))
+                t = dependence(prepare, count)
             cell = f"**{t:.1f}**" if t > THRESHOLD else f"{t:.1f}"
-            yield name, {f"{engine} calls": max(count, _FEWEST_CALLS), f"{engine} t": cell}
+            yield name, {f"{engine} calls": count, f"{engine} t": cell}
 
 
 def measure(run: Run) -> Iterator[Table]:
