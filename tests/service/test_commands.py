@@ -219,7 +219,7 @@ def test_a_bad_tokens_file_is_named_by_line():
         (first[:-1] + ', "period": "week"}', "year, month or day"),
         (first[:-1] + ', "period": ["day"]}', "year, month or day"),
         (first[:-1] + ', "wrapped_only": "no"}', "true or false"),
-        (first[:-1] + ', "wrapped": true}', "expected JSON"),
+        (first[:-1] + ', "wrapped": true}', "'wrapped' is unknown"),
         (first[:-1] + ', "period": "day", "period": null}', "'period' appears twice"),
         (first.replace('"sign":', '"sign": ["a"], "sign":'), "'sign' appears twice"),
     ]:

@@ -36,6 +36,7 @@ def test_an_empty_list_denies_nobody():
         *["'dev-2", '"dev-2","a, b"', "dev-2\u200d", " dev-2\xa0", "dev\u200b-2"],
         *["ｄｅｖ-2\ufe0f", "\ufeffa\r\n\r\ndev-2\r\n", '"a\ndev-2', "dev-2\nidentity\nz"],
         *["n,identity\n1,a\ndev-2", "identity,replaced_by\ndev-2 ,dev-3"],
+        'identity\n"dev-1\ndev-2"',
     ],
 )
 def test_a_line_as_people_write_it_denies_its_name(content):
@@ -89,10 +90,13 @@ def test_a_reformatted_number_is_denied(line):
     assert b"861234567" in read(line)
 
 
-def test_a_lost_name_gets_a_warning_and_holds_up_no_other():
+@pytest.mark.parametrize("lost", ["#N/A,", ",stolen"])
+def test_a_lost_name_gets_a_warning_and_holds_up_no_other(lost):
     warned = []
-    assert b"a" in read("#N/A\na", warn=lambda row, _: warned.append(row))
-    assert warned == [1]
+    assert b"a" in read(
+        f",Title\nidentity,note\n{lost}\na,", warn=lambda row, _: warned.append(row)
+    )
+    assert warned == [3]
 
 
 @pytest.mark.parametrize("saved_as", ["gbk", "utf-8"])

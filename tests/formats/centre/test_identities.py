@@ -136,11 +136,12 @@ def test_names_that_only_resemble_damage_are_kept():
         ('"b"', "line 1: this looks like a row"),
         ("b |2026-12", "white space"),
         ("b\u200d", "invisible"),
+        ("jose\u0301", "stored in parts"),
         ("a\nidentity\nz", "row 1: this row is above the header"),
         ("Staff\n\na,1\nidentity,room\nz,2", "row 3: this row is above the header"),
         ("a\n" * 100 + "identity\nz", "line 101: this is a header"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_list_that_could_be_misread(content, says):
     with pytest.raises(sm9.FormatError, match=says):

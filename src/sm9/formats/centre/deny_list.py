@@ -48,15 +48,18 @@ def read(file: text.File, charset: str, warn: Callable[[int, str], None]) -> Den
     """Read a list or a table, which may be empty. `warn` gets each row whose name is lost."""
     rows = identities.read_rows(file, charset)
     names: set[str] = set()
+    header_row = len(rows.above_header) + 1
     for row, cells in itertools.chain(rows.above_header, rows.body):
         if not "".join(cells).strip():
             continue
         # A name that was appended to a table need not be in the identity column.
-        is_whole = len(cells) == len(rows.columns) and rows.cell(cells, "identity").strip()
-        written = [rows.cell(cells, "identity")] if is_whole else cells
+        is_whole, identity = len(cells) == len(rows.columns), rows.cell(cells, "identity")
+        written = [identity] if is_whole and identity.strip() else cells
         found = {name for cell in written for name in _readings(cell, charset) if name}
         if any(map(_read_rounded, found)):
             warn(row, "a spreadsheet has rounded this number, so all that round to it are denied")
+        elif is_whole and row > header_row and not identity.strip():
+            warn(row, "the identity is empty, so the other cells are denied in its place")
         elif any(map(identities.FORMULA_ERROR.fullmatch, found)):
             warn(row, "a spreadsheet's error has replaced the name, so that name is not denied")
         names |= found | {rows.delimiter.join(cells)}
@@ -74,7 +77,7 @@ def _readings(written: str, charset: str) -> Iterator[str]:
             value = json.loads(line)  # As the logs write an identity.
             data = value.encode() if isinstance(value, str) else base64.b64decode(value["base64"])
             yield data.decode(errors="surrogateescape")
-        plain = _normalise(line.replace("\t", ";"))
+        plain = _normalise(re.sub("[\t\n]", ";", line))
         parts = [plain] if identities.MANGLED.fullmatch(plain) else _parts(plain)
         for part in parts:
             yield (bare := part.strip(" =\"'“”‘’"))

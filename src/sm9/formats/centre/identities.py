@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -171,6 +172,11 @@ def _read_identity(written: str, period: str | None) -> bytes:
         raise FormatError(
             f"{show_identity(identity)} has white space at one end of its name, or an invisible "
             "character; remove it"
+        )
+    if len(unicodedata.normalize("NFC", name)) < len(name):
+        raise FormatError(
+            f"{show_identity(identity)} has an accent or a syllable stored in parts (NFD), so it "
+            "is not the identity that a sender would type; type it again, or give it with --id"
         )
     return identity if period is None else periods.dated(identity, period)
 

@@ -116,8 +116,10 @@ def read_entry(line: str) -> Entry:
         raise
     except (ValueError, RecursionError):
         fields = None
-    if not isinstance(fields, dict) or not _REQUIRED_FIELDS <= fields.keys() <= _FIELDS:
+    if not isinstance(fields, dict) or not fields.keys() >= _REQUIRED_FIELDS:
         raise FormatError("expected JSON with name, sha256 and allow, as `sm9 token` writes it")
+    if unknown := fields.keys() - _FIELDS:
+        raise FormatError(f"the field {min(unknown)[:40]!r} is unknown; correct or remove it")
     name, digest, allow = fields["name"], fields["sha256"], fields["allow"]
     if not (isinstance(name, str) and name and name.isprintable()):
         raise FormatError("a token's name must be printable text")
