@@ -203,17 +203,13 @@ class Overload:
         headers = {**server.headers, "Host": HOST, "Content-Length": len(work.body)}
         head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         self._request = f"POST /v1/batch/decrypt HTTP/1.1\r\n{head}\r\n".encode() + work.body
-        self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter, float]] = []
+        self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
         self.counts = collections.Counter(dict.fromkeys(["Right", "429", "Other"], 0))
         self.memory = [server.megabytes()]
 
     async def _connection(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        """Reuse a connection, unless it has idled so long that the server may be closing it."""
-        while self._idle:
-            reader, writer, since = self._idle.pop()
-            if time.monotonic() - since < 1:
-                return reader, writer
-            writer.close()
+        if self._idle:
+            return self._idle.pop()
         return await asyncio.open_connection(HOST, self._server.port)
 
     async def _exchange(self) -> str:
@@ -221,7 +217,10 @@ class Overload:
         writer.write(self._request)
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         body = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
-        self._idle.append((reader, writer, time.monotonic()))
+        if b"connection: close" in head:
+            writer.close()
+        else:
+            self._idle.append((reader, writer))
         if head.startswith(b"http/1.1 429") and b"retry-after:" in head:
             return "429"
         return "Right" if self._work.is_answered_by(body) else "Other"
@@ -251,7 +250,7 @@ class Overload:
         await asyncio.gather(*requests)
         watcher.cancel()
         self.memory.append(self._server.megabytes())
-        for _, writer, _ in self._idle:
+        for _, writer in self._idle:
             writer.close()
 
 

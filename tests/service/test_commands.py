@@ -17,7 +17,7 @@ from sm9.cli.commands.tokens import read_entries
 from sm9.service import server
 from sm9.service.access import tokens
 from sm9.service.http import listener
-from sm9.service.refusal import Refusal
+from sm9.service.wire import Refusal
 from tests.service.support import (
     ALICE,
     EVERY_MASTER,

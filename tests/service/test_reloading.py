@@ -2,14 +2,19 @@
 
 import json
 import os
+import queue
+import signal
+import threading
 
 import httpx
 import pytest
 
+from sm9.cli import reloading
 from sm9.service.access import tokens
 from tests.service.support import (
     ALICE,
     BOB,
+    PATIENCE,
     head,
     refused,
     serving,
@@ -183,3 +188,22 @@ server.prepare = interrupted
     with serving(tmp_path, *SIGNING, "--deny=deny.txt", before=before) as server:
         until(lambda: "Reloaded the deny list." in server.log())
         assert signs(server, ALICE) == 403
+
+
+def test_the_signals_that_arrive_during_a_reload_cause_one_more():
+    started, may_finish = queue.SimpleQueue(), threading.Event()
+
+    def load():
+        started.put(True)
+        may_finish.wait(PATIENCE)
+
+    with reloading.on_hangup() as reload:
+        reload([reloading.Reloadable("list", [], load)])
+        signal.raise_signal(signal.SIGHUP)
+        started.get(timeout=PATIENCE)
+        for _ in range(5):
+            signal.raise_signal(signal.SIGHUP)
+        may_finish.set()
+        started.get(timeout=PATIENCE)
+        with pytest.raises(queue.Empty):
+            started.get(timeout=0.3)

@@ -14,7 +14,7 @@ from sm9.errors import Error
 from sm9.keys.encryption import EncryptKey, EncryptMasterKey
 from sm9.keys.signing import SignKey, SignMasterKey
 from sm9.keys.sm2 import PublicKey
-from sm9.service.access.audit import AuditLog, Issue
+from sm9.service.access.audit import AuditLog, IssuedKey
 
 T = TypeVar("T")
 
@@ -58,7 +58,7 @@ class Issuer:
         operation = "extract-sign" if isinstance(keys[0], SignKey) else "extract-encrypt"
         user = _login()
         issues = (
-            Issue(key.identity or b"", to=recipient, user=user)
+            IssuedKey(key.identity or b"", to=recipient, user=user)
             for key, recipient in itertools.zip_longest(keys, wrapped_to)
         )
         self._audit.issued(operation, keys[0].fingerprint(), keys[0].hid, issues)

@@ -17,7 +17,7 @@ from sm9.errors import Error
 _log = logging.getLogger("sm9.service")
 
 
-class Part(NamedTuple):
+class Reloadable(NamedTuple):
     """Something to reload. `load` changes nothing unless it succeeds."""
 
     name: str
@@ -26,15 +26,16 @@ class Part(NamedTuple):
 
 
 @contextlib.contextmanager
-def on_hangup() -> Iterator[Callable[[Sequence[Part]], None]]:
+def on_hangup() -> Iterator[Callable[[Sequence[Reloadable]], None]]:
     """Catch SIGHUP from now on. Yield a function that says what to reload, once that is known."""
     if not hasattr(signal, "SIGHUP"):
         yield lambda parts: None
         return
     wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()  # Its `put` is safe in a handler.
 
-    def keep_reloading(parts: Sequence[Part]) -> None:
-        while wanted.get():
+    def keep_reloading(parts: Sequence[Reloadable]) -> None:
+        # The signals that arrive during one reload are all answered by the next.
+        while wanted.get() and all(wanted.get() for _ in range(wanted.qsize())):
             for part in parts:
                 _reload(part)
 
@@ -52,12 +53,14 @@ def warn(message: str) -> None:
     _log.warning("%s", printable(message))
 
 
-def _reload(part: Part) -> None:
+def _reload(part: Reloadable) -> None:
     try:
         for path in part.paths:
             # A pipe that was read once would now pass for an empty list.
             if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
-                raise Failure(f"{show_path(path)} is not a regular file, so it is read only once")
+                raise Failure(
+                    f"{show_path(path)} is not a regular file, so it cannot be read again"
+                )
         part.load()
     except (Failure, Error, OSError) as error:
         reason = error.message if isinstance(error, Failure) else explain(error)

@@ -11,9 +11,10 @@ STATE_SECONDS = 300
 DRAIN_SECONDS = 120
 
 CONNECTIONS = 4096
-# How long a connection may go without a request, and how long while others wait for its place.
-SILENT_SECONDS = 10
-CROWDED_SECONDS = 1
+REQUEST_HEAD_SECONDS = 10
+KEEP_ALIVE_SECONDS = 75
+# At the limit, a connection that has been idle this long is closed to make room.
+EVICTION_SECONDS = 1
 # The slowest reader that gets a whole answer.
 ANSWER_BYTES_PER_SECOND = 32 << 10
 

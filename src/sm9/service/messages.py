@@ -17,8 +17,7 @@ from sm9.keys.sm2 import PublicKey
 from sm9.limits import IDENTITY_BYTES
 from sm9.protocols.sm9.encryption import MACS
 from sm9.service import limits
-from sm9.service.refusal import explain
-from sm9.service.values import read_bytes, read_identity
+from sm9.service.wire import explain, read_bytes, read_identity
 
 _BASE64 = {"type": "string", "contentEncoding": "base64"}
 _IDENTITY = {

@@ -15,15 +15,13 @@ from sm9.formats.messages.sm9_messages import ONE_BLOCK
 from sm9.service import limits
 from sm9.service.access.access_log import AccessLog
 from sm9.service.access.audit import AuditLog
-from sm9.service.access.gate import Gate
+from sm9.service.access.policy import AccessPolicy
 from sm9.service.http.app import create_app
 from sm9.service.http.connections import Server
-from sm9.service.http.linger import lingering
 from sm9.service.http.listener import Tls
-from sm9.service.metrics import Metrics
 from sm9.service.work.centre import Centres
 from sm9.service.work.queues import Dispatcher
-from sm9.service.work.runner import Runner
+from sm9.service.work.worker import BatchWorker, Metrics
 
 # After every socket call the event loop waits this long for a thread that computes in Python.
 # At the default 5 ms it could not take requests in fast enough to merge or refuse them.
@@ -32,7 +30,7 @@ _SWITCH_SECONDS = 0.0002
 
 def prepare(
     centres: Centres,
-    gate: Gate,
+    policy: AccessPolicy,
     audit: AuditLog | None,
     queue_size: int,
     note: Callable[[str], None],
@@ -41,23 +39,24 @@ def prepare(
     if (engine := sm9.current_engine()) != "gmp":
         note(f"Preparing the {engine} engine; the first time, this compiles it.")
     sm9.self_test()
-    if sm9.current_engine() != "gmp":  # There tables are slow to build, so they are left to use.
+    if sm9.current_engine() != "gmp":  # On gmp, tables are slow to build and so wait for use.
         for current, *_ in centres.values():
             current.precompute()
     warnings.filterwarnings("ignore", ONE_BLOCK)  # The client is told instead.
-    dispatcher = Dispatcher(Runner(audit, gate.log, Metrics()), queue_size)
-    return lingering(create_app(centres, dispatcher, gate))
+    dispatcher = Dispatcher(BatchWorker(audit, policy.log, Metrics()), queue_size)
+    return create_app(centres, dispatcher, policy)
 
 
 def run(
     app: ASGIApp,
     listener: socket.socket,
     tls: Tls | None,
+    keep_alive: int,
     log: AccessLog | None,
     ready: Callable[[], None],
 ) -> None:
     """Serve until SIGTERM or Ctrl-C, and return once the accepted requests are answered."""
-    server = Server(app, listener, tls)
+    server = Server(app, listener, tls, keep_alive)
     # uvicorn raises the signal again after draining, which would otherwise fail the process.
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))

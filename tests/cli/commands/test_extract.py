@@ -142,7 +142,7 @@ def test_denied_names_are_left_out_of_a_list(run, monkeypatch):
     Path("deny").write_text("\n".join(map(str, range(1, 14))))
     content = "\n".join(map(str, range(15)))
     line = f"{EXTRACT} --ids - --to carol.pub --period 2027 --deny deny --audit-log log -o keys"
-    errors = run(line, says="so are 3 more", input=content).stderr
+    errors = run(line, says="3 more identities", input=content).stderr
     assert errors.count("is on the deny list") == 10
     for name in ("keys", "log"):
         assert [entry["identity"] for entry in lines(name)] == ["0|2027", "14|2027"]

@@ -10,9 +10,9 @@ import sm9
 from sm9.cli.commands.tokens import read_entries
 from sm9.service.access import line_files, tokens
 from sm9.service.access.access_log import AccessLog, Event
-from sm9.service.access.audit import AuditLog, Issue
+from sm9.service.access.audit import AuditLog, IssuedKey
 from sm9.service.access.patterns import Pattern
-from sm9.service.values import read_identity
+from sm9.service.wire import read_identity
 from tests.support import VECTORS
 
 FOLDER = VECTORS / "formats" / "service"
@@ -49,7 +49,7 @@ def test_a_token_without_limits_is_written_in_the_first_format():
 
 def issue_again(path, fields):
     key = fields.pop("operation"), fields.pop("master"), fields.pop("hid")
-    AuditLog(path).issued(*key, [Issue(**fields)])
+    AuditLog(path).issued(*key, [IssuedKey(**fields)])
 
 
 def use_again(path, fields):

@@ -47,11 +47,11 @@ def test_taking_back_spares_the_lines_of_another_writer(tmp_path):
 def test_a_disk_that_fills_leaves_no_part_of_a_batch_in_the_audit_log(tmp_path):
     code = """
 import resource
-from sm9.service.access.audit import AuditLog, Issue
+from sm9.service.access.audit import AuditLog, IssuedKey
 resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
 log = AuditLog("audit")
-log.issued("extract-sign", "f", 1, [Issue(b"first")])
-log.issued("extract-sign", "f", 1, [Issue(b"second")] * 10)
+log.issued("extract-sign", "f", 1, [IssuedKey(b"first")])
+log.issued("extract-sign", "f", 1, [IssuedKey(b"second")] * 10)
 """
     result = subprocess.run([sys.executable, "-Bc", code], cwd=tmp_path, capture_output=True)
     assert b"OSError" in result.stderr

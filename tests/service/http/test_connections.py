@@ -13,7 +13,7 @@ import pytest
 from tests.service.support import ALICE, PATIENCE, head, serving, write_certificate
 
 SIGNING = "--sign-master=sign.pem", "--engine=gmp"
-HASTY = "from sm9.service import limits; limits.SILENT_SECONDS = 1"
+HASTY = "from sm9.service import limits; limits.REQUEST_HEAD_SECONDS = 1"
 HEALTH = b"GET /health HTTP/1.1\r\nHost: sm9\r\n\r\n"
 BODY = json.dumps({"identity": ALICE, "message": ""}).encode()
 
@@ -38,7 +38,9 @@ def is_readable(connection, seconds):
 
 @pytest.fixture(scope="module")
 def hasty(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("hasty"), *SIGNING, before=HASTY) as server:
+    with serving(
+        tmp_path_factory.mktemp("hasty"), *SIGNING, "--keep-alive=1", before=HASTY
+    ) as server:
         yield server
         assert server.log().splitlines()[-1].startswith("Listening")
 
@@ -85,7 +87,8 @@ def with_a_small_buffer(*arguments):
 listener.bind = with_a_small_buffer
 """
     body = json.dumps({"items": [{"identity": "x" * 8000}] * 200}).encode()
-    with serving(tmp_path, *SIGNING, before=before) as server, server.connect() as connection:
+    options = *SIGNING, "--keep-alive=1"
+    with serving(tmp_path, *options, before=before) as server, server.connect() as connection:
         connection.sendall(head("batch/extract-sign", len(body)) + body)
         answer = http.client.HTTPResponse(connection)
         answer.begin()
@@ -110,7 +113,7 @@ def test_tls_handshakes_that_never_come_or_fail(tmp_path):
 @posix
 def test_silent_connections_give_way_and_the_server_warns_once(tmp_path):
     before = descriptors(64) + "from sm9.service import limits\n"
-    before += "limits.SILENT_SECONDS, limits.CROWDED_SECONDS = 1000, 0.3"
+    before += "limits.REQUEST_HEAD_SECONDS, limits.EVICTION_SECONDS = 1000, 0.3"
     with serving(tmp_path, *SIGNING, before=before) as server, contextlib.ExitStack() as stack:
         uploading = stack.enter_context(server.connect())
         uploading.sendall(head("sign", len(BODY)))
@@ -148,3 +151,55 @@ def test_running_out_of_descriptors_anyway_is_survived(tmp_path):
         assert server.http.get("/health").is_success
         assert server.log().count("cannot accept a connection") == 1
         assert "Traceback" not in server.log()
+
+
+def answer_to(connection, request, method="GET"):
+    connection.sendall(request)
+    answer = http.client.HTTPResponse(connection, method=method)
+    answer.begin()
+    return answer, answer.read()
+
+
+def test_an_idle_connection_is_kept_for_the_time_given(hasty, tmp_path):
+    before = f"{HASTY}; import os; os.environ['WEB_CONCURRENCY'] = 'many'"
+    with (
+        serving(tmp_path, *SIGNING, before=before) as server,
+        server.connect() as kept,
+        hasty.connect() as closed,
+    ):
+        for connection in kept, closed:
+            answer_to(connection, HEALTH)
+        assert not is_readable(kept, 6)
+        assert is_readable(closed, 0) and read_until_closed(closed) == b""
+        assert answer_to(kept, HEALTH)[0].status == 200
+
+
+@posix
+def test_kept_connections_give_way_at_the_limit(tmp_path):
+    options = *SIGNING, "--keep-alive=1000"
+    with serving(tmp_path, *options, before=descriptors(64)) as server:
+        connections = []
+        for _ in range(40):
+            connections.append(server.connect())
+            assert answer_to(connections[-1], HEALTH)[0].status == 200
+        for connection in connections:
+            connection.close()
+
+
+@pytest.mark.parametrize("framing", [b"Content-Length: 9", b"Transfer-Encoding: chunked"])
+def test_an_answer_that_leaves_a_body_unread_closes_the_connection(server, framing):
+    start = b"POST /v1/sign HTTP/1.1\r\nHost: sm9\r\nExpect: 100-continue\r\n"
+    with server.connect() as connection:
+        for request in HEALTH, head("sign", len(BODY)) + BODY, head("sign", 1) + b"x":
+            assert answer_to(connection, request)[0].getheader("Connection") is None
+        answer, _ = answer_to(connection, start + framing + b"\r\n\r\n")
+        assert (answer.status, answer.getheader("Connection")) == (401, "close")
+
+
+@pytest.mark.parametrize("path", ["/health", "/v1/keys", "/openapi.json", "/metrics", "/v1/sign"])
+def test_head_is_get_without_the_body(server, path):
+    request = f" {path} HTTP/1.1\r\nHost: sm9\r\n\r\n".encode()
+    with server.connect() as connection:
+        first, _ = answer_to(connection, b"HEAD" + request, "HEAD")
+        second, body = answer_to(connection, b"GET" + request)
+    assert (first.status, first.getheader("Content-Length")) == (second.status, str(len(body)))

@@ -7,7 +7,7 @@ import pytest
 
 import sm9
 from sm9 import sm2, sm3
-from sm9.service.work.operations import OPERATIONS
+from sm9.service.work.operations import ENDPOINTS
 from tests.service.support import ALICE, BOB, MASTERS, b64, bearer, refused, statuses, unb64
 
 SIGN, ENCRYPT = MASTERS["sign"], MASTERS["encrypt"]
@@ -174,7 +174,7 @@ def test_any_mix_of_identities_is_one_call_with_each_one_s_own_key(server):
         unseen.discard(route)
         return results
 
-    unseen = {operation.name for operation in OPERATIONS if not operation.issues_keys}
+    unseen = {operation.name for operation in ENDPOINTS if not operation.issues_keys}
     texts = [{"message": b64(name.encode())} for name in names]
     each("verify", [text | signed for text, signed in zip(texts, each("sign", texts))])
     assert each("decrypt", each("encrypt", texts)) == each("unseal", each("seal", texts)) == texts

@@ -63,7 +63,7 @@ def test_a_state_serves_one_token_and_one_role(server):
     _, item = answered(server)
     refused(server.post("finish", "mailer", **item), 422, "another token")
     confirm = server.post("confirm", identity=ALICE, state=item["state"], confirmation=None)
-    refused(confirm, 422, "the one from respond")
+    refused(confirm, 422, "the one from `respond`")
 
 
 def test_confirmation_is_skipped_only_by_an_explicit_null(server):

@@ -29,10 +29,10 @@ import os, time
 from sm9 import batch
 from sm9.service import limits
 from sm9.service.work.queues import Queue
-from sm9.service.work.runner import Runner
+from sm9.service.work.worker import BatchWorker
 
 limits.QUEUE_BYTES = 100_000
-run, reserve = Runner.run, Queue.reserve
+run, reserve = BatchWorker.run, Queue.reserve
 
 def gated(self, operation, tasks):
     with open("turns", "a") as file:
@@ -45,7 +45,7 @@ def noted(self, size):
     reserve(self, size)
     open(f"bytes-{self._bytes}", "w").close()
 
-Runner.run, Queue.reserve = gated, noted
+BatchWorker.run, Queue.reserve = gated, noted
 batch.decapsulate = None
 """
 

@@ -1,7 +1,7 @@
 """`sm9 serve`: the HTTP service."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import click
 
@@ -17,12 +17,10 @@ from sm9.cli.terminal import note
 from sm9.service import limits
 from sm9.service.access.access_log import AccessLog
 from sm9.service.access.audit import AuditLog
+from sm9.service.access.policy import AccessPolicy
 from sm9.service.access.tokens import Entry
+from sm9.service.http import listener
 from sm9.service.work.centre import AnyCentre, Centre, Centres
-
-if TYPE_CHECKING:
-    from sm9.service.access.gate import Gate
-    from sm9.service.http.listener import Tls
 
 _EXAMPLE = """
 sm9 setup sign -o master.pem --public master.pub
@@ -35,7 +33,7 @@ _Master = sm9.SignMasterKey | sm9.EncryptMasterKey
 _LOG_FILE = click.Path(dir_okay=False, readable=False)
 
 
-class _Given(NamedTuple):
+class _Options(NamedTuple):
     sign_master: tuple[str, ...]
     encrypt_master: tuple[str, ...]
     exchange_master: tuple[str, ...]
@@ -52,6 +50,7 @@ class _Given(NamedTuple):
     tls_key: str | None
     allow_plain_http: bool
     queue_size: int
+    keep_alive: int
 
 
 @command(_EXAMPLE)
@@ -106,6 +105,14 @@ class _Given(NamedTuple):
     metavar="N",
     help="The waiting items at which an algorithm answers 429.",
 )
+@click.option(
+    "--keep-alive",
+    type=click.IntRange(1, 86_400),
+    default=limits.KEEP_ALIVE_SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long an idle connection stays open; exceed your load balancer's time.",
+)
 def serve(**given: object) -> None:
     """Offer SM9 as JSON over HTTP, so that applications need hold no keys.
 
@@ -116,14 +123,12 @@ def serve(**given: object) -> None:
     server once it has answered the requests that it accepted.
     """
     with reloading.on_hangup() as reload:
-        _serve(_Given._make(given[name] for name in _Given._fields), reload)
+        _serve(_Options._make(given[name] for name in _Options._fields), reload)
 
 
-def _serve(given: _Given, reload: Callable[[list[reloading.Part]], None]) -> None:
-    try:
+def _serve(given: _Options, reload: Callable[[list[reloading.Reloadable]], None]) -> None:
+    try:  # The command's help must work without the extra.
         from sm9.service import server
-        from sm9.service.access.gate import Gate
-        from sm9.service.http import listener
     except ModuleNotFoundError as error:
         raise Failure(
             f'the service needs the package {error.name}: install sm9 with its "service" extra, '
@@ -138,23 +143,22 @@ def _serve(given: _Given, reload: Callable[[list[reloading.Part]], None]) -> Non
         centres = _centres(given)
         _check_audited(entries, given.audit_log)
         audit, access = _logs(given.audit_log, given.access_log)
-        gate = Gate(entries, denied, access)
-        app = server.prepare(centres, gate, audit, given.queue_size, note)
-        reload(_reloadable(given, gate, tls))
-        server.run(app, port, tls, access, lambda: note(f"Listening on {listener.url(port, tls)}"))
+        policy = AccessPolicy(entries, denied, access)
+        app = server.prepare(centres, policy, audit, given.queue_size, note)
+        reload(_reloadable(given, policy, tls))
+        ready = f"Listening on {listener.url(port, tls)}"
+        server.run(app, port, tls, given.keep_alive, access, lambda: note(ready))
 
 
-def _tls(certificate: str | None, key: str | None) -> "Tls | None":
-    from sm9.service.http.listener import Tls
-
+def _tls(certificate: str | None, key: str | None) -> listener.Tls | None:
     if certificate is None and key is None:
         return None
     if certificate is None or key is None:
         raise click.UsageError("give --tls-cert and --tls-key together.")
-    return Tls(certificate, key)
+    return listener.Tls(certificate, key)
 
 
-def _centres(given: _Given) -> Centres:
+def _centres(given: _Options) -> Centres:
     """Load each scheme's master keys."""
     passwords = Passwords(given.password_file)
 
@@ -196,16 +200,18 @@ def _logs(audit: str | None, access: str | None) -> tuple[AuditLog | None, Acces
     return None if audit is None else AuditLog(audit), None if access is None else AccessLog(access)
 
 
-def _reloadable(given: _Given, gate: "Gate", tls: "Tls | None") -> list[reloading.Part]:
+def _reloadable(
+    given: _Options, policy: AccessPolicy, tls: listener.Tls | None
+) -> list[reloading.Reloadable]:
     def load_tokens() -> None:
         entries = read_entries(given.tokens)  # None may be left, if the last was revoked.
         _check_audited(entries, given.audit_log)
-        gate.entries = entries
+        policy.entries = entries
 
     def load_deny_list() -> None:
-        gate.denied = read_deny_list(given.deny, given.charset, reloading.warn)
+        policy.denied = read_deny_list(given.deny, given.charset, reloading.warn)
 
     # The deny list comes first, so that no new token meets the old list.
-    parts = [reloading.Part("deny list", [given.deny], load_deny_list)] if given.deny else []
-    parts.append(reloading.Part("tokens", [given.tokens], load_tokens))
-    return parts + ([reloading.Part("TLS certificate", tls.paths, tls.load)] if tls else [])
+    parts = [reloading.Reloadable("deny list", [given.deny], load_deny_list)] if given.deny else []
+    parts.append(reloading.Reloadable("tokens", [given.tokens], load_tokens))
+    return parts + ([reloading.Reloadable("TLS certificate", tls.paths, tls.load)] if tls else [])

@@ -116,7 +116,7 @@ def spooled(
             if with_keys:
                 listed.refuse_repeats()
         if denials > _WARNINGS_SHOWN:
-            note(f"Warning: so are {denials - _WARNINGS_SHOWN} more.")
+            note(f"Warning: {denials - _WARNINGS_SHOWN} more identities are on the deny list.")
         if not listed.count:
             advice = " that is not on the deny list" if denials else "; put one on each line"
             raise Failure(f"{show_path(path)} holds no identity{advice}")

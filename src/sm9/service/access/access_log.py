@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sm9.service import limits
 from sm9.service.access import line_files
-from sm9.service.values import write_identity
+from sm9.service.wire import write_identity
 
 _log = logging.getLogger("sm9.service")
 

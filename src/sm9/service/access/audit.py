@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sm9.service.access import line_files
-from sm9.service.values import write_identity
+from sm9.service.wire import write_identity
 
 
-class Issue(NamedTuple):
+class IssuedKey(NamedTuple):
     """One key. The command line issues it with no token and to no client."""
 
     identity: bytes
@@ -26,7 +26,7 @@ class AuditLog:
         self._path = path
         line_files.start_log(path, "audit log", "hid")
 
-    def issued(self, operation: str, master: str, hid: int, issues: Iterable[Issue]) -> None:
+    def issued(self, operation: str, master: str, hid: int, issues: Iterable[IssuedKey]) -> None:
         """Return once every issue is on disk, or raise OSError and record none."""
         time = line_files.now()
         lines = line_files.encode(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sm9.errors import FormatError
-from sm9.service.values import read_identity, write_bytes, write_identity
+from sm9.service.wire import read_identity, write_bytes, write_identity
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sm9 import periods
 from sm9.arguments import as_choice
 from sm9.errors import FormatError
 from sm9.service.access.patterns import Pattern
-from sm9.service.refusal import Refusal
+from sm9.service.wire import Refusal
 
 EXTRACTION_SCOPES = ("extract-sign", "extract-encrypt", "extract-exchange")
 METRICS_SCOPE = "metrics"

@@ -8,17 +8,19 @@ from typing import TypeVar
 from fastapi import Request
 
 from sm9.service import limits
-from sm9.service.access.gate import Caller, Gate
-from sm9.service.refusal import Refusal
+from sm9.service.access.policy import AccessPolicy, Caller
+from sm9.service.wire import Refusal
 from sm9.service.work.queues import Queue
 
 T = TypeVar("T")
 
 
-def authenticate(request: Request, gate: Gate, operation: str, scope: str) -> Caller:
+def authenticate(request: Request, policy: AccessPolicy, endpoint: str, scope: str) -> Caller:
     kind, _, secret = request.headers.get("authorization", "").partition(" ")
     client = request.client.host if request.client else ""
-    return gate.admit(secret.strip() if kind.lower() == "bearer" else "", client, operation, scope)
+    return policy.authenticate(
+        secret.strip() if kind.lower() == "bearer" else "", client, endpoint, scope
+    )
 
 
 def _check_size(size: int) -> None:

@@ -1,27 +1,29 @@
-"""The routes."""
+"""The routes, and their responses."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import prometheus_client
+import pydantic_core
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 import sm9
-from sm9.service.access.gate import Gate
+from sm9.errors import Error
+from sm9.service.access.policy import AccessPolicy
 from sm9.service.access.tokens import METRICS_SCOPE
-from sm9.service.http import admission, description, parsing, responses
+from sm9.service.http import admission, description, parsing
 from sm9.service.http.description import Handler
-from sm9.service.messages import Health, MasterPublicKey, MasterPublicKeys
-from sm9.service.metrics import Metrics
-from sm9.service.refusal import Refusal
-from sm9.service.values import write_bytes
+from sm9.service.messages import Cause, Failure, Health, MasterPublicKey, MasterPublicKeys, Result
+from sm9.service.wire import Refusal, explain, status_of, write_bytes
 from sm9.service.work.centre import AnyCentre, Centres
-from sm9.service.work.operations import OPERATIONS
+from sm9.service.work.operations import ENDPOINTS
 from sm9.service.work.queues import Dispatcher, Items, Queue
+from sm9.service.work.tasks import Outcome
+from sm9.service.work.worker import Metrics
 
 
-def create_app(centres: Centres, dispatcher: Dispatcher, gate: Gate) -> FastAPI:
+def create_app(centres: Centres, dispatcher: Dispatcher, policy: AccessPolicy) -> FastAPI:
     """Offer the operations of each scheme that has a master key."""
     app = FastAPI(
         title="sm9",
@@ -33,13 +35,13 @@ def create_app(centres: Centres, dispatcher: Dispatcher, gate: Gate) -> FastAPI:
         # FastAPI would otherwise report requests to any collector that the environment names.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    metrics = dispatcher.runner.metrics
-    operations = [operation for operation in OPERATIONS if operation.scheme in centres]
-    for operation in operations:
-        queue = Queue(dispatcher, operation)
+    metrics = dispatcher.worker.metrics
+    endpoints = [endpoint for endpoint in ENDPOINTS if endpoint.scheme in centres]
+    for endpoint in endpoints:
+        queue = Queue(dispatcher, endpoint)
         for many in False, True:
-            handler = _operation(queue, centres[operation.scheme], many, gate, metrics)
-            description.add_operation(app, operation, many, handler)
+            handler = _handler(queue, centres[endpoint.scheme], many, policy, metrics)
+            description.add_endpoint(app, endpoint, many, handler)
     app.get(
         "/v1/keys",
         operation_id="keys",
@@ -49,36 +51,36 @@ def create_app(centres: Centres, dispatcher: Dispatcher, gate: Gate) -> FastAPI:
     app.get("/health", operation_id="health", summary="Readiness", response_model=Health)(
         _constant(Health(status="ok"))
     )
-    description.add_metrics(app, _metrics(gate, metrics))
-    app.add_route("/openapi.json", _constant(description.complete(app, operations)))
+    description.add_metrics(app, _metrics(policy, metrics))
+    app.add_route("/openapi.json", _constant(description.complete(app, endpoints)))
     return app
 
 
-def _operation(
-    queue: Queue, centres: Sequence[AnyCentre], many: bool, gate: Gate, metrics: Metrics
+def _handler(
+    queue: Queue, centres: Sequence[AnyCentre], many: bool, policy: AccessPolicy, metrics: Metrics
 ) -> Handler:
-    operation = queue.operation
+    endpoint = queue.endpoint
 
     async def answer(request: Request) -> Response:
         def parse(body: bytearray) -> Items:
             # The token may have been revoked while the body was on its way.
-            caller = admission.authenticate(request, gate, operation.name, operation.scope)
+            caller = admission.authenticate(request, policy, endpoint.name, endpoint.scope)
             values = parsing.read_values(body, many)
-            return parsing.read_tasks(operation, centres, gate, caller, values)
+            return parsing.read_tasks(endpoint, centres, policy, caller, values)
 
         start = time.monotonic()
-        admission.authenticate(request, gate, operation.name, operation.scope)
+        admission.authenticate(request, policy, endpoint.name, endpoint.scope)
         async with admission.admitted_body(request, queue) as body:
             outcomes = await admission.while_connected(request, queue.submit(body, parse))
-        metrics.latency.labels(operation.name).observe(time.monotonic() - start)
-        return responses.many(outcomes) if many else responses.one(outcomes[0])
+        metrics.latency.labels(endpoint.name).observe(time.monotonic() - start)
+        return _respond_many(outcomes) if many else _respond(outcomes[0])
 
     async def handle(request: Request) -> Response:
         try:
             response = await answer(request)
         except Refusal as refusal:
-            response = responses.one(refusal.with_traceback(None))
-        metrics.requests.labels(operation.name, response.status_code).inc()
+            response = _respond(refusal.with_traceback(None))
+        metrics.requests.labels(endpoint.name, response.status_code).inc()
         return response
 
     return handle
@@ -86,7 +88,7 @@ def _operation(
 
 def _constant(value: object) -> Handler:
     async def handle(request: Request) -> Response:
-        return responses.as_json(value)
+        return _json(value)
 
     return handle
 
@@ -105,12 +107,12 @@ def _public_keys(centres: Sequence[AnyCentre]) -> MasterPublicKeys:
     return MasterPublicKeys(**current.model_dump(), earlier=earlier)
 
 
-def _metrics(gate: Gate, metrics: Metrics) -> Handler:
+def _metrics(policy: AccessPolicy, metrics: Metrics) -> Handler:
     async def handle(request: Request) -> Response:
         try:
-            admission.authenticate(request, gate, "metrics", METRICS_SCOPE)
+            admission.authenticate(request, policy, "metrics", METRICS_SCOPE)
         except Refusal as refusal:
-            return responses.one(refusal)
+            return _respond(refusal)
         text = prometheus_client.generate_latest(metrics.registry)
         return Response(text, media_type="text/plain; version=0.0.4")
 
@@ -119,6 +121,26 @@ def _metrics(gate: Gate, metrics: Metrics) -> Handler:
 
 async def _no_route(request: Request, error: HTTPException) -> Response:
     message = (
-        "no such route or method; /openapi.json lists those that this server's master keys allow"
+        "no such route or method; /openapi.json lists the routes for this server's master keys"
     )
-    return responses.one(Refusal(error.status_code, message, dict(error.headers or {})))
+    return _respond(Refusal(error.status_code, message, dict(error.headers or {})))
+
+
+def _json(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    headers = {"Cache-Control": "no-store", **(headers or {})}
+    return Response(pydantic_core.to_json(value), status, headers, "application/json")
+
+
+def _result(outcome: Outcome) -> Result:
+    if isinstance(outcome, Error):
+        return Failure(error=Cause(status=status_of(outcome), message=explain(outcome)))
+    return outcome
+
+
+def _respond(outcome: Outcome) -> Response:
+    headers = outcome.headers if isinstance(outcome, Refusal) else None
+    return _json(_result(outcome), status_of(outcome), headers)
+
+
+def _respond_many(outcomes: list[Outcome]) -> Response:
+    return _json({"results": list(map(_result, outcomes))})

@@ -1,4 +1,4 @@
-"""Accepting connections, no more than there are descriptors for, and closing the silent ones.
+"""Accepting connections, no more than there are descriptors for, and closing the idle ones.
 
 uvicorn by itself accepts until the process has no descriptor left, and waits for ever for a
 request's head. So the accepting is done here, and uvicorn is handed each connection.
@@ -19,64 +19,104 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from sm9.service import limits
 from sm9.service.http.listener import Tls
 
+if sys.platform != "win32":
+    import resource
+
 _log = logging.getLogger("sm9.service")
 
 _PAUSE_SECONDS = 0.01
+_LINGER_SECONDS = 5
 
 
 def _connection_limit() -> int:
-    """Leave a quarter of the descriptors, and a few, to logs, reloads and worker processes."""
+    """Leave a quarter of the descriptors, and a few, to logs and reloads."""
     if sys.platform != "win32":
-        import resource
-
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         if descriptors != resource.RLIM_INFINITY:
             return max(1, min(limits.CONNECTIONS, descriptors * 3 // 4 - 16))
     return limits.CONNECTIONS
 
 
-class _Patience:
-    """How long a connection has kept the server waiting. Too long ends the task that holds it."""
+class IdleTimer:
+    """Cancels a connection's task once the client has kept the server waiting too long."""
 
     def __init__(self) -> None:
-        self.holder: asyncio.Task[None]
-        self.silent_since = math.inf
-        self._timer: asyncio.TimerHandle | None = None
+        self.task: asyncio.Task[None]
+        self.idle_since = math.inf
+        self._handle: asyncio.TimerHandle | None = None
 
-    def start(self, allowance: float = 0) -> None:
-        """Wait for a request, once the client has had `allowance` seconds to read an answer."""
+    def start(self, reading: float = 0, keep_alive: float = 0) -> None:
+        """Wait for a request's head, once the client has had `reading` seconds for an answer."""
         self.stop()
-        self.silent_since = time.monotonic() + allowance
-        loop = asyncio.get_running_loop()
-        self._timer = loop.call_later(allowance + limits.SILENT_SECONDS, self.holder.cancel)
+        self.idle_since = time.monotonic() + reading
+        delay = reading + keep_alive + limits.REQUEST_HEAD_SECONDS
+        self._handle = asyncio.get_running_loop().call_later(delay, self.task.cancel)
 
     def stop(self) -> None:
-        self.silent_since = math.inf
-        if self._timer is not None:
-            self._timer.cancel()
+        self.idle_since = math.inf
+        if self._handle is not None:
+            self._handle.cancel()
 
 
-def _watching(app: ASGIApp) -> ASGIApp:
-    """Stop a connection's clock from a request's head until its answer begins."""
+def _with_idle_timer(app: ASGIApp, keep_alive: int) -> ASGIApp:
+    """Stop a connection's timer from a request's head until its answer begins."""
 
     async def handle(scope: Scope, receive: Receive, send: Send) -> None:
-        patience: _Patience = scope["state"]["patience"]
+        timer: IdleTimer = scope["state"]["timer"]
 
         async def timed_send(message: Message) -> None:
             if message["type"] == "http.response.start":
                 size = int(dict(message["headers"]).get(b"content-length", 0))
-                patience.start(size / limits.ANSWER_BYTES_PER_SECOND)
+                timer.start(size / limits.ANSWER_BYTES_PER_SECOND, keep_alive)
             await send(message)
 
-        patience.stop()
-        await app(scope, receive, timed_send)
+        timer.stop()
+        # uvicorn keeps its own scope, from which it knows to leave out the body.
+        routed = {**scope, "method": "GET"} if scope["method"] == "HEAD" else scope
+        await app(routed, receive, timed_send)
+
+    return handle
+
+
+def _with_lingering_close(app: ASGIApp) -> ASGIApp:
+    """Close the connection after an answer that leaves a body unread, but not at once.
+
+    Closing a socket with unread data resets it, and most clients then report the reset and not the
+    413 or 429. So the answer goes out whole, but ends only once the rest of the body is dropped.
+    """
+
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope["headers"])
+        unread = b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > 0
+
+        async def watched_receive() -> Message:
+            nonlocal unread
+            message = await receive()
+            unread = message.get("more_body", False)
+            return message
+
+        async def drop_body() -> None:
+            while unread:
+                await watched_receive()
+
+        async def lingering_send(message: Message) -> None:
+            if unread and message["type"] == "http.response.start":
+                message = {**message, "headers": [*message["headers"], (b"connection", b"close")]}
+            elif unread and not message.get("more_body"):
+                await send({**message, "more_body": True})
+                with contextlib.suppress(asyncio.TimeoutError):
+                    await asyncio.wait_for(drop_body(), _LINGER_SECONDS)
+                message = {"type": "http.response.body"}
+            await send(message)
+
+        await app(scope, watched_receive, lingering_send)
 
     return handle
 
 
 class _Protocol(H11Protocol):
-    def __init__(self, server: uvicorn.Server, patience: _Patience) -> None:
-        super().__init__(server.config, server.server_state, {"patience": patience})
+    def __init__(self, server: uvicorn.Server, timer: IdleTimer) -> None:
+        super().__init__(server.config, server.server_state, {"timer": timer})
         self.lost = asyncio.Event()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -85,9 +125,13 @@ class _Protocol(H11Protocol):
 
 
 class Server(uvicorn.Server):
-    def __init__(self, app: ASGIApp, listener: socket.socket, tls: Tls | None) -> None:
+    def __init__(
+        self, app: ASGIApp, listener: socket.socket, tls: Tls | None, keep_alive: int
+    ) -> None:
         config = uvicorn.Config(
-            _watching(app),
+            _with_idle_timer(_with_lingering_close(app), keep_alive),
+            workers=1,  # uvicorn would otherwise read WEB_CONCURRENCY.
+            timeout_keep_alive=keep_alive,
             http="h11",
             lifespan="off",
             ws="none",
@@ -101,7 +145,7 @@ class Server(uvicorn.Server):
         super().__init__(config)
         self._listener, self._tls = listener, tls
         self._limit = _connection_limit()
-        self._held: set[_Patience] = set()
+        self._open: set[IdleTimer] = set()
         self._warnings: set[str] = set()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -126,29 +170,29 @@ class Server(uvicorn.Server):
                 self._warn_once(f"cannot accept a connection: {error.strerror}")
                 await self._make_room()
                 continue
-            while len(self._held) >= self._limit:
+            while len(self._open) >= self._limit:
                 self._warn_once(
                     f"{self._limit} connections are open, which is the limit; "
-                    "new ones wait, or take the place of silent ones"
+                    "new ones wait, or take the place of idle ones"
                 )
                 await self._make_room()
-            patience = _Patience()
-            patience.holder = loop.create_task(self._hold(connection, patience))
-            self._held.add(patience)
+            timer = IdleTimer()
+            timer.task = loop.create_task(self._serve_connection(connection, timer))
+            self._open.add(timer)
 
     async def _make_room(self) -> None:
-        """Close the connection that has been silent longest, or else let a moment pass."""
-        longest = min(self._held, key=lambda patience: patience.silent_since, default=None)
-        if longest and time.monotonic() - longest.silent_since >= limits.CROWDED_SECONDS:
-            longest.holder.cancel()
-            await asyncio.wait([longest.holder])
+        """Close the connection that has been idle longest, or else let a moment pass."""
+        longest = min(self._open, key=lambda timer: timer.idle_since, default=None)
+        if longest and time.monotonic() - longest.idle_since >= limits.EVICTION_SECONDS:
+            longest.task.cancel()
+            await asyncio.wait([longest.task])
         else:
             await asyncio.sleep(_PAUSE_SECONDS)
 
-    async def _hold(self, connection: socket.socket, patience: _Patience) -> None:
+    async def _serve_connection(self, connection: socket.socket, timer: IdleTimer) -> None:
         """Last as long as the connection does, and cut it off if cancelled."""
-        protocol, transport = _Protocol(self, patience), None
-        patience.start()
+        protocol, transport = _Protocol(self, timer), None
+        timer.start()
         try:
             with contextlib.suppress(OSError):  # The TLS handshake may fail.
                 transport, _ = await asyncio.get_running_loop().connect_accepted_socket(
@@ -156,12 +200,12 @@ class Server(uvicorn.Server):
                 )
                 await protocol.lost.wait()
         finally:
-            patience.stop()
-            self._held.remove(patience)
+            timer.stop()
+            self._open.remove(timer)
             if transport is not None and not protocol.lost.is_set():
                 transport.abort()
 
     def _warn_once(self, warning: str) -> None:
         if warning not in self._warnings:
             self._warnings.add(warning)
-            _log.warning("Warning: %s. This is said only once.", warning)
+            _log.warning("Warning: %s. This warning is not repeated.", warning)

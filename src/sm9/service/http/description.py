@@ -17,7 +17,7 @@ from pydantic.json_schema import models_json_schema
 from sm9.service import limits
 from sm9.service.access.tokens import METRICS_SCOPE
 from sm9.service.messages import Failure, Item, Result
-from sm9.service.work.tasks import Operation
+from sm9.service.work.tasks import Endpoint
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -73,32 +73,32 @@ def add_metrics(app: FastAPI, handler: Handler) -> None:
     )(handler)
 
 
-def add_operation(app: FastAPI, operation: Operation, many: bool, handler: Handler) -> None:
-    """Add an operation's route for one item, or for many."""
+def add_endpoint(app: FastAPI, endpoint: Endpoint, many: bool, handler: Handler) -> None:
+    """Add an endpoint's route for one item, or for many."""
     statuses = [400, 408, 413, 429]
     if not many:
-        statuses += [422, 500, *[503] * (operation.issues_keys or operation.uses_keys)]
-    body = _batch_of(operation.item) if many else operation.item
+        statuses += [422, 500, *[503] * (endpoint.issues_keys or endpoint.uses_keys)]
+    body = _batch_of(endpoint.item) if many else endpoint.item
     content = {"application/json": {"schema": {"$ref": _REFERENCE.format(model=body.__name__)}}}
     app.post(
-        "/v1/" + "batch/" * many + operation.name,
-        operation_id="batch-" * many + operation.name,
-        summary=operation.name + " many items" * many,
-        description=operation.run.__doc__,
-        tags=[operation.scheme],
-        response_model=_results_of(operation.result) if many else operation.result,
+        "/v1/" + "batch/" * many + endpoint.name,
+        operation_id="batch-" * many + endpoint.name,
+        summary=endpoint.name + " many items" * many,
+        description=endpoint.run.__doc__,
+        tags=[endpoint.scheme],
+        response_model=_results_of(endpoint.result) if many else endpoint.result,
         responses=_failures(statuses),
         openapi_extra={
-            "security": [{"token": [operation.scope]}],
+            "security": [{"token": [endpoint.scope]}],
             "requestBody": {"required": True, "content": content},
         },
     )(handler)
 
 
-def complete(app: FastAPI, operations: Iterable[Operation]) -> dict[str, object]:
+def complete(app: FastAPI, endpoints: Iterable[Endpoint]) -> dict[str, object]:
     """Return the app's description, with the parts that the routes above refer to."""
     _, bodies = models_json_schema(
-        [(_batch_of(operation.item), "validation") for operation in operations],
+        [(_batch_of(endpoint.item), "validation") for endpoint in endpoints],
         ref_template=_REFERENCE,
     )
     description = app.openapi()

@@ -37,7 +37,7 @@ def bind(host: str, port: int, beyond_loopback: bool) -> socket.socket:
         raise Error(f"--host {host!r} is not an address or a known name") from None
     if not beyond_loopback and not ipaddress.ip_address(address[0]).is_loopback:
         raise Error(
-            f"other machines can reach {host}, and would send tokens and get keys in clear; "
+            f"other machines can reach {host}, so tokens and keys would travel unencrypted; "
             "give --tls-cert and --tls-key, or --allow-plain-http if a proxy adds TLS"
         )
     listener = socket.socket(family, kind, protocol)

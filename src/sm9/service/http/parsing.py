@@ -9,40 +9,41 @@ from sm9.errors import Error
 from sm9.protocols.columns import each
 from sm9.service import limits
 from sm9.service.access.access_log import Event
-from sm9.service.access.gate import Caller, Gate
+from sm9.service.access.policy import AccessPolicy, Caller
 from sm9.service.access.tokens import READING_SCOPES
-from sm9.service.messages import Item
-from sm9.service.refusal import Refusal
+from sm9.service.messages import Extract, Item
+from sm9.service.wire import Refusal
 from sm9.service.work.centre import AnyCentre, choose
 from sm9.service.work.states import peer_of
-from sm9.service.work.tasks import Operation, Task
+from sm9.service.work.tasks import Endpoint, Task
 
 
 def read_tasks(
-    operation: Operation,
+    endpoint: Endpoint,
     centres: Sequence[AnyCentre],
-    gate: Gate,
+    policy: AccessPolicy,
     caller: Caller,
     values: list[object],
 ) -> list[Task[Item] | Error]:
-    scope, forbidden = operation.scope, []
+    scope, forbidden = endpoint.scope, []
 
     def read(value: object) -> Task[Item]:
-        item = _read_item(operation.item, value)
+        item = _read_item(endpoint.item, value)
         try:
-            gate.check(caller.token, scope, item)
+            is_wrapped = isinstance(item, Extract) and item.to is not None
+            policy.check(caller.token, scope, item.identity, is_wrapped)
             centre = choose(centres, item.master, scope in READING_SCOPES)
             if (peer := peer_of(centre, caller.token, item)) is not None:
-                gate.check_peer(caller.token, scope, peer)
+                policy.check_peer(caller.token, scope, peer)
             return Task(item, caller, centre)
         except Refusal as refusal:
             if refusal.status == 403:
-                asked = caller.token.name, caller.client, operation.name, item.identity
+                asked = caller.token.name, caller.client, endpoint.name, item.identity
                 forbidden.append(Event(403, *asked, reason=str(refusal)))
             raise
 
     tasks = each(read, values)
-    gate.record(forbidden)
+    policy.record(forbidden)
     # A traceback would keep the whole parsed body alive in a cycle with its error.
     return [task.with_traceback(None) if isinstance(task, Error) else task for task in tasks]
 

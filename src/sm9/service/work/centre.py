@@ -7,7 +7,7 @@ from sm9.keys.base import PublicPointKey
 from sm9.keys.encryption import EncryptKey, EncryptMasterPublicKey
 from sm9.keys.issued import AnyUserKey, MasterKey, stand_in
 from sm9.keys.signing import SignKey, SignMasterPublicKey
-from sm9.service.refusal import Refusal
+from sm9.service.wire import Refusal
 
 P_co = TypeVar("P_co", bound=PublicPointKey, covariant=True)
 U_co = TypeVar("U_co", bound=AnyUserKey, covariant=True)
@@ -48,5 +48,5 @@ def choose(centres: Sequence[AnyCentre], fingerprint: str | None, only_reads: bo
     if named is None:
         raise Refusal(400, "master: no master key has this fingerprint; /v1/keys lists them")
     if named is not centres[0] and not only_reads:
-        raise Refusal(403, "an earlier master key serves only to verify and to open")
+        raise Refusal(403, "an earlier master key only verifies and opens; omit the `master` field")
     return named

@@ -8,7 +8,7 @@ from sm9.keys.encryption import EncryptKey
 from sm9.protocols.columns import each, on_valid
 from sm9.protocols.sessions import Initiator
 from sm9.service import messages as m
-from sm9.service.values import write_bytes as b64
+from sm9.service.wire import write_bytes as b64
 from sm9.service.work import states
 from sm9.service.work.centre import EncryptCentre
 from sm9.service.work.tasks import Outcome, Task, with_keys

@@ -10,10 +10,10 @@ from sm9.keys.base import PublicPointKey
 from sm9.keys.encryption import EncryptKey
 from sm9.keys.signing import SignKey
 from sm9.service import messages as m
-from sm9.service.values import write_bytes as b64
+from sm9.service.wire import write_bytes as b64
 from sm9.service.work import exchanges
 from sm9.service.work.centre import Centre, EncryptCentre, SignCentre
-from sm9.service.work.tasks import Operation, Outcome, Task, outcomes, with_keys
+from sm9.service.work.tasks import Endpoint, Outcome, Task, outcomes, with_keys
 
 
 def _extract(
@@ -132,22 +132,22 @@ def _decapsulate(centre: EncryptCentre, tasks: Sequence[Task[m.Decapsulate]]) ->
 _KEY = m.UserKey | m.WrappedKey
 _TEXT = m.Plaintext | m.DoubtfulPlaintext
 
-OPERATIONS = (
-    Operation("extract-sign", "sign", m.Extract, _KEY, _extract),
-    Operation("sign", "sign", m.Sign, m.Signature, _sign, ("format",)),
-    Operation("verify", "sign", m.Verify, m.Verified, _verify),
-    Operation("extract-encrypt", "encrypt", m.Extract, _KEY, _extract),
-    Operation("seal", "encrypt", m.Seal, m.Sealed, _seal),
-    Operation("unseal", "encrypt", m.Unseal, m.Plaintext, _unseal),
-    Operation("encrypt", "encrypt", m.Encrypt, m.Ciphertext, _encrypt, ("mode", "format", "mac")),
-    Operation("decrypt", "encrypt", m.Decrypt, _TEXT, _decrypt, ("mode", "length")),
-    Operation(
+ENDPOINTS = (
+    Endpoint("extract-sign", "sign", m.Extract, _KEY, _extract),
+    Endpoint("sign", "sign", m.Sign, m.Signature, _sign, ("format",)),
+    Endpoint("verify", "sign", m.Verify, m.Verified, _verify),
+    Endpoint("extract-encrypt", "encrypt", m.Extract, _KEY, _extract),
+    Endpoint("seal", "encrypt", m.Seal, m.Sealed, _seal),
+    Endpoint("unseal", "encrypt", m.Unseal, m.Plaintext, _unseal),
+    Endpoint("encrypt", "encrypt", m.Encrypt, m.Ciphertext, _encrypt, ("mode", "format", "mac")),
+    Endpoint("decrypt", "encrypt", m.Decrypt, _TEXT, _decrypt, ("mode", "length")),
+    Endpoint(
         "encapsulate", "encrypt", m.Encapsulate, m.Encapsulated, _encapsulate, ("length", "format")
     ),
-    Operation("decapsulate", "encrypt", m.Decapsulate, m.SharedKey, _decapsulate, ("length",)),
-    Operation("extract-exchange", "exchange", m.Extract, _KEY, _extract),
-    Operation("initiate", "exchange", m.Initiate, m.Initiated, exchanges.initiate, ("length",)),
-    Operation("respond", "exchange", m.Respond, m.Responded, exchanges.respond, ("length",)),
-    Operation("finish", "exchange", m.Finish, m.Finished, exchanges.finish),
-    Operation("confirm", "exchange", m.Confirm, m.SharedKey, exchanges.confirm),
+    Endpoint("decapsulate", "encrypt", m.Decapsulate, m.SharedKey, _decapsulate, ("length",)),
+    Endpoint("extract-exchange", "exchange", m.Extract, _KEY, _extract),
+    Endpoint("initiate", "exchange", m.Initiate, m.Initiated, exchanges.initiate, ("length",)),
+    Endpoint("respond", "exchange", m.Respond, m.Responded, exchanges.respond, ("length",)),
+    Endpoint("finish", "exchange", m.Finish, m.Finished, exchanges.finish),
+    Endpoint("confirm", "exchange", m.Confirm, m.SharedKey, exchanges.confirm),
 )

@@ -65,7 +65,7 @@ def _unseal(centre: AnyCentre, context: bytes, state: bytes) -> tuple[Terms, byt
     except InvalidTag:
         raise KeyExchangeError(
             "the state is damaged, or is from another token, identity or master key; "
-            "finish takes the state from initiate, and confirm the one from respond"
+            "send `finish` the state from `initiate`, and `confirm` the one from `respond`"
         ) from None
     expiry, length, peer_bytes = _HEADER.unpack_from(content)
     if time.time() > expiry:

@@ -1,4 +1,4 @@
-"""What the queues hold, and the shape of an operation that works on it."""
+"""What the queues hold, and the endpoint that works on it."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from sm9.errors import Error
 from sm9.keys.base import PublicPointKey
 from sm9.keys.issued import AnyUserKey
 from sm9.protocols.columns import each, on_valid
-from sm9.service.access.gate import Caller
+from sm9.service.access.policy import Caller
 from sm9.service.messages import Item, Result
 from sm9.service.work.centre import AnyCentre, Centre
 
@@ -33,8 +33,8 @@ class Task(Generic[I_co]):
     centre: AnyCentre
 
 
-class Operation:
-    """A route. The docstring of `run` describes it, and one call's items agree in `shared`."""
+class Endpoint:
+    """One algorithm. The docstring of `run` describes it; one call's items agree in `shared`."""
 
     def __init__(
         self,

@@ -10,9 +10,9 @@ from sm9 import periods
 from sm9.cli.commands.tokens import read_entries
 from sm9.formats.centre.deny_list import DenyList
 from sm9.service.access import tokens
-from sm9.service.access.gate import Gate
-from sm9.service.refusal import Refusal
-from sm9.service.work.operations import OPERATIONS
+from sm9.service.access.policy import AccessPolicy
+from sm9.service.wire import Refusal
+from sm9.service.work.operations import ENDPOINTS
 from tests.service.support import EVERY_MASTER, any_item, b64, refused, serving, statuses
 
 SCOPES = [scope for scope in tokens.SCOPES if scope != "metrics"]
@@ -69,9 +69,9 @@ def test_no_token_is_not_the_empty_token():
     line = json.dumps(
         {"name": "a", "sha256": hashlib.sha256().hexdigest(), "allow": {"metrics": []}}
     )
-    gate = Gate({hashlib.sha256().digest(): tokens.read_entry(line)}, DenyList(), None)
+    policy = AccessPolicy({hashlib.sha256().digest(): tokens.read_entry(line)}, DenyList(), None)
     with pytest.raises(Refusal, match="valid token"):
-        gate.admit("", "", "metrics", "metrics")
+        policy.authenticate("", "", "metrics", "metrics")
 
 
 def test_every_byte_of_a_token_s_hash_counts(tmp_path):
@@ -93,7 +93,7 @@ def server(tmp_path_factory):
         yield server
 
 
-@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
+@pytest.mark.parametrize("operation", ENDPOINTS, ids=lambda operation: operation.name)
 def test_a_denied_name_is_refused_on_every_route_and_in_every_period(server, operation):
     item = any_item(operation)
     denied = ["dev-1", {"base64": b64(b"dev-1")}, "dev-1|2027", "dev-1 |1999-01", "dev-2|2027-12"]
