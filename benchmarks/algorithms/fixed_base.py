@@ -1,6 +1,6 @@
 """Xie et al.'s byte tables for a fixed point (Algorithm 1).
 
-Their Comb tables (Algorithms 5 and 6) are in the library, as `sm9.engines.gmp.comb`.
+Their Comb tables (Algorithms 5 and 6) are in the library, in `sm9.engines.gmp.tables`.
 """
 
 from benchmarks.algorithms.multiplication import binary

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks.algorithms.codecs import CODECS
+from benchmarks.algorithms.engines import CODECS
 from benchmarks.algorithms.multiplication import (
     WINDOW,
     binary,

@@ -3,7 +3,7 @@
 from functools import partial
 
 from benchmarks.algorithms import miller, tower
-from benchmarks.algorithms.codecs import CODECS
+from benchmarks.algorithms.engines import CODECS
 from benchmarks.algorithms.hard_part import scott_chain
 from benchmarks.algorithms.multiplication import binary
 from benchmarks.harness.run import Run

@@ -6,8 +6,7 @@ from typing import Any
 
 from benchmarks import workload
 from benchmarks.algorithms import qiao
-from benchmarks.algorithms.codecs import CODECS, Codec, sm2_reduced_by
-from benchmarks.algorithms.engines import QiaoEngine
+from benchmarks.algorithms.engines import CODECS, Codec, QiaoEngine, sm2_reduced_by
 from benchmarks.algorithms.multiplication import binary, recoded_naf
 from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Row, Table

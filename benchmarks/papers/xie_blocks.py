@@ -3,7 +3,7 @@
 from functools import partial
 
 from benchmarks.algorithms import fixed_base, miller, tower
-from benchmarks.algorithms.codecs import CODECS
+from benchmarks.algorithms.engines import CODECS
 from benchmarks.algorithms.hard_part import scott_chain, xie_chain
 from benchmarks.algorithms.multiplication import binary, triple_naf
 from benchmarks.harness.run import Run
@@ -13,7 +13,7 @@ from benchmarks.papers.inputs import K, element
 from benchmarks.papers.pairings import EASY_VALUE, LINES, TOWER, P, Q, completed
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.elements import GT
-from sm9.engines.gmp.comb import build_comb, comb_power
+from sm9.engines.gmp.tables import build_comb, comb_power
 
 _NOTE = (
     "The paper timed CPython 3.7 on a Core i3-10110U. “As written” is its algorithm on the "

@@ -3,7 +3,7 @@
 from typing import Any
 
 from benchmarks.algorithms import fixed_base, miller
-from benchmarks.algorithms.codecs import CODECS
+from benchmarks.algorithms.engines import CODECS
 from benchmarks.algorithms.hard_part import scott_chain, xie_chain
 from benchmarks.algorithms.multiplication import binary
 from benchmarks.harness.tables import Quoted, Row, Table
@@ -12,7 +12,7 @@ from benchmarks.papers.inputs import K, element
 from benchmarks.papers.pairings import EASY_VALUE, LINES, TOWER, P, Q
 from sm9.curves.parameters import G1, G2
 from sm9.engines.elements import GT
-from sm9.engines.gmp.comb import build_comb, comb_power
+from sm9.engines.gmp.tables import build_comb, comb_power
 
 _COUNTS_NOTE = (
     "The scalar has 256 bits, 128 of them ones, as the paper assumes. The paper's figure of its "

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from benchmarks.algorithms import fbpsw, fixed_base
-from benchmarks.algorithms.codecs import CODECS
+from benchmarks.algorithms.engines import CODECS
 from benchmarks.algorithms.multiplication import binary, recoded_naf, sliding_window, triple_naf
 from benchmarks.papers.counting import count
 from benchmarks.papers.inputs import K, element

@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.algorithms import qiao
-from benchmarks.algorithms.codecs import sm2_reduced_by
+from benchmarks.algorithms.engines import sm2_reduced_by
 from benchmarks.algorithms.multiplication import recoded_naf
 from benchmarks.algorithms.qiao import P
 from benchmarks.papers.inputs import K, element

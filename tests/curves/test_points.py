@@ -9,9 +9,8 @@ from sm9 import FormatError
 from sm9.curves import twist
 from sm9.curves.encoding import check_point, decode_point, encode_point
 from sm9.curves.jacobian import JacobianGroup
-from sm9.curves.multiplication import multiply_public
+from sm9.curves.multiplication import build_row, multiply_public
 from sm9.curves.parameters import G1, G2, SM2
-from sm9.curves.tables import build_row
 from sm9.engines.gmp.points import GmpPoints
 from sm9.fields.towers import Fq2
 from tests import oracle

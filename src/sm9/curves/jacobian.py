@@ -10,10 +10,12 @@ from gmpy2 import mpz
 
 from sm9.curves.group import Group
 from sm9.curves.parameters import G1, Affine, Curve
-from sm9.fields.prime import Element, invert_or_zero
-from sm9.fields.towers import GAMMA_POWERS
+from sm9.fields.prime import Element, Q, invert_or_zero
+from sm9.fields.towers import GAMMA_POWERS, Fq2
 
 Jacobian = tuple[Element, Element, Element]
+Projective = tuple[Element, Element, Element]
+"""The point (X/Z, Y/Z), in which the complete addition works. Infinity is (0, 1, 0)."""
 
 _ZERO, _ONE = mpz(0), mpz(1)
 
@@ -86,3 +88,29 @@ class G1Group(JacobianGroup):
     def endomorphism(self, entry: Affine) -> Affine:
         # γ⁴ is a cube root of 1, so scaling x by it maps y² = x³ + 5 to itself.
         return entry[0] * GAMMA_POWERS[4] % self.p, entry[1]
+
+
+def _times_3b(x: Element) -> Element:
+    return 15 * (x.shift() if isinstance(x, Fq2) else x)  # b is 5, or on the twist 5u.
+
+
+def add_projective(left: Projective, right: Projective) -> Projective:
+    """Add points of G1, or of the twist, in twelve products (Renes, Costello and Batina).
+
+    On y² = x³ + b with no point of order 2, this one formula adds equal points, opposite ones and
+    infinity too. Compiled code, which has no branch, needs no cases for it.
+    """
+    # Write xy for X1·Y2 + X2·Y1, and so on, and s and d for Y1·Y2 ± 3b·Z1·Z2. The sum is
+    # (xy·d - 3b·yz·xz, s·d + 9b·X1·X2·xz, yz·s + 3·X1·X2·xy).
+    (x1, y1, z1), (x2, y2, z2) = left, right
+    xx, yy, zz = x1 * x2, y1 * y2, z1 * z2
+    xy = ((x1 + y1) * (x2 + y2) - xx - yy) % Q
+    yz = ((y1 + z1) * (y2 + z2) - yy - zz) % Q
+    xz_3b = _times_3b((x1 + z1) * (x2 + z2) - xx - zz) % Q
+    s, d, xx_3 = (yy + _times_3b(zz)) % Q, (yy - _times_3b(zz)) % Q, 3 * xx % Q
+    return (xy * d - yz * xz_3b) % Q, (s * d + xx_3 * xz_3b) % Q, (yz * s + xx_3 * xy) % Q
+
+
+def to_jacobian(point: Projective) -> Jacobian:
+    x, y, z = point
+    return x * z % Q, y * z % Q * z % Q, z

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sm9.curves import complete
+from sm9.curves import jacobian
 from sm9.curves.jacobian import JacobianGroup
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
@@ -27,8 +27,8 @@ def test_the_complete_formula_in_every_case(curve):
 
     points = [oracle.repeat(curve, curve.generator, k) for k in (0, 1, 2, N - 1)]
     for a, b in itertools.product(points, repeat=2):
-        total = complete.add(projective(a), projective(b))
-        x, y, z = complete.to_jacobian(total)
+        total = jacobian.add_projective(projective(a), projective(b))
+        x, y, z = jacobian.to_jacobian(total)
         affine = JacobianGroup(curve).scale((x, y, z), z and pow(z, -1, Q))
         assert curve.write(affine) == oracle.combine(curve, a, b)
         assert total[1]

@@ -7,7 +7,7 @@ from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import load_engine
 from sm9.engines.elements import GT, IDENTITY, Base
 from sm9.engines.gmp import tables
-from sm9.engines.gmp.engine import GmpEngine
+from sm9.engines.gmp.engine import _ARITHMETIC, GmpEngine
 from tests import oracle
 from tests.support import element_of, residues, scalar
 
@@ -77,8 +77,6 @@ def test_sums_of_two_multiples(tabled, public, monkeypatch):
 
 @spaces
 def test_every_secret_scalar_takes_the_same_operations(space, monkeypatch):
-    from sm9.engines.gmp.engine import _ARITHMETIC
-
     group, trace = _ARITHMETIC[space].group, []
     for name in ("add", "add_complete", "double_times", "negate"):
         method = getattr(group, name)

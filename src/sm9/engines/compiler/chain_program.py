@@ -9,7 +9,7 @@ from array import array
 from collections.abc import Sequence
 from typing import Any
 
-from sm9.curves import buckets, complete
+from sm9.curves import buckets, jacobian
 from sm9.curves.parameters import G2, Curve
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.groups import Places, traced
@@ -62,7 +62,7 @@ class _CompleteCurve:
         return self._field.if_zero(point[2], self._infinity, point)
 
     def encode(self, places: Places, point: Any) -> None:
-        self._jacobian.finish(places, self._field.call(complete.to_jacobian, point))
+        self._jacobian.finish(places, self._field.call(jacobian.to_jacobian, point))
 
     def store(self, places: Places, points: Sequence[Any]) -> None:
         self._field.scatter(places, *points)
@@ -71,7 +71,7 @@ class _CompleteCurve:
         return self._field.gather(places, shape_of(self._infinity))
 
     def add(self, left: Any, right: Any) -> Any:
-        return self._field.call(complete.add, left, right)
+        return self._field.call(jacobian.add_projective, left, right)
 
 
 def follow_chain(backend: Backend, space: Space) -> KernelSpec:

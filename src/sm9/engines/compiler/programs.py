@@ -5,10 +5,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from sm9.curves.group import Sum
-from sm9.curves.multiplication import multiply_secret
+from sm9.curves.multiplication import build_row, multiply_secret, sum_windows
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.curves.recoding import window_digits, window_widths
-from sm9.curves.tables import build_row, sum_windows
 from sm9.curves.twist import g2_defect
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.groups import (

@@ -1,4 +1,4 @@
-"""Fixed-base tables as Python lists."""
+"""Fixed-base tables: Comb tables, and signed windows in three layouts."""
 
 import functools
 from abc import ABC, abstractmethod
@@ -10,11 +10,10 @@ from typing import TypeVar
 from gmpy2 import mpz, pack, unpack
 
 from sm9.curves.group import Entry, Group, Sum
+from sm9.curves.multiplication import build_row, sum_windows
 from sm9.curves.recoding import window_bits, window_widths
-from sm9.curves.tables import build_row, sum_windows
 from sm9.engines.gmp import torus
 from sm9.engines.gmp.blinding import RandomCurve
-from sm9.engines.gmp.comb import build_comb, comb_power
 from sm9.engines.tables import Resumable, Table
 from sm9.fields.prime import Element
 
@@ -25,6 +24,7 @@ COMB = 1
 TORUS_WIDTHS = (10, 11, 12)
 """These give 26, 24 and 22 rows."""
 _PIECE_WIDTH = 7
+_TEETH, _SPACING = 8, 32
 
 
 def _row_pieces(
@@ -68,7 +68,30 @@ class GmpTable(Table, ABC):
     def multiply(self, k: Element) -> Sum: ...
 
 
+def build_comb(group: Group, element: Element) -> list[Element]:
+    """Return the table whose entry b is the product of element^(2^(32j)) over the bits j of b."""
+    table = [group.identity, element]
+    for _ in range(_TEETH - 1):
+        element = group.double_times(element, _SPACING)
+        table += [group.add(entry, element) for entry in table]
+    return table
+
+
+def comb_power(group: Group, table: list[Element], exponent: int) -> Element:
+    """Raise to an exponent below 2²⁵⁶ in 31 squares and 31 products, whatever its value."""
+    bits = format(exponent, "0256b")
+    total = table[int(bits[::_SPACING], 2)]
+    for column in range(1, _SPACING):
+        total = group.add(group.double(total), table[int(bits[column::_SPACING], 2)])
+    return total
+
+
 class CombTable(GmpTable):
+    """The Comb method for GT (Xie et al., Algorithms 5 and 6).
+
+    With only 256 entries, it breaks even within a few powers, long before a window table would.
+    """
+
     def fill(self, element: Entry) -> Resumable[None]:
         yield
         self._entries = build_comb(self._group, element)
