@@ -17,6 +17,7 @@ from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.groups import traced
 from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.elements import RECODING
+from sm9.engines.native import levels
 from sm9.engines.native.jit import HostLoader
 
 VARIANTS = ("montgomery", "qiao", "portable", "lanes")
@@ -38,12 +39,12 @@ class _Uncached:
 @functools.cache
 def sm2_engine(variant: str) -> CompiledEngine:
     if variant == "qiao":
-        words = type(native.scalar_backend().field(SM2.p).limbs)
+        words = type(levels.scalar_backend().field(SM2.p).limbs)
         backend = Backend("qiao", functools.partial(with_qiao_reduction, words))
     elif variant == "lanes":
-        backend = native.lanes_backend(4)
+        backend = levels.lanes_backend(4)
     else:
-        backend = native.portable_backend() if variant == "portable" else native.scalar_backend()
+        backend = levels.portable_backend() if variant == "portable" else levels.scalar_backend()
     loader = HostLoader(backend)
     loader.cache = _Uncached()
     return CompiledEngine(variant, loader, native.WIDTHS)
@@ -52,8 +53,7 @@ def sm2_engine(variant: str) -> CompiledEngine:
 @functools.cache
 @compile_thread.exclusive
 def _kernel(variant: str, make: Callable[..., KernelSpec], *settings) -> Kernel:
-    loader, program = sm2_engine(variant).loader, Program(make, settings)
-    return Kernel(program.spec(loader.backend), loader.load(program))
+    return Kernel(sm2_engine(variant), Program(make, settings))
 
 
 def _chain(backend: Backend, operation: str, length: int) -> KernelSpec:

@@ -9,17 +9,18 @@ pytest.importorskip("llvmlite")
 from sm9.engines import load_engine, native
 from sm9.engines.compiled import CompiledEngine
 from sm9.engines.cuda import CudaEngine, gpu_backend
-from sm9.engines.native.jit import HostLoader, host
+from sm9.engines.native import levels
+from sm9.engines.native.jit import HostLoader
 
 BACKENDS = {
-    "portable": native.portable_backend,
-    "lanes": lambda: native.lanes_backend(4),
-    "sliced": lambda: native.ifma_backends(emulated=True)[0],
-    "ifma": lambda: native.ifma_backends(emulated=True)[1],
+    "portable": levels.portable_backend,
+    "lanes": lambda: levels.lanes_backend(4),
+    "sliced": lambda: levels.sliced_backend(emulated=True),
+    "ifma": lambda: levels.ifma_backend(emulated=True),
 }
-if host().features.get("avx512ifma"):
+if levels.IFMA in levels.supported():
     # "native" is then the sliced form, on the real instructions.
-    BACKENDS |= {"scalar": native.scalar_backend, "real-ifma": lambda: native.ifma_backends()[1]}
+    BACKENDS |= {"scalar": levels.scalar_backend, "real-ifma": levels.ifma_backend}
 
 NAMES = ["native", *BACKENDS, "gpu-on-host"]
 

@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 import stat
@@ -7,9 +8,12 @@ import threading
 
 import pytest
 
+pytest.importorskip("platformdirs")
+
 from sm9.curves.parameters import G1
 from sm9.engines import code_cache, notices
 from sm9.engines.code_cache import CodeCache
+from sm9.engines.notices import CacheWarning
 from sm9.fields.prime import N
 from tests.support import scalar
 
@@ -20,6 +24,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="checks POSIX owners and m
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("SM9_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(code_cache, "_warned", False)
     CodeCache("llvm", "cpu").write("name", BUNDLE)
     return tmp_path / "cache"
 
@@ -78,8 +83,11 @@ def test_the_entries_used_longest_ago_make_room(folder, monkeypatch):
 
 
 @posix
-def test_the_cache_is_private(folder):
-    assert [stat.S_IMODE(p.stat().st_mode) for p in (folder, *folder.iterdir())] == [0o700, 0o600]
+def test_only_its_owner_can_write_the_cache_whatever_the_umask(tmp_path, monkeypatch, request):
+    request.addfinalizer(functools.partial(os.umask, os.umask(0)))
+    monkeypatch.setenv("SM9_CACHE_DIR", str(folder := tmp_path / "cache"))
+    CodeCache("llvm", "cpu").write("name", BUNDLE)
+    assert [stat.S_IMODE(p.stat().st_mode) for p in (folder, *folder.iterdir())] == [0o755, 0o644]
 
 
 @pytest.mark.parametrize("damage", [lambda d: d[:-1], lambda d: b"", lambda d: d[:-3] + b"xyz"])
@@ -93,34 +101,77 @@ def test_a_damaged_file_is_ignored_and_replaced(folder, damage):
 
 @posix
 @pytest.mark.parametrize("which", ["folder", "file"])
-def test_what_others_can_write_is_ignored(folder, which):
-    (folder if which == "folder" else next(folder.iterdir())).chmod(0o777)
-    assert read() is None
+@pytest.mark.parametrize("mode", [0o775, 0o757])
+def test_what_others_can_write_is_ignored_with_one_warning(folder, which, mode):
+    (folder if which == "folder" else next(folder.iterdir())).chmod(mode)
+    with pytest.warns(CacheWarning, match="other users can write to .*cache") as caught:
+        assert read() is read() is None
+    assert len(caught) == 1
 
 
 @posix
-def test_another_users_cache_is_neither_read_nor_written(folder, monkeypatch):
-    monkeypatch.setattr(os, "geteuid", lambda: folder.stat().st_uid + 1)
-    CodeCache("llvm", "cpu").write("second", BUNDLE)
-    assert read() is None
+@pytest.mark.parametrize("which", ["folder", "file"])
+def test_another_users_cache_is_not_read(folder, which, monkeypatch):
+    if os.geteuid() == 0:
+        os.chown(folder if which == "folder" else next(folder.iterdir()), 12345, -1)
+    else:
+        monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with pytest.warns(CacheWarning, match="belongs to neither this user nor root"):
+        assert read() is None
+
+
+@posix
+def test_an_untrusted_folder_is_not_written(folder):
+    folder.chmod(0o777)
+    with pytest.warns(CacheWarning, match="cannot write .* other users can write"):
+        CodeCache("llvm", "cpu").write("second", BUNDLE)
     assert len(list(folder.iterdir())) == 1
 
 
-def test_a_failed_write_leaves_nothing_behind(folder, monkeypatch):
+def test_a_failed_write_says_why_and_leaves_nothing_behind(folder, monkeypatch):
     def full(*_):
         raise OSError("no space left")
 
     monkeypatch.setattr(os, "replace", full)
-    CodeCache("llvm", "cpu").write("second", BUNDLE)
+    with pytest.warns(CacheWarning, match="no space left"):
+        CodeCache("llvm", "cpu").write("second", BUNDLE)
     assert len(list(folder.iterdir())) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's folders")
+def test_the_default_folder_and_a_user_with_no_home(folder, tmp_path, monkeypatch):
+    monkeypatch.delenv("SM9_CACHE_DIR")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert code_cache.folder() == tmp_path / "sm9"
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setattr(os, "getuid", lambda: 1234567)
+    monkeypatch.chdir(folder)
+    with pytest.warns(CacheWarning, match="home directory"):
+        CodeCache("llvm", "cpu").write("second", BUNDLE)
+    assert len(list(folder.iterdir())) == 1
+
+
+def test_with_no_source_only_a_frozen_application_has_a_cache(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(code_cache, "_PACKAGE", tmp_path / "nothing")
+    monkeypatch.setattr(code_cache, "_source_digest", code_cache._source_digest.__wrapped__)
+    with pytest.warns(CacheWarning, match="without its source files"):
+        assert read() is None
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    monkeypatch.setattr(sys, "executable", str(application := tmp_path / "application"))
+    application.write_bytes(b"version 1")
+    CodeCache("llvm", "cpu").write("name", BUNDLE)
+    assert read() == BUNDLE
+    application.write_bytes(b"version 2")
+    assert read() is None
 
 
 def test_a_second_process_compiles_nothing_and_an_unusable_folder_only_recompiles(tmp_path):
     pytest.importorskip("llvmlite")
     script = """
 import sm9, sm9.engines.native.jit as jit
-compiled, compile = [], jit.Host.compile
-jit.Host.compile = lambda *arguments: compiled.append(1) or compile(*arguments)
+compiled, compile = [], jit.Linker.compile
+jit.Linker.compile = lambda *arguments: compiled.append(1) or compile(*arguments)
 sm9.use_engine("native")
 print(sm9.sm2.PrivateKey.load(bytes(31) + b"\\2").fingerprint(), len(compiled))
 """
@@ -142,3 +193,22 @@ def test_a_compile_is_announced_on_the_calling_thread_and_a_cache_hit_is_not(fol
     for _ in range(2):
         native.create().negate(G1, [G1.generator])
         assert threads == [threading.get_ident()]
+
+
+def test_with_no_table_budget_a_first_signature_compiles_only_what_it_runs():
+    pytest.importorskip("llvmlite")
+    script = """
+import sm9
+from sm9.engines.native.jit import HostLoader
+sm9.use_engine("gmp")
+pem = sm9.SignMasterKey.generate().extract("a").to_pem()
+sm9.engines.elements.forget_shared()
+load = HostLoader.load
+HostLoader.load = lambda loader, program: print(program.make.__name__) or load(loader, program)
+sm9.set_table_budget(0)
+sm9.use_engine("native")
+sm9.load_key(pem).sign(b"m")
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert loaded.count("pair") == 1
+    assert not {"lines", "table_row", "multiply_fixed"} & set(loaded)

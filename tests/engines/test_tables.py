@@ -361,9 +361,7 @@ def test_precompute_for_one_engine_keeps_the_tables_of_another():
 
 def test_a_batch_on_native_uses_its_lanes():
     pytest.importorskip("llvmlite")
-    from sm9.engines.native.jit import host
-
-    if not host().features.get("avx2"):
+    if not engines.load_engine("native").level.batches:
         pytest.skip("needs vector lanes")
     key = sm9.SignMasterKey.generate().extract("a")
     batch.sign(key, [b"m"] * 16, engine="native")

@@ -28,6 +28,7 @@ main = Group(
         "sm3": ("sums:sm3", "Print or check SM3 sums."),
         "demo": ("demo:demo", "Check the standard's examples and run every scheme."),
         "speed": ("speed:speed", "Time each operation on this machine."),
+        "compile": ("compile:compile", "Compile the native engine's code ahead of time."),
         "trace": ("trace:trace", "Print every step of a scheme, to check a port against."),
         "serve": ("serve:serve", "Offer SM9 over HTTP."),
         "token": ("tokens:token", "Make a bearer token for the service."),

@@ -95,8 +95,6 @@ def _hand_over(work: Callable[[], T]) -> T:
                 notify()
     finally:
         holds_up_exit = False
-    if isinstance(reply, RuntimeError):
-        raise EngineError(f"LLVM failed: {reply}") from reply
     if isinstance(reply, BaseException):
         raise reply
     return reply[0]
@@ -108,7 +106,10 @@ def exclusive(function: Callable[P, T]) -> Callable[P, T]:
     @functools.wraps(function)
     def call(*arguments: P.args, **keywords: P.kwargs) -> T:
         work = functools.partial(function, *arguments, **keywords)
-        return work() if getattr(_inside, "replies", None) else _hand_over(work)
+        try:
+            return work() if getattr(_inside, "replies", None) else _hand_over(work)
+        except RuntimeError as error:
+            raise EngineError(f"LLVM failed: {error}") from error
 
     return call
 

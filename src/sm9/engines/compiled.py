@@ -16,7 +16,7 @@ from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.compiler.programs import NO_TABLE
 from sm9.engines.elements import Space
 from sm9.engines.interface import Column, Engine, Formula, Term
-from sm9.engines.loader import Buffer, Kernel, Loader, Stored
+from sm9.engines.loader import Buffer, Form, Kernel, Loader, Stored
 from sm9.engines.tables import Resumable, Table, Tier
 from sm9.fields.prime import Element
 
@@ -30,9 +30,9 @@ _ALLOCATOR_BYTES = 5000  # A page, and the objects around a table.
 _SUMS = {False: programs.multiply_sum, True: programs.public_sum}
 
 
-def _fixed_input(term: Term) -> Column | Buffer:
+def _fixed_input(term: Term, kernel: Kernel) -> Column | Buffer:
     """Return what a kernel takes for a term's fixed elements: their table, or else themselves."""
-    return term.table.data if isinstance(term.table, Stored) else term.elements
+    return term.table.data_for(kernel.form) if isinstance(term.table, Stored) else term.elements
 
 
 def _width(term: Term) -> int:
@@ -53,7 +53,7 @@ class CompiledEngine(Engine):
         self.shortest_run = loader.backend.lanes
         self._widths = widths
         self._builder: CompiledEngine = builder or self
-        self._kernels: dict[tuple[object, ...], Kernel] = {}
+        self._kernels: dict[Program, Kernel] = {}
         self._expected: set[tuple[object, ...]] = set()
         self._tiers: dict[Space, list[Tier]] = {}
         size = programs.lines(loader.backend).output
@@ -67,12 +67,14 @@ class CompiledEngine(Engine):
         **_: P.kwargs,
     ) -> Kernel:
         """Return the kernel for a program and its settings, tested before its first use."""
-        return self._kernels.get((make, settings)) or self._load(Program(make, settings))
+        # A plain tuple equals the Program, and is made faster.
+        kernel = self._kernels.get((make, settings))  # type: ignore[call-overload]
+        return kernel or self._load(Program(make, settings))
 
     @exclusive
     def _load(self, program: Program) -> Kernel:
         if program not in self._kernels:
-            kernel = Kernel(program.spec(self.loader.backend), self.loader.load(program))
+            kernel = Kernel(self, program)
             self_test.check(self, program, kernel)
             self._kernels[program] = kernel
         return self._kernels[program]
@@ -122,16 +124,23 @@ class CompiledEngine(Engine):
     def build_table(self, space: Space, element: bytes, width: int) -> Resumable[Stored]:
         width = min(width, _MAX_WIDTH)
         kernel = self._builder.kernel(programs.table_row, space, width)
-        rows = []
+        rows, start = [], element
         for _ in window_widths(width):
-            (out,) = kernel([element])
+            (out,) = kernel([start])
             rows.append(out[: -space.size])
-            element = out[-space.size :]
+            start = out[-space.size :]
             yield
-        return Stored(width, self.loader.share(b"".join(rows)))
+        data = b"".join(rows)
+        return self._store(width, kernel, data, lambda f: f.build_table(space, element, width))
+
+    def _store(
+        self, width: int, writer: Kernel, data: bytes, build: Callable[[Form], Resumable[Stored]]
+    ) -> Stored:
+        reader = writer.form if self._builder is self else self
+        return Stored(width, reader, reader.loader.share(data), build)
 
     def expect_tables(self, space: Space, terms: int, public: bool = False) -> None:
-        if (space, terms, public) not in self._expected:
+        if (space, terms, public) not in (expected := self._expected):
             width = self._widths[space]
             if terms == 1 or not isinstance(space, Curve):
                 self.kernel(programs.multiply, space)
@@ -139,11 +148,12 @@ class CompiledEngine(Engine):
             else:
                 for widths in (NO_TABLE, NO_TABLE), (width, NO_TABLE), (width, width):
                     self.kernel(_SUMS[public], space, *widths)
-            self._expected.add((space, terms, public))
+            expected.add((space, terms, public))
 
     def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column:
         assert isinstance(table, Stored)
-        return self.kernel(programs.multiply_fixed, space, table.width)(table.data, scalars)
+        kernel = self.kernel(programs.multiply_fixed, space, table.width)
+        return kernel(table.data_for(kernel.form), scalars)
 
     def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:
         if not isinstance(space, Curve):  # GT's tables do not have the form of its other powers.
@@ -151,7 +161,9 @@ class CompiledEngine(Engine):
         if left.table is None:
             left, right = right, left
         kernel = self.kernel(_SUMS[public], space, _width(left), _width(right))
-        return kernel(_fixed_input(left), left.column, _fixed_input(right), right.column)
+        return kernel(
+            _fixed_input(left, kernel), left.column, _fixed_input(right, kernel), right.column
+        )
 
     # Pairings.
 
@@ -160,20 +172,21 @@ class CompiledEngine(Engine):
 
     def build_lines(self, point: bytes, width: int) -> Resumable[Stored]:
         yield
-        return Stored(1, self.loader.share(self._builder.kernel(programs.lines)([point])[0]))
+        kernel = self._builder.kernel(programs.lines)
+        return self._store(1, kernel, kernel([point])[0], lambda f: f.build_lines(point, 1))
 
     def expect_lines(self, terms: int) -> None:
-        if (None, terms) not in self._expected:
+        if (None, terms) not in (expected := self._expected):
             for count in {min(terms, _TERMS_AT_ONCE), terms % _TERMS_AT_ONCE} - {0}:
                 for stored in range(count + 1):
                     self.kernel(programs.pair, stored, count - stored, terms <= _TERMS_AT_ONCE)
-            self._expected.add((None, terms))
+            expected.add((None, terms))
 
     def _miller(self, terms: Sequence[Term], final: bool) -> Column:
         new = [term for term in terms if term.table is None]
         stored = [term for term in terms if term.table is not None]
-        inputs = [x for term in stored + new for x in (term.column, _fixed_input(term))]
-        return self.kernel(programs.pair, len(stored), len(new), final)(*inputs)
+        kernel = self.kernel(programs.pair, len(stored), len(new), final)
+        return kernel(*[x for t in stored + new for x in (t.column, _fixed_input(t, kernel))])
 
     def pair_terms(self, terms: Sequence[Term]) -> Column:
         if len(terms) <= _TERMS_AT_ONCE:

@@ -1,6 +1,5 @@
 """LLVM's code generator, through llvmlite. Use it only in `exclusive` functions."""
 
-import functools
 from types import ModuleType
 from typing import Any
 
@@ -21,7 +20,6 @@ if binding.llvm_version_info < (22,):
     raise EngineError(f"compiled engines need llvmlite 0.48 or later; this one has LLVM {VERSION}")
 
 
-@functools.cache
 def target_machine(triple: str, cpu: str, features: str = "", jit: bool = False) -> Any:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()

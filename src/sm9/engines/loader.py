@@ -1,13 +1,18 @@
 """The interface between an engine and its machine code: a loader, and the kernels it loads."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Protocol
+from typing import Concatenate, ParamSpec, Protocol
 
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.kernels import SHARED, KernelSpec, Program
+from sm9.engines.elements import Space
 from sm9.engines.interface import Column
-from sm9.engines.tables import Table
+from sm9.engines.tables import Resumable, Table, complete
 from sm9.errors import EngineError
+
+P = ParamSpec("P")
 
 Buffer = object
 """Bytes where a loader's kernels can read them: as they are on a CPU, or in a GPU's memory."""
@@ -25,19 +30,47 @@ class Loader(Protocol):
         """Put a table where kernels can read it."""
 
 
-class Stored(Table):
-    """A table, or lines, where kernels can read it."""
+class Form(Protocol):
+    """A compiled engine on one backend, which decides how its tables are stored."""
 
-    def __init__(self, width: int, data: Buffer) -> None:
-        self.width = width
-        self.data = data
+    name: str
+    loader: Loader
+
+    def kernel(
+        self,
+        make: Callable[Concatenate[Backend, P], KernelSpec],
+        /,
+        *settings: P.args,
+        **_: P.kwargs,
+    ) -> Kernel: ...
+
+    def build_table(self, space: Space, element: bytes, width: int) -> Resumable[Stored]: ...
+
+    def build_lines(self, point: bytes, width: int) -> Resumable[Stored]: ...
+
+
+class Stored(Table):
+    """A table, or lines, where a form's kernels can read it."""
+
+    def __init__(
+        self, width: int, form: Form, data: Buffer, build: Callable[[Form], Resumable[Stored]]
+    ) -> None:
+        self.width, self._contents, self._build = width, (form, data), build
+
+    def data_for(self, form: Form) -> Buffer:
+        """Return the data. After a fallback to another form, it is first built again."""
+        contents = self._contents
+        if contents[0] is not form:
+            contents = self._contents = complete(self._build(form))._contents
+        return contents[1]
 
 
 class Kernel:
     """Packs columns for a kernel, and checks their size. Shared buffers come from the engine."""
 
-    def __init__(self, spec: KernelSpec, launch: Launch) -> None:
-        self._size, self._launch = spec.output, launch
+    def __init__(self, form: Form, program: Program) -> None:
+        spec = program.spec(form.loader.backend)
+        self.form, self._size, self._launch = form, spec.output, form.loader.load(program)
         self._columns = [(i, stride) for i, stride in enumerate(spec.inputs) if stride != SHARED]
 
     def __call__(self, *inputs: Column | Buffer, count: int = 0) -> Column:

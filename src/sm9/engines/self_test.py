@@ -8,7 +8,7 @@ hold.
 
 import functools
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, Protocol
+from typing import Concatenate, ParamSpec
 
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.compiler import chain_program, hash_programs, programs
@@ -17,8 +17,8 @@ from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.elements import GT, Space
 from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.interface import Column, Formula, Term
-from sm9.engines.loader import Buffer, Kernel, Loader, Stored
-from sm9.engines.tables import Resumable, complete
+from sm9.engines.loader import Buffer, Form, Kernel
+from sm9.engines.tables import complete
 from sm9.errors import EngineError
 from sm9.fields.prime import Element
 from sm9.fields.towers import Fq2
@@ -37,26 +37,7 @@ Run = Callable[..., Column]
 """A kernel under test."""
 
 
-class Subject(Protocol):
-    """What a test needs of the engine whose kernel it tries."""
-
-    name: str
-    loader: Loader
-
-    def kernel(
-        self,
-        make: Callable[Concatenate[Backend, P], KernelSpec],
-        /,
-        *settings: P.args,
-        **_: P.kwargs,
-    ) -> Kernel: ...
-
-    def build_table(self, space: Space, element: bytes, width: int) -> Resumable[Stored]: ...
-
-    def build_lines(self, point: bytes, width: int) -> Resumable[Stored]: ...
-
-
-Test = Callable[Concatenate[Subject, Run, P], bool]
+Test = Callable[Concatenate[Form, Run, P], bool]
 
 _TESTS: dict[Callable[..., KernelSpec], Callable[..., bool]] = {}
 _TESTED_BY_THEIR_READERS = (programs.table_row, programs.lines)
@@ -87,42 +68,42 @@ def _expected(space: Space) -> Column:
 
 
 @_tests(programs.evaluate)
-def _evaluate(_: Subject, kernel: Run, formula: Formula, order: Element, divide: bool) -> bool:
+def _evaluate(_: Form, kernel: Run, formula: Formula, order: Element, divide: bool) -> bool:
     columns = [_SCALARS[:: (-1) ** i] for i in range(formula.__code__.co_argcount)]
     method = _reference.evaluate_quotient if divide else _reference.evaluate
     return kernel(*columns) == method(formula, order, *columns)
 
 
 @_tests(programs.add)
-def _add(_: Subject, kernel: Run, space: Space) -> bool:
+def _add(_: Form, kernel: Run, space: Space) -> bool:
     left, right = [_example(space)] * 2, [_example(space), _expected(space)[0]]
     return kernel(left, right) == _reference.add(space, left, right)
 
 
 @_tests(programs.negate)
-def _negate(_: Subject, kernel: Run, space: Space) -> bool:
+def _negate(_: Form, kernel: Run, space: Space) -> bool:
     return kernel([_example(space)]) == _reference.negate(space, [_example(space)])
 
 
-def _fixed(engine: Subject, space: Space, width: int) -> Column | Buffer:
+def _fixed(engine: Form, space: Space, width: int) -> Column | Buffer:
     if width == programs.NO_TABLE:
         return [_example(space)] * len(_SCALARS)
-    return complete(engine.build_table(space, _example(space), width)).data
+    return complete(engine.build_table(space, _example(space), width)).data_for(engine)
 
 
 @_tests(programs.multiply)
-def _multiply(engine: Subject, kernel: Run, space: Space) -> bool:
+def _multiply(engine: Form, kernel: Run, space: Space) -> bool:
     return kernel(_fixed(engine, space, programs.NO_TABLE), _SCALARS) == _expected(space)
 
 
 @_tests(programs.multiply_fixed)
-def _multiply_fixed(engine: Subject, kernel: Run, space: Space, width: int) -> bool:
+def _multiply_fixed(engine: Form, kernel: Run, space: Space, width: int) -> bool:
     return kernel(_fixed(engine, space, width), _SCALARS) == _expected(space)
 
 
 @_tests(programs.multiply_sum)
 @_tests(programs.public_sum)
-def _multiply_sum(engine: Subject, kernel: Run, curve: Curve, left: int, right: int) -> bool:
+def _multiply_sum(engine: Form, kernel: Run, curve: Curve, left: int, right: int) -> bool:
     # The first item adds two different multiples, and the second two equal ones.
     fixed = {width: _fixed(engine, curve, width) for width in {left, right}}
     expected = _reference.add(curve, _expected(curve), [_expected(curve)[1]] * 2)
@@ -130,15 +111,15 @@ def _multiply_sum(engine: Subject, kernel: Run, curve: Curve, left: int, right: 
 
 
 @_tests(chain_program.follow_chain)
-def _follow_chain(_: Subject, kernel: Run, space: Space) -> bool:
+def _follow_chain(_: Form, kernel: Run, space: Space) -> bool:
     terms = space, _expected(space), _SCALARS
     total = kernel(*chain_program.chain_buffers(*terms), count=1)
     return total == [_reference.multi_multiply(*terms)]
 
 
 @_tests(programs.pair)
-def _pair(engine: Subject, kernel: Run, stored: int, new: int, final: bool) -> bool:
-    others = [complete(engine.build_lines(_example(G2), 1)).data for _ in range(stored)]
+def _pair(engine: Form, kernel: Run, stored: int, new: int, final: bool) -> bool:
+    others = [complete(engine.build_lines(_example(G2), 1)).data_for(engine) for _ in range(stored)]
     others += [[_example(G2)]] * new
     values = kernel(*(x for other in others for x in ([G1.generator], other)))
     if not final:
@@ -147,31 +128,31 @@ def _pair(engine: Subject, kernel: Run, stored: int, new: int, final: bool) -> b
 
 
 @_tests(programs.final_exponentiation)
-def _final_exponentiation(_: Subject, kernel: Run) -> bool:
+def _final_exponentiation(_: Form, kernel: Run) -> bool:
     exponent = (G1.p**12 - 1) // GT.order % GT.order
     return kernel([_example(GT)]) == _multiples(GT, [exponent.to_bytes(32, "big")])
 
 
 @_tests(programs.membership)
-def _membership(_: Subject, kernel: Run) -> bool:
+def _membership(_: Form, kernel: Run) -> bool:
     return [any(out) for out in kernel([_example(GT), _KS * 12])] == [False, True]
 
 
 @_tests(programs.g2_membership)
-def _g2_membership(_: Subject, kernel: Run) -> bool:
+def _g2_membership(_: Form, kernel: Run) -> bool:
     x = Fq2((1, 0))
     stray = G2.write((x, G2.y_squared(x).square_root()))
     return [any(out) for out in kernel([_example(G2), stray])] == [False, True]
 
 
 @_tests(hash_programs.kdf_blocks)
-def _kdf_blocks(_: Subject, kernel: Run) -> bool:
+def _kdf_blocks(_: Form, kernel: Run) -> bool:
     blocks = kernel(*hash_programs.kdf_buffers(_HASH_INPUTS, 2), count=2 * len(_HASH_INPUTS))
     return b"".join(blocks) == b"".join(hashing.kdf(z, 64) for z in _HASH_INPUTS)
 
 
 @_tests(hash_programs.hash_range)
-def _hash_range(_: Subject, kernel: Run) -> bool:
+def _hash_range(_: Form, kernel: Run) -> bool:
     expected = _reference.hash_to_scalar(_HASH_INPUTS, [b"", b""])
     return kernel([hashing.kdf(z, 64) for z in _HASH_INPUTS]) == expected
 
@@ -186,11 +167,11 @@ def _in_every_lane(kernel: Kernel, lanes: int, *inputs: Column | Buffer, count: 
     return results[:items] if results == [*results[:items]] * times else []
 
 
-def check(engine: Subject, program: Program, kernel: Kernel) -> None:
+def check(engine: Form, program: Program, kernel: Kernel) -> None:
     """Raise EngineError if a kernel gives a wrong answer."""
     make, run = program.make, functools.partial(_in_every_lane, kernel, engine.loader.backend.lanes)
     if make not in _TESTED_BY_THEIR_READERS and not _TESTS[make](engine, run, *program.settings):
         raise EngineError(
             f"the {engine.name} engine failed its known-answer test in {make.__name__}; "
-            "use the gmp engine, and report this with your CPU or GPU and llvmlite version"
+            "report this with your CPU or GPU and your version of llvmlite"
         )

@@ -1,4 +1,4 @@
-"""The machine code that a CPU with IFMA gets, which any CPU can compile and read."""
+"""The machine code that a CPU with AVX-512 gets, which any CPU can compile and read."""
 
 import functools
 import re
@@ -9,24 +9,25 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from sm9.engines import llvm, native
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.ir import Emitter, Place
 from sm9.engines.compiler.kernels import Program, cpu_kernel
 from sm9.engines.cuda import gpu_backend
 from sm9.engines.elements import GT
+from sm9.engines.native import levels
+from sm9.engines.native.jit import Linker
 from tests.engines.compiler.taint import leaks
 from tests.engines.loaded import protocol_programs
 
 pytestmark = pytest.mark.skipif(
-    not native.host().triple.startswith("x86_64"), reason="needs the assembler for x86-64"
+    not levels.TRIPLE.startswith("x86_64"), reason="needs the assembler for x86-64"
 )
 forms = pytest.mark.parametrize("form", [0, 1], ids=["sliced", "batches"])
 
 
 @functools.cache
 def kernels(form, emulated=False):
-    backend = native.ifma_backends(emulated)[form]
+    backend = (levels.sliced_backend, levels.ifma_backend)[form](emulated)
     return [cpu_kernel(backend, program) for program in protocol_programs()]
 
 
@@ -35,23 +36,34 @@ def routines_of(kernels):
 
 
 @functools.cache
-def listing(routine, cpu="icelake-server"):
-    machine = llvm.target_machine("x86_64-unknown-linux-gnu", cpu, "", True)
-    machine.set_asm_verbosity(True)  # The comments say which accesses are spills.
-    return machine.emit_assembly(llvm.parse(routine.module(), machine))
+def linker(level):
+    linker = Linker(level.features, level.tuning)
+    linker.machine.set_asm_verbosity(True)  # The comments say which accesses are spills.
+    return linker
 
 
-def leaks_of(kernels, cpu="icelake-server"):
+@functools.cache
+def listing(routine, level=levels.IFMA):
+    return linker(level).machine.emit_assembly(linker(level).module(routine))
+
+
+def leaks_of(kernels, level=levels.IFMA):
     routines = routines_of(kernels)
     arities = {routine.symbol: routine.declaration.count("%") for routine in routines}
-    return {r.symbol: found for r in routines if (found := leaks(listing(r, cpu), arities))}
+    return {r.symbol: found for r in routines if (found := leaks(listing(r, level), arities))}
 
 
 @forms
-@pytest.mark.parametrize("cpu", ["icelake-server", "znver5"])
-def test_only_counters_decide_branches_and_addresses(form, cpu):
-    assert leaks_of(kernels(form), cpu) == {}
-    assert any(re.search(r"vpmadd52huq.*%zmm", listing(r, cpu)) for r in routines_of(kernels(form)))
+def test_only_counters_decide_branches_and_addresses(form):
+    assert leaks_of(kernels(form)) == {}
+    assert any(re.search(r"vpmadd52huq.*%zmm", listing(r)) for r in routines_of(kernels(form)))
+
+
+@pytest.mark.parametrize("form", ["single", "batches"])
+def test_the_same_holds_without_ifma(form):
+    (level,) = (level for level in levels.LEVELS if level.name == "avx512")
+    backend = getattr(level, form)()
+    assert leaks_of([cpu_kernel(backend, program) for program in protocol_programs()], level) == {}
 
 
 def steps(instructions):
@@ -66,14 +78,11 @@ def steps(instructions):
 @forms
 @pytest.mark.skipif(not shutil.which("objdump"), reason="needs objdump")
 def test_the_object_code_is_the_listing_that_was_checked(form, tmp_path):
-    machine = llvm.target_machine("x86_64-unknown-linux-gnu", "icelake-server", "", True)
     for routine in routines_of(kernels(form)):
-        (tmp_path / "code.o").write_bytes(
-            machine.emit_object(llvm.parse(routine.module(), machine))
-        )
+        (tmp_path / "code.o").write_bytes(linker(levels.IFMA).compile(routine)[routine.symbol])
         command = ["objdump", "-d", "--no-show-raw-insn", tmp_path / "code.o"]
         found = re.findall(r"^ *\w+:\t(.+)", subprocess.check_output(command, text=True), re.M)
-        listed = re.findall(r"^\t([a-z][^#\n]*)", listing(routine, "icelake-server"), re.M)
+        listed = re.findall(r"^\t([a-z][^#\n]*)", listing(routine), re.M)
         assert steps(found) == steps(listed) != []
 
 

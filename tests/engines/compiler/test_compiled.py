@@ -221,9 +221,10 @@ def test_a_known_answer_is_checked_in_the_last_lane_too():
     ],
 )
 def test_the_ir_compiles_for_other_processors(triple, cpu, lanes, instruction):
-    from sm9.engines import llvm, native
+    from sm9.engines import llvm
+    from sm9.engines.native import levels
 
-    backend = native.lanes_backend(lanes) if lanes else native.portable_backend()
+    backend = levels.lanes_backend(lanes) if lanes else levels.portable_backend()
     machine, kernels = (
         llvm.target_machine(triple, cpu),
         [
@@ -239,8 +240,9 @@ def test_the_ir_compiles_for_other_processors(triple, cpu, lanes, instruction):
 @pytest.mark.parametrize("lanes", [2, 8])
 def test_other_lane_counts_give_the_same_results(lanes):
     from sm9.engines import native
+    from sm9.engines.native import levels
     from sm9.engines.native.jit import HostLoader
 
-    engine = CompiledEngine("native", HostLoader(native.lanes_backend(lanes)), native.WIDTHS)
+    engine = CompiledEngine("native", HostLoader(levels.lanes_backend(lanes)), native.WIDTHS)
     points, scalars = [G1.generator] * 11, [scalar(5**i) for i in range(99, 110)]
     assert engine.multiply(G1, points, scalars) == gmp.multiply(G1, points, scalars)

@@ -10,12 +10,13 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from sm9.engines import llvm, native
+from sm9.engines import llvm
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.kernels import Program, cpu_kernel
 from sm9.engines.cuda import gpu_backend
 from sm9.engines.elements import GT
-from sm9.engines.native.jit import host
+from sm9.engines.native import levels
+from sm9.engines.native.jit import HostLoader
 from tests.engines.backends import BACKENDS
 from tests.engines.loaded import protocol_programs
 
@@ -23,13 +24,18 @@ pytestmark = pytest.mark.skipif(
     not (shutil.which("valgrind") and shutil.which("cc")), reason="needs valgrind and a linker"
 )
 
+# Valgrind cannot run AVX-512.
+LEVELS = [level for level in levels.supported() if "avx512f" not in level.features]
+FORMS = {
+    f"{level.name}-{make().name}": (make, level)
+    for level in LEVELS
+    for make in filter(None, (level.single, level.batches))
+} | {f"emulated-{name}": (BACKENDS[name], LEVELS[0]) for name in ("sliced", "ifma")}
 
-def memcheck(backend, kernels, folder):
+
+def memcheck(backend, level, kernels, folder):
     """Link the kernels to a `main` that runs each on fresh memory, and return valgrind's report."""
-    cpu = host()
-    # This is the code that the engine runs, less AVX-512, which valgrind cannot.
-    features = cpu.features.flatten().replace("+avx512", "-avx512").replace("+gfni", "-gfni")
-    machine = llvm.target_machine(cpu.triple, cpu.cpu, features, True)
+    linker = HostLoader(backend, level).linker
     routines, calls = {}, []
     for program in kernels:
         kernel = cpu_kernel(backend, program)
@@ -44,22 +50,21 @@ def memcheck(backend, kernels, folder):
         *calls,
         "ret i32 0 }",
     ]
-    for i, text in enumerate(["\n".join(main), *(r.module() for r in routines.values())]):
-        (folder / f"{i}.o").write_bytes(machine.emit_object(llvm.parse(text, machine)))
+    modules = [llvm.parse("\n".join(main), linker.machine), *map(linker.module, routines.values())]
+    for i, module in enumerate(modules):
+        (folder / f"{i}.o").write_bytes(linker.machine.emit_object(module))
     subprocess.run(["cc", "-no-pie", *folder.glob("*.o"), "-o", folder / "run"], check=True)
     return subprocess.run(["valgrind", "-q", folder / "run"], capture_output=True, text=True)
 
 
-@pytest.mark.parametrize(
-    "make",
-    [native.scalar_backend, *map(BACKENDS.get, ["portable", "lanes", "sliced", "ifma"])],
-    ids=["native", "portable", "lanes", "sliced", "ifma"],
-)
-def test_no_branch_or_address_depends_on_an_input(make, tmp_path):
-    result = memcheck(make(), protocol_programs(), tmp_path)
+@pytest.mark.parametrize(("make", "level"), FORMS.values(), ids=FORMS)
+def test_no_branch_or_address_depends_on_an_input(make, level, tmp_path):
+    result = memcheck(make(), level, protocol_programs(), tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_the_check_sees_a_table_that_is_indexed_directly(tmp_path):
-    result = memcheck(gpu_backend(), [Program(programs.multiply_fixed, (GT, 8))], tmp_path)
+    result = memcheck(
+        gpu_backend(), LEVELS[0], [Program(programs.multiply_fixed, (GT, 8))], tmp_path
+    )
     assert "uninitialised value" in result.stderr

@@ -1,4 +1,4 @@
-"""The choice of IFMA, and whole protocols on it: emulated on any CPU, and real where it exists."""
+"""Whole protocols on IFMA: emulated on any CPU, and real where it exists."""
 
 import functools
 import os
@@ -13,42 +13,21 @@ from sm9 import batch, engines, sm2
 from sm9.curves.parameters import G1
 from sm9.engines import native
 from sm9.engines.compiled import CompiledEngine
+from sm9.engines.native import levels
 from tests.support import nonces, scalar
-
-IFMA = {"avx2", "avx512f", "avx512ifma"}
-
-
-@pytest.mark.parametrize(
-    ("features", "setting", "sliced", "batches"),
-    [
-        (IFMA, None, True, "ifma"),
-        (IFMA, "1", True, "ifma"),
-        (IFMA, "0", False, "lanes8"),
-        ({"avx2", "avx512f"}, "1", False, "lanes8"),
-        ({"avx2", "avxifma"}, None, False, "lanes4"),
-        (set(), "1", False, None),
-    ],
-)
-def test_the_choice_follows_the_cpu_and_the_environment(
-    features, setting, sliced, batches, monkeypatch
-):
-    present = {name: name in features for name in IFMA | features}
-    monkeypatch.setattr(native, "host", lambda: mock.Mock(features=present))
-    monkeypatch.delenv("SM9_IFMA", raising=False)
-    if setting:
-        monkeypatch.setenv("SM9_IFMA", setting)
-    single, vectors = native.choose_backends()
-    assert (single.name == "ifma-sliced", vectors and vectors.name) == (sliced, batches)
 
 
 @functools.cache
 def ifma_engine(emulated):
-    return native.NativeEngine(*native.ifma_backends(emulated))
+    if not emulated:
+        return native.NativeEngine([levels.IFMA])
+    single, batches = (functools.partial(make, emulated=True) for make in levels.IFMA[-2:])
+    return native.NativeEngine([levels.supported()[0]._replace(single=single, batches=batches)])
 
 
 @pytest.fixture(params=["emulated", "real"])
 def ifma(request, monkeypatch):
-    if request.param == "real" and not native.host().features.get("avx512ifma"):
+    if request.param == "real" and levels.IFMA not in levels.supported():
         pytest.skip("needs AVX-512 IFMA")
     engine = ifma_engine(request.param == "emulated")
     monkeypatch.setitem(engines._loaded, "native", engine)

@@ -29,10 +29,11 @@ class Routine:
         needed = {r.symbol: r for callee in self.callees for r in callee.closure()}
         return [*needed.values(), self]
 
-    def module(self) -> str:
-        """Return a module that defines this routine alone."""
+    def module(self, attributes: str = "") -> str:
+        """Return a module that defines this routine alone, with any further attributes."""
         declarations = [callee.declaration for callee in self.callees]
-        return "\n".join([*sorted(self.preamble), *declarations, self.definition])
+        definition = self.definition.replace(" {\n", f" {attributes} {{\n", 1)
+        return "\n".join([*sorted(self.preamble), *declarations, definition])
 
 
 class Slot:

@@ -9,8 +9,9 @@ from sm9.engines.compiler.hash_programs import hash_range, kdf_blocks, kdf_buffe
 from sm9.engines.compiler.limbs.words import HalfWords
 from sm9.engines.interface import Column
 from sm9.engines.loader import Loader
-from sm9.engines.native import WIDTHS, scalar_backend
+from sm9.engines.native import WIDTHS
 from sm9.engines.native.jit import HostLoader
+from sm9.engines.native.levels import scalar_backend
 from sm9.primitives.hashing import Prefix
 
 _HASHING_THRESHOLD = 256

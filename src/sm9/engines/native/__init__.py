@@ -1,71 +1,104 @@
-"""The native engine: the library's formulas, compiled for this CPU on first use."""
+"""The native engine: the library's formulas, compiled for this CPU on first use.
 
-import functools
+It starts on the CPU's best feature level. If a kernel cannot be compiled there, or fails its
+known-answer test, the whole engine moves down to the first level where that kernel passes.
+"""
+
+import contextlib
 import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
 
 from sm9.curves.parameters import G1, G2, SM2
+from sm9.engines import code_cache
+from sm9.engines.compile_thread import exclusive
 from sm9.engines.compiled import CompiledEngine
-from sm9.engines.compiler.field import Backend
-from sm9.engines.compiler.limbs.ifma import Ifma
-from sm9.engines.compiler.limbs.lanes import Lanes
-from sm9.engines.compiler.limbs.words import Words
-from sm9.engines.compiler.limbs.x86 import X86Words
-from sm9.engines.compiler.sliced import SlicedTarget
+from sm9.engines.compiler.kernels import Program
 from sm9.engines.elements import GT, Space
 from sm9.engines.interface import Engine
-from sm9.engines.native.jit import HostLoader, host
+from sm9.engines.loader import Kernel
+from sm9.engines.native.jit import HostLoader
+from sm9.engines.native.levels import IFMA, LEVELS, Level, supported
+from sm9.errors import EngineError
 
 # A look-up reads a whole row, so these widths balance that against the additions.
 WIDTHS: dict[Space, int] = {G1: 7, SM2: 7, G2: 7, GT: 6}
 _LANES_THRESHOLD = 8
 
 
-def portable_backend() -> Backend:
-    return Backend("words", Words)
+def _loaders(level: Level) -> tuple[HostLoader, HostLoader]:
+    """Return a level's loaders for single calls and for batches."""
+    single = HostLoader(level.single(), level)
+    return single, HostLoader(level.batches(), level) if level.batches else single
 
 
-def _words() -> type[Words]:
-    features = host().features
-    return X86Words if features.get("adx") and features.get("bmi2") else Words
+def _forms(level: Level) -> list[CompiledEngine]:
+    return [CompiledEngine("native", loader, WIDTHS) for loader in _loaders(level)]
 
 
-def scalar_backend() -> Backend:
-    return Backend("x86", X86Words) if _words() is X86Words else portable_backend()
+class _Proxy(CompiledEngine):
+    """Runs the kernels of a form that can be replaced. Its tables outlast the form."""
+
+    def __init__(self, form: CompiledEngine, owner: "NativeEngine") -> None:
+        super().__init__(form.name, form.loader, WIDTHS)
+        self._owner = owner
+        self._adopt(form)
+
+    def _adopt(self, form: CompiledEngine) -> None:
+        self._form, self.loader, self.shortest_run = form, form.loader, form.shortest_run
+        self._kernels, self._expected = form._kernels, form._expected
+        self._tiers, self._line_tiers = form._tiers, form._line_tiers
+
+    @exclusive
+    def _load(self, program: Program) -> Kernel:
+        try:
+            return self._form._load(program)
+        except EngineError as failure:
+            if not self._owner._fall_back(self, program, failure):
+                raise
+        return self._kernels[program]
 
 
-def lanes_backend(lanes: int) -> Backend:
-    return Backend(f"lanes{lanes}", functools.partial(Lanes, lanes=lanes))
-
-
-def ifma_backends(emulated: bool = False) -> tuple[Backend, Backend]:
-    """Return IFMA's forms for single calls and for batches. Any CPU can run them `emulated`."""
-    name = "ifma-emulated" if emulated else "ifma"
-    sliced = functools.partial(SlicedTarget, emulated=emulated)
-    return (
-        Backend(f"{name}-sliced", _words(), target=sliced),
-        Backend(name, functools.partial(Ifma, emulated=emulated)),
-    )
-
-
-def choose_backends() -> tuple[Backend, Backend | None]:
-    """Return this CPU's fastest form for single calls and, if its vectors pay, for batches."""
-    features = host().features
-    if features.get("avx512f"):
-        if features.get("avx512ifma") and os.environ.get("SM9_IFMA") != "0":
-            return ifma_backends()
-        return scalar_backend(), lanes_backend(8)
-    # NEON's two lanes of 32-bit products do less than the same core's 64-bit multiplier.
-    return scalar_backend(), lanes_backend(4) if features.get("avx2") else None
-
-
-class NativeEngine(CompiledEngine):
-    def __init__(self, single: Backend, batches: Backend | None) -> None:
-        super().__init__("native", HostLoader(single), WIDTHS)
-        self._batches = CompiledEngine("native", HostLoader(batches), WIDTHS) if batches else self
+class NativeEngine(_Proxy):
+    def __init__(self, levels: Sequence[Level]) -> None:
+        """`levels` are those that it may run on, best first."""
+        single, batches = _forms(levels[0])
+        super().__init__(single, self)
+        self._batches = _Proxy(batches, self) if levels[0].batches else self
+        self._levels, self.level = levels, levels[0]
 
     def for_batch(self, count: int) -> Engine:
         return self._batches if count >= _LANES_THRESHOLD else self
 
+    def _fall_back(self, proxy: _Proxy, program: Program, failure: EngineError) -> bool:
+        """Move to the next level on which a proxy's program loads, and say whether there is one."""
+        failed = self.level
+        for level in self._levels[self._levels.index(failed) + 1 :]:
+            with contextlib.suppress(EngineError):
+                single, batches = _forms(level)
+                (single if proxy is self else batches)._load(program)
+                break
+        else:
+            return False
+        self.level = level
+        self._batches._adopt(batches)
+        self._adopt(single)
+        if failed is self._levels[0]:
+            message = f"sm9 cannot use its {failed.name} code, and runs {level.name} code instead"
+            warnings.warn(f"{message}: {failure}", RuntimeWarning, stacklevel=1)
+        return True
+
+    def fill_cache(self, all_cpus: bool) -> tuple[Path, Sequence[Level]]:
+        """Cache the kernels loaded so far, for this level or all. Return the folder and levels."""
+        levels = LEVELS if all_cpus else [self.level]
+        for level in levels:
+            for loader, proxy in zip(_loaders(level), (self, self._batches)):
+                for program in list(proxy._kernels):
+                    loader.compile(program)
+        return code_cache.folder(), levels
+
 
 def create() -> NativeEngine:
-    return NativeEngine(*choose_backends())
+    allows_ifma = os.environ.get("SM9_IFMA") != "0"
+    return NativeEngine([level for level in supported() if allows_ifma or level is not IFMA])

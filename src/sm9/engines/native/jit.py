@@ -1,4 +1,4 @@
-"""Loading kernels into this process."""
+"""Compiling kernels for a feature level, and loading them into this process."""
 
 import ctypes
 import functools
@@ -12,77 +12,91 @@ from sm9.engines.compiler.ir import Routine
 from sm9.engines.compiler.kernels import SCRATCH_ALIGNMENT, Program, cpu_kernel
 from sm9.engines.llvm import binding
 from sm9.engines.loader import Launch
+from sm9.engines.native.levels import BASELINE_CPU, TRIPLE, Level, supported
 from sm9.errors import EngineError
 
 Bundle = dict[str, bytes]
 """Object code by symbol, with the kernel's own last."""
 
 
-class Host:
-    """This CPU, and the machine code that has been loaded for it. Code is never unloaded."""
+def _check_executable() -> None:
+    """A process can lose the right to make code executable at any time, and would then crash."""
+    try:
+        binding.check_jit_execution()
+    except OSError as error:
+        raise EngineError(f"this system forbids code made at run time: {error}") from None
 
-    def __init__(self) -> None:
-        self.triple = binding.get_process_triple()
-        self.cpu = binding.get_host_cpu_name()
-        self.features = binding.get_host_cpu_features()
-        if not self.triple.startswith(("x86_64", "aarch64", "arm64")):
-            raise EngineError(f"the native engine runs on x86-64 and AArch64, not {self.triple}")
-        try:
-            binding.check_jit_execution()
-        except OSError as error:
-            raise EngineError(f"this system forbids code made at run time: {error}") from None
-        self._machine = llvm.target_machine(self.triple, self.cpu, self.features.flatten(), True)
-        self._linker = binding.create_mcjit_compiler(llvm.parse("", self._machine), self._machine)
-        self._loaded: Bundle = {}
+
+class Linker:
+    """The machine code of one feature level. Code is never unloaded.
+
+    Levels share nothing, because a routine has the same symbol on each, but not the same code.
+    """
+
+    def __init__(self, features: tuple[str, ...], tuning: str) -> None:
+        _check_executable()
+        enabled = ",".join(f"+{name}" for name in features)
+        self.machine = llvm.target_machine(TRIPLE, BASELINE_CPU, enabled, jit=True)
+        self._tuning = tuning
+        self._jit = binding.create_mcjit_compiler(llvm.parse("", self.machine), self.machine)
+        self._compiled: Bundle = {}
+        self._linked: set[str] = set()
+
+    def module(self, routine: Routine) -> Any:
+        return llvm.parse(routine.module(f'"tune-cpu"="{self._tuning}"'), self.machine)
 
     def compile(self, kernel: Routine) -> Bundle:
         """Return the object code of a routine and its callees. Each is compiled only once."""
-        return {
-            routine.symbol: self._loaded.get(routine.symbol)
-            or self._machine.emit_object(llvm.parse(routine.module(), self._machine))
-            for routine in kernel.closure()
-        }
+        routines = kernel.closure()
+        for routine in routines:
+            if routine.symbol not in self._compiled:
+                self._compiled[routine.symbol] = self.machine.emit_object(self.module(routine))
+        return {routine.symbol: self._compiled[routine.symbol] for routine in routines}
 
     def link(self, bundle: Bundle) -> int:
         """Load what is not yet loaded, and return the kernel's address."""
+        _check_executable()
         for symbol, code in bundle.items():
-            if symbol not in self._loaded:
-                self._linker.add_object_file(binding.ObjectFileRef.from_data(code))
-                self._loaded[symbol] = code
-        self._linker.finalize_object()
-        return self._linker.get_function_address(symbol)
+            if symbol not in self._linked:
+                self._jit.add_object_file(binding.ObjectFileRef.from_data(code))
+                self._compiled[symbol] = code
+                self._linked.add(symbol)
+        self._jit.finalize_object()
+        return self._jit.get_function_address(symbol)
 
 
-@exclusive
-@functools.cache
-def host() -> Host:
-    return Host()
+_linker = exclusive(functools.cache(Linker))
 
 
 class HostLoader:
     """Runs a backend's kernels on this CPU. ctypes releases the GIL during each call."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, level: Level | None = None) -> None:
+        """The level is by default this CPU's best. One that it lacks may only `compile`."""
         self.backend = backend
-        self._host = cpu = host()
-        self.cache = CodeCache(
-            llvm.VERSION, cpu.triple, cpu.cpu, cpu.features.flatten(), backend.name
-        )
+        level = level or supported()[0]
+        self.linker = _linker(level.features, level.tuning)
+        self.cache = CodeCache(llvm.VERSION, TRIPLE, level.name, backend.name)
 
     def share(self, data: bytes) -> bytes:
         return data
 
     @exclusive
-    def load(self, program: Program) -> Launch:
+    def compile(self, program: Program) -> tuple[int, Bundle]:
+        """Return a kernel's bytes of scratch memory and its code, and leave both in the cache."""
         cached = self.cache.read(program.name())
         if cached is None:
             announce_compile()
             kernel = cpu_kernel(self.backend, program)
-            cached = kernel.scratch + SCRATCH_ALIGNMENT, self._host.compile(kernel)
+            cached = kernel.scratch + SCRATCH_ALIGNMENT, self.linker.compile(kernel)
             self.cache.write(program.name(), cached)
-        scratch, bundle = cached
+        return cached
+
+    @exclusive
+    def load(self, program: Program) -> Launch:
+        scratch, bundle = self.compile(program)
         # Declared types would double the time of a call. Without them, the count is a C int.
-        function = ctypes.CFUNCTYPE(None)(self._host.link(bundle))
+        function = ctypes.CFUNCTYPE(None)(self.linker.link(bundle))
         for_one = _buffer_type(program.spec(self.backend).output + scratch)
 
         def launch(count: int, size: int, *buffers: bytes) -> bytes:

@@ -1,0 +1,93 @@
+"""`sm9 compile`, and the recipe for containers in docs/platforms.md."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("llvmlite")
+
+from sm9.curves.parameters import G1
+from sm9.engines import native, notices
+from sm9.engines.native import levels
+from tests.support import ROOT, blocks
+
+# Python may be installed where only root can read it, so the user changes after the imports.
+SERVICE = """
+import os, sys, sm9
+from sm9.engines import notices
+sm9.use_engine("gmp")
+sm9.self_test()
+master = sm9.EncryptMasterKey.generate()
+sm9.use_engine("native")
+os.setgroups([]), os.setgid(int(sys.argv[1])), os.setuid(int(sys.argv[1]))
+notices.on_compile.append(lambda: print("compiled"))
+assert master.extract("a").unseal(master.public_key().seal("a", b"m")) == b"m"
+sm9.self_test()
+print(os.geteuid())
+"""
+
+
+def run(*arguments, **settings):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **settings)
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="needs root, to be two users")
+def test_the_recipe_for_containers():
+    (recipe,) = blocks(ROOT / "docs" / "platforms.md", "dockerfile")
+    cache, command, user = re.search(
+        r"ENV SM9_CACHE_DIR=/(.*)\nRUN (.*)\nUSER (\d+)\n", recipe
+    ).groups()
+    with tempfile.TemporaryDirectory() as image:
+        os.chmod(image, 0o755)
+        environment = {**os.environ, "SM9_CACHE_DIR": str(Path(image, cache)), "HOME": "/"}
+        built = run("-m", *shlex.split(command), env=environment, umask=0o022)
+        assert built.returncode == 0, built.stderr
+        assert all(level.name in built.stderr for level in levels.LEVELS)
+        for level in levels.supported():
+            cpu = f"""
+from llvmlite import binding
+binding.get_host_cpu_features = lambda: dict.fromkeys({level.features}, True)
+"""
+            result = run("-c", cpu + SERVICE, user, env=environment, cwd=image)
+            assert (result.stdout, result.stderr) == (f"{user}\n", "")
+
+
+def test_the_command_fails_if_it_cannot_keep_the_code(tmp_path):
+    (tmp_path / "file").touch()
+    environment = {**os.environ, "SM9_CACHE_DIR": str(tmp_path / "file" / "cache")}
+    result = run("-m", "sm9", "compile", env=environment)
+    assert result.returncode == 2
+    assert "cannot write its code cache" in result.stderr and "SM9_CACHE_DIR" in result.stderr
+
+
+def test_without_the_extra_the_command_says_how_to_install_it():
+    script = """
+import sys
+sys.modules["llvmlite"] = sys.modules["platformdirs"] = None
+from sm9.cli import main
+main(["compile"])
+"""
+    result = run("-c", script)
+    assert result.returncode == 2 and 'pip install ".[native]"' in result.stderr
+
+
+@pytest.mark.parametrize("all_cpus", [False, True])
+def test_other_levels_are_compiled_only_when_asked_for(all_cpus, tmp_path, monkeypatch):
+    def use(engine):
+        for form in engine.forms():
+            form.negate(G1, [G1.generator])
+
+    monkeypatch.setenv("SM9_CACHE_DIR", str(tmp_path))
+    use(engine := native.NativeEngine(levels.supported()))
+    assert engine.fill_cache(all_cpus)[0] == tmp_path
+    missing = set()
+    monkeypatch.setattr(notices, "on_compile", [lambda: missing.add(level)])
+    for level in levels.supported():
+        use(native.NativeEngine([level]))
+    assert missing == set(() if all_cpus else levels.supported()[1:])
