@@ -205,13 +205,15 @@ class Slot:
             tier, steps = work
             deadline = math.inf if count >= tier.threshold else time.perf_counter() + _SLICE_SECONDS
             self._publish(work, finish(steps, deadline))
-        return None if self._table is None else self._touch()
-
-    @_locked
-    def _touch(self) -> Table | None:
-        self.last_used = next(_clock)
         if self._table is not None:
-            _budget.sizes.move_to_end(self._reference)
+            with _budget.lock:  # As `_locked` does, without its two calls in every operation.
+                try:
+                    _budget.busy = True
+                    self.last_used = next(_clock)
+                    if self._table is not None:
+                        _budget.sizes.move_to_end(self._reference)
+                finally:
+                    _budget.busy = False
         return self._table
 
     @_locked
