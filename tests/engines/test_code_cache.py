@@ -11,8 +11,9 @@ import pytest
 pytest.importorskip("platformdirs")
 
 from sm9.curves.parameters import G1
-from sm9.engines import code_cache, notices
+from sm9.engines import code_cache, notices, tables
 from sm9.engines.code_cache import CodeCache
+from sm9.engines.elements import Base
 from sm9.engines.notices import CacheWarning
 from sm9.fields.prime import N
 from tests.support import scalar
@@ -207,8 +208,20 @@ load = HostLoader.load
 HostLoader.load = lambda loader, program: print(program.make.__name__) or load(loader, program)
 sm9.set_table_budget(0)
 sm9.use_engine("native")
-sm9.load_key(pem).sign(b"m")
+key = sm9.load_key(pem)
+signature = key.sign(b"m")
+sm9.use_engine("gmp")
+key.master_public_key().verify("a", b"m", signature)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert loaded.count("pair") == 1
-    assert not {"lines", "table_row", "multiply_fixed"} & set(loaded)
+    assert loaded.count("multiply") == 2
+    assert not {"pair", "lines", "table_row", "multiply_fixed"} & set(loaded)
+
+
+def test_only_the_first_key_centre_is_paired_on_gmp(monkeypatch):
+    engine = pytest.importorskip("sm9.engines.native").create()
+    monkeypatch.setattr(tables._budget, "limit", 0)
+    (first,) = engine.master_pairing([Base(G1, G1.generator)])
+    assert not engine._kernels
+    (second,) = engine.master_pairing([Base(G1, G1.generator)])
+    assert engine._kernels and first.value == second.value

@@ -14,10 +14,10 @@ from sm9.engines.compiler import chain_program, programs
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.compiler.programs import NO_TABLE
-from sm9.engines.elements import Space
+from sm9.engines.elements import Base, Space
 from sm9.engines.interface import Column, Engine, Formula, Term
 from sm9.engines.loader import Buffer, Form, Kernel, Loader, Stored
-from sm9.engines.tables import Resumable, Table, Tier
+from sm9.engines.tables import Resumable, Table, Tier, auto_tables_enabled
 from sm9.fields.prime import Element
 
 P = ParamSpec("P")
@@ -55,6 +55,7 @@ class CompiledEngine(Engine):
         self._builder: CompiledEngine = builder or self
         self._kernels: dict[Program, Kernel] = {}
         self._expected: set[tuple[object, ...]] = set()
+        self._knows_a_centre = False
         self._tiers: dict[Space, list[Tier]] = {}
         size = programs.lines(loader.backend).output
         self._line_tiers = [Tier(_LINES_THRESHOLD, 1, size + _ALLOCATOR_BYTES)]
@@ -181,6 +182,14 @@ class CompiledEngine(Engine):
                 for stored in range(count + 1):
                     self.kernel(programs.pair, stored, count - stored, terms <= _TERMS_AT_ONCE)
             expected.add((None, terms))
+
+    def _pair_masters(self, publics: Sequence[Base]) -> Column:
+        # A process with no tables may need no other pairing. This one's inputs are public, and gmp
+        # computes it in milliseconds, where the kernel takes a second to compile.
+        is_first, self._knows_a_centre = not self._knows_a_centre, True
+        if is_first and len(publics) == 1 and not auto_tables_enabled():
+            return self_test.REFERENCE._pair_masters(publics)
+        return super()._pair_masters(publics)
 
     def _miller(self, terms: Sequence[Term], final: bool) -> Column:
         new = [term for term in terms if term.table is None]

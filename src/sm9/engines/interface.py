@@ -196,13 +196,15 @@ class Engine(ABC):
         if len(known) == len(publics):
             return known
         new = list(dict.fromkeys(public for public in publics if public.g is None))
-        if new and new[0].space is G1:
-            values = self.pair(([public.value for public in new], GENERATOR[G2]))
-        else:
-            values = self.pair(([G1.generator] * len(new), new)) if new else []
+        values = self._pair_masters(new) if new else []
         for public, value in zip(new, values):
             public.g = public.g or Base(GT, value)
         return self.master_pairing(publics)
+
+    def _pair_masters(self, publics: Sequence[Base]) -> Column:
+        if publics[0].space is G1:
+            return self.pair(([public.value for public in publics], GENERATOR[G2]))
+        return self.pair(([G1.generator] * len(publics), publics))
 
     def precompute(self, base: Base, width: int | None = None) -> Table:
         """Build a table outside the budget. It serves for as long as the caller keeps it."""

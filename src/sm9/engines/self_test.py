@@ -30,7 +30,7 @@ _G = bytes.fromhex("4e378fb5561cd0668f906b731ac58fee25738edf09cadc7a29c0abc0177a
 _SCALARS = [_KS, _G]
 _HASH_INPUTS = [b"abc", bytes(range(200))]
 
-_reference = GmpEngine()
+REFERENCE = GmpEngine()
 
 P = ParamSpec("P")
 Run = Callable[..., Column]
@@ -51,15 +51,15 @@ def _tests(make: Callable[Concatenate[Backend, P], KernelSpec]) -> Callable[[Tes
 @functools.cache
 def _example(space: Space) -> bytes:
     if isinstance(space, Curve):
-        return _reference.multiply(space, [space.generator], [_KS])[0]
-    (g,) = _reference.pair_terms([Term([G1.generator], [_example(G2)], None)])
+        return REFERENCE.multiply(space, [space.generator], [_KS])[0]
+    (g,) = REFERENCE.pair_terms([Term([G1.generator], [_example(G2)], None)])
     if not g.startswith(_G):
         raise EngineError("the gmp engine failed its known-answer test")
     return g
 
 
 def _multiples(space: Space, scalars: Column) -> Column:
-    return _reference.multiply_public(space, [_example(space)] * len(scalars), scalars)
+    return REFERENCE.multiply_public(space, [_example(space)] * len(scalars), scalars)
 
 
 @functools.cache
@@ -70,19 +70,19 @@ def _expected(space: Space) -> Column:
 @_tests(programs.evaluate)
 def _evaluate(_: Form, kernel: Run, formula: Formula, order: Element, divide: bool) -> bool:
     columns = [_SCALARS[:: (-1) ** i] for i in range(formula.__code__.co_argcount)]
-    method = _reference.evaluate_quotient if divide else _reference.evaluate
+    method = REFERENCE.evaluate_quotient if divide else REFERENCE.evaluate
     return kernel(*columns) == method(formula, order, *columns)
 
 
 @_tests(programs.add)
 def _add(_: Form, kernel: Run, space: Space) -> bool:
     left, right = [_example(space)] * 2, [_example(space), _expected(space)[0]]
-    return kernel(left, right) == _reference.add(space, left, right)
+    return kernel(left, right) == REFERENCE.add(space, left, right)
 
 
 @_tests(programs.negate)
 def _negate(_: Form, kernel: Run, space: Space) -> bool:
-    return kernel([_example(space)]) == _reference.negate(space, [_example(space)])
+    return kernel([_example(space)]) == REFERENCE.negate(space, [_example(space)])
 
 
 def _fixed(engine: Form, space: Space, width: int) -> Column | Buffer:
@@ -106,7 +106,7 @@ def _multiply_fixed(engine: Form, kernel: Run, space: Space, width: int) -> bool
 def _multiply_sum(engine: Form, kernel: Run, curve: Curve, left: int, right: int) -> bool:
     # The first item adds two different multiples, and the second two equal ones.
     fixed = {width: _fixed(engine, curve, width) for width in {left, right}}
-    expected = _reference.add(curve, _expected(curve), [_expected(curve)[1]] * 2)
+    expected = REFERENCE.add(curve, _expected(curve), [_expected(curve)[1]] * 2)
     return kernel(fixed[left], _SCALARS, fixed[right], _SCALARS[1:] * 2) == expected
 
 
@@ -114,7 +114,7 @@ def _multiply_sum(engine: Form, kernel: Run, curve: Curve, left: int, right: int
 def _follow_chain(_: Form, kernel: Run, space: Space) -> bool:
     terms = space, _expected(space), _SCALARS
     total = kernel(*chain_program.chain_buffers(*terms), count=1)
-    return total == [_reference.multi_multiply(*terms)]
+    return total == [REFERENCE.multi_multiply(*terms)]
 
 
 @_tests(programs.pair)
@@ -153,7 +153,7 @@ def _kdf_blocks(_: Form, kernel: Run) -> bool:
 
 @_tests(hash_programs.hash_range)
 def _hash_range(_: Form, kernel: Run) -> bool:
-    expected = _reference.hash_to_scalar(_HASH_INPUTS, [b"", b""])
+    expected = REFERENCE.hash_to_scalar(_HASH_INPUTS, [b"", b""])
     return kernel([hashing.kdf(z, 64) for z in _HASH_INPUTS]) == expected
 
 

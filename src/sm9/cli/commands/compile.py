@@ -27,7 +27,7 @@ def compile(all_cpus: bool) -> None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", CacheWarning)
-            # Between them, these load every kernel that a scheme or a command can need.
+            # Between them, these load every kernel that the schemes can need.
             sm9.self_test()
             sm9.combine(sm9.SignMasterKey.generate().split(2, 2))
             folder, levels = cast("NativeEngine", engines.current()).fill_cache(all_cpus)
