@@ -32,7 +32,7 @@ def _messages(run: Run, step: Step, keys: Keys, size: int, engine: str) -> None:
     triples = [(ALICE, MESSAGE, s) for s in step("sign", batch.sign, keys.signer, messages)]
     verdicts = step("verify", batch.verify, keys.sign_public, triples)
     run.agree("batch signatures", {"all valid": [True] * size, engine: verdicts})
-    sealed = step("encrypt", batch.encrypt, keys.public, [(BOB, MESSAGE)] * size)
+    sealed = step("encrypt", batch.encrypt, keys.public, [(BOB, MESSAGE)] * size, mode="xor")
     opened = step("decrypt", batch.decrypt, keys.bob, sealed)
     run.agree("batch encryption", {"the messages": messages, engine: opened})
 

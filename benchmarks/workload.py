@@ -65,7 +65,7 @@ def warm_keys(engine: str) -> Keys:
 
 
 def with_one_key(k: Keys) -> dict[str, Any]:
-    signature, ciphertext = k.signer.sign(MESSAGE), k.public.encrypt(BOB, MESSAGE)
+    signature, ciphertext = k.signer.sign(MESSAGE), k.public.encrypt(BOB, MESSAGE, mode="xor")
     sealed, (_, capsule) = k.public.seal(BOB, MESSAGE), k.public.encapsulate(BOB, 32)
     sm2_signature, sm2_ciphertext = k.sm2_key.sign(MESSAGE), k.sm2_public.encrypt(MESSAGE)
 
@@ -80,7 +80,7 @@ def with_one_key(k: Keys) -> dict[str, Any]:
         "extract-exchange": lambda: k.master.extract(stranger(), hid=2),
         "sign": lambda: k.signer.sign(MESSAGE),
         "verify": lambda: k.sign_public.verify(ALICE, MESSAGE, signature),
-        "encrypt": lambda: k.public.encrypt(stranger(), MESSAGE),
+        "encrypt": lambda: k.public.encrypt(stranger(), MESSAGE, mode="xor"),
         "decrypt": lambda: k.bob.decrypt(ciphertext),
         "seal": lambda: k.public.seal(stranger(), MESSAGE),
         "unseal": lambda: k.bob.unseal(sealed),
@@ -107,7 +107,7 @@ def _new_signature(k: Keys) -> tuple[bytes, bytes, bytes]:
 
 def _new_recipient(k: Keys) -> tuple[sm9.EncryptKey, bytes]:
     identity = stranger()
-    return k.master.extract(identity), k.public.encrypt(identity, MESSAGE)
+    return k.master.extract(identity), k.public.encrypt(identity, MESSAGE, mode="xor")
 
 
 def _new_sm2_signature() -> tuple[sm2.PublicKey, bytes, bytes]:
@@ -136,7 +136,7 @@ def _with_new_keys(k: Keys) -> dict[str, Timer]:
 def _batch(function: Callable[..., list[Any]], make_arguments: Callable[[], Any]) -> Timer:
     def call(*arguments: Any) -> None:
         if any(result is False or isinstance(result, sm9.Error) for result in function(*arguments)):
-            raise RuntimeError(f"batch.{function.__name__} refused a valid item")
+            raise RuntimeError("a batch refused a valid item")
 
     return on_cores(1, fed(make_arguments, call))
 
@@ -157,7 +157,7 @@ def _key_each(make: Callable[[], tuple[Any, ...]]) -> Callable[[], tuple[list[An
 
 def _in_batches(k: Keys) -> dict[str, Timer]:
     messages, signed = [MESSAGE] * BATCH, _many(lambda: _new_signature(k))
-    ciphertexts = _many(lambda: k.public.encrypt(BOB, MESSAGE))
+    ciphertexts = _many(lambda: k.public.encrypt(BOB, MESSAGE, mode="xor"))
     return {
         "batch-extract": _batch(
             batch.extract, lambda: (k.sign_master, [stranger() for _ in messages])
@@ -165,7 +165,8 @@ def _in_batches(k: Keys) -> dict[str, Timer]:
         "batch-sign": _batch(batch.sign, lambda: (k.signer, messages)),
         "batch-verify": _batch(batch.verify, lambda: (k.sign_public, signed())),
         "batch-encrypt": _batch(
-            batch.encrypt, lambda: (k.public, [(stranger(), m) for m in messages])
+            functools.partial(batch.encrypt, mode="xor"),
+            lambda: (k.public, [(stranger(), m) for m in messages]),
         ),
         "batch-decrypt": _batch(batch.decrypt, lambda: (k.bob, ciphertexts())),
         "batch-sign-new": _batch(batch.sign, _key_each(lambda: _new_signer(k))),
@@ -177,7 +178,7 @@ def _in_batches(k: Keys) -> dict[str, Timer]:
 
 @functools.cache
 def operations(engine: str) -> dict[str, Timer]:
-    """Return every operation on one core, with DER signatures and ciphertexts."""
+    """Return every operation on one core, with DER, and in `xor` as the peers are."""
     keys = warm_keys(engine)
     choose(engine)
     contenders = with_one_key(keys) | _with_new_keys(keys) | _in_batches(keys)

@@ -27,7 +27,7 @@ LAYERS = [
     {"fields"},
     {"primitives", "periods"},
     {"arguments"},
-    {"errors", "forks", "limits"},
+    {"errors", "limits"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
@@ -179,3 +179,30 @@ def test_a_protocol_knows_no_engine():
     protocols = [path for module, path in MODULES.items() if module.startswith("sm9.protocols")]
     assert protocols
     assert [name for path in protocols for name in imported(path) if name.startswith(engines)] == []
+
+
+def test_a_protocol_has_no_closures_and_gives_no_hints_about_formats():
+    for module, path in MODULES.items():
+        if module.startswith(("sm9.protocols.sm9.", "sm9.protocols.sm2.")):
+            functions = [n for n in ast.walk(tree(module)) if isinstance(n, ast.FunctionDef)]
+            inner = [n for f in functions for line in f.body for n in ast.walk(line)]
+            assert not any(isinstance(n, ast.FunctionDef | ast.Lambda) for n in inner), module
+            assert not any("refusals" in name for name in imported(path)), module
+
+
+def test_the_library_imports_only_the_compiled_engines_late():
+    late = {
+        (module, ast.unparse(node))
+        for module in MODULES
+        if not module.startswith("sm9.cli")
+        for function in ast.walk(tree(module))
+        if isinstance(function, ast.FunctionDef)
+        for node in ast.walk(function)
+        if isinstance(node, ast.Import | ast.ImportFrom) and "llvmlite" not in ast.unparse(node)
+    }
+    assert [found for found in late if "cuda" not in found[1]] == [
+        ("sm9.engines", "from sm9.engines import native")
+    ]
+    assert [m for m, path in MODULES.items() if "importlib" in imported(path)] == [
+        "sm9.cli.command"
+    ]

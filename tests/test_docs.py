@@ -31,8 +31,9 @@ def test_python_examples(page, tmp_path):
 def test_shell_examples(page, source, copy, tmp_path):
     (tmp_path / source).write_bytes(b"a real file")
     (script,) = (block for block in blocks(ROOT / page, "sh") if block.startswith("sm9 "))
-    environment = {**os.environ, "SM9_PASSWORD": "a password"}
     for line in filter(None, script.splitlines()):
+        password = "the user's" if "--key" in line else "the key centre's"
+        environment = {**os.environ, "SM9_PASSWORD": password, "SM9_NEW_PASSWORD": "the user's"}
         command = [sys.executable, "-m", *shlex.split(line)]
         subprocess.run(command, cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / copy).read_bytes() == b"a real file"

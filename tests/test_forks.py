@@ -12,15 +12,19 @@ FIRST_CALLS = """
 def first_calls():
     master, private = sm9.EncryptMasterKey.generate(), sm9.sm2.PrivateKey.generate()
     public, bob = master.public_key(), master.extract("bob")
-    for key in bob, private:
-        sm9.load_key(key.to_pem("a password", dialect="gmsm"), "a password")
-        type(key).load(key.to_der())
-    bob.decrypt(public.encrypt("bob", b"m", mode="sm4-cfb")), bob.unseal(public.seal("bob", b"m"))
+    for key, dialect in (bob, "gmsm"), (private, None):
+        sm9.load_key(key.to_pem("a password", dialect=dialect), "a password")
+        type(key).load(key.to_der()), type(key).load(key.to_bytes())
+    for mode in "gcm", "cbc", "ecb", "ctr", "ofb", "cfb":
+        sm9.sm4.decrypt(bytes(16), sm9.sm4.encrypt(bytes(16), b"m", mode=mode), mode=mode)
+    bob.decrypt(public.encrypt("bob", b"m")), bob.unseal(public.seal("bob", b"m"))
+    sm9.batch.unseal(bob, [(public.seal("bob", b"m"), b"other associated data")])
     sm9.encrypt_stream(public, "bob", io.BytesIO(bytes(5_000_000)), sealed := io.BytesIO())
     sm9.decrypt_stream(bob, io.BytesIO(sealed.getvalue()), io.BytesIO())
     sm9.sm2.encrypt_stream(private.public_key(), io.BytesIO(), io.BytesIO())
     sm9.batch.extract(master, ["a"] * 100), sm9.groups.GT.generator() ** 2
-    sm9.load_key(bob.wrap(private.public_key()), unwrap=private), sm9.combine(master.split(2, 2))
+    sm9.load_key(bob.wrap(private.public_key()), unwrap=private, master_public=public)
+    sm9.combine(master.split(2, 2))
     sm9.dated("bob", "day"), sm9.sm4.encrypt(bytes(16), b"m"), sm9.batch.decrypt(bob, [b"a" * 200])
 """
 
@@ -32,10 +36,42 @@ def run(script):
     return result.stdout
 
 
-@pytest.mark.parametrize(
-    "module", ["sm9.keys.base", "sm9.engines.gmp.engine", "sm9.formats.keyfiles.keys"]
-)
-def test_the_child_does_not_hang_on_an_import_under_way(module):
+def test_no_first_call_imports_anything(engine):
+    # `cryptography` asks for a module whenever it sets something up, even one that it has.
+    script = f"""
+import builtins, io, sm9
+sm9.use_engine({engine.name!r})
+real = builtins.__import__
+builtins.__import__ = lambda name, *a, **k: print(name) or real(name, *a, **k)
+{FIRST_CALLS}
+first_calls()
+builtins.__import__ = real
+"""
+    assert run(script) == ""
+
+
+def test_children_that_are_forked_during_a_first_use_of_sm4_do_not_hang():
+    script = """
+import os, signal, sys, threading, sm9
+
+def call():
+    sm9.sm4.decrypt(bytes(16), sm9.sm4.encrypt(bytes(16), b"m"))
+
+sys.setswitchinterval(1e-6)
+threading.Thread(target=call).start()
+for _ in range(5):
+    if os.fork() == 0:
+        signal.alarm(20)
+        call()
+        os._exit(7)
+print(*(os.waitstatus_to_exitcode(os.wait()[1]) for _ in range(5)))
+"""
+    assert {run(script) for _ in range(5)} == {"7 7 7 7 7\n"}
+
+
+@pytest.mark.parametrize("module", ["sm9.engines.native", "llvmlite.binding"])
+def test_a_fork_waits_while_the_native_engine_is_imported(module):
+    pytest.importorskip("llvmlite")
     script = f"""
 import os, signal, sys, threading, time, sm9
 
@@ -48,57 +84,16 @@ class Slow:
             return spec
 
 def call():
-    sm9.use_engine("gmp")
-    sm9.SignMasterKey.generate().to_pem(dialect="bouncycastle")
+    sm9.use_engine("native")
+    sm9.sm2.PrivateKey.generate()
 
 reached = threading.Event()
 sys.meta_path.insert(0, Slow())
 threading.Thread(target=call).start()
 assert reached.wait(60)
 if os.fork() == 0:
-    signal.alarm(30)
+    signal.alarm(100)
     call()
-    os._exit(7)
-print(os.waitstatus_to_exitcode(os.wait()[1]))
-"""
-    assert run(script) == "7\n"
-
-
-def test_every_late_import_holds_forks_off(engine):
-    script = f"""
-import io, sys, sm9
-from sm9 import forks
-
-class Watch:
-    def find_spec(self, name, *_):
-        if not forks.held_off()._is_owned():
-            print(name)
-
-sys.meta_path.insert(0, Watch())
-sm9.use_engine({engine.name!r})
-{FIRST_CALLS}
-first_calls()
-"""
-    assert run(script) == ""
-
-
-@pytest.mark.parametrize("program_imports", ["logging", "os"])
-def test_waiting_for_an_import_that_makes_a_logger_is_no_deadlock(program_imports):
-    script = f"""
-import os, signal, sys, threading, time, sm9, {program_imports}
-
-class Slow:
-    def find_spec(self, name, *_):
-        if name == "pyasn1":  # It calls logging.getLogger.
-            reached.set(), time.sleep(0.3)
-
-reached, key = threading.Event(), sm9.sm2.PrivateKey
-sm9.use_engine("gmp")
-sys.meta_path.insert(0, Slow())
-threading.Thread(target=key.generate().to_pem, args=["a password"]).start()
-assert reached.wait(60)
-signal.alarm(30)
-if os.fork() == 0:
     os._exit(7)
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """

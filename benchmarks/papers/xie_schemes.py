@@ -18,7 +18,6 @@ from sm9.engines.elements import GENERATOR, Base
 from sm9.engines.interface import Engine
 from sm9.keys.base import point_of
 from sm9.keys.encryption import (
-    decrypt_options,
     encapsulate_options,
     encrypt_options,
     party_of,
@@ -26,7 +25,7 @@ from sm9.keys.encryption import (
 )
 from sm9.keys.signing import signer_of
 from sm9.protocols.sm9.encryption import DECRYPT, ENCRYPT
-from sm9.protocols.sm9.exchange import CONCLUDE, INITIATE, RESPOND, Meeting, Terms
+from sm9.protocols.sm9.exchange import CONCLUDE, INITIATE, RESPOND, ExchangeInput, ExchangeParams
 from sm9.protocols.sm9.identities import hash_identities
 from sm9.protocols.sm9.kem import DECAPSULATE, ENCAPSULATE
 from sm9.protocols.sm9.signature import SIGN
@@ -57,14 +56,18 @@ def _verify(public: Base, signature: bytes, engine: Engine) -> bool:
 
 def _algorithms(keys: Keys) -> dict[str, Callable[[Engine], Any]]:
     _, capsule = keys.public.encapsulate(BOB, 32)
-    public, bob, sealed = point_of(keys.public), keys.bob, keys.public.encrypt(BOB, MESSAGE)
+    public, bob, sealed = (
+        point_of(keys.public),
+        keys.bob,
+        keys.public.encrypt(BOB, MESSAGE, mode="xor"),
+    )
 
     def exchange(engine: Engine) -> Any:
         a, b = party_of(keys.alice), party_of(bob)
-        opening = run_with_k(INITIATE, a, BOB, None, engine)
-        reply, agreement = run_with_k(RESPOND, b, (opening.point, ALICE), 16, engine)
-        meeting = Meeting(Terms(BOB, 16), opening, reply)
-        return agreement, run_with_k(CONCLUDE, a, meeting, None, engine)
+        ephemeral = run_with_k(INITIATE, a, BOB, None, engine)
+        reply, agreement = run_with_k(RESPOND, b, (ephemeral.point, ALICE), 16, engine)
+        item = ExchangeInput(ExchangeParams(BOB, 16), ephemeral, reply)
+        return agreement, run_with_k(CONCLUDE, a, item, None, engine)
 
     def call(operation: Any, key: Any, item: Any, options: Any) -> Callable[[Engine], Any]:
         return partial(run_with_k, operation, key, operation.check(item), options)
@@ -80,14 +83,14 @@ def _algorithms(keys: Keys) -> dict[str, Callable[[Engine], Any]]:
         "encrypt": call(
             ENCRYPT, public, (BOB, MESSAGE), encrypt_options(3, "xor", "der", "standard")
         ),
-        "decrypt": call(DECRYPT, receiver_of(bob), sealed, decrypt_options(None, None)),
+        "decrypt": call(DECRYPT, receiver_of(bob), sealed, None),
     }
 
 
 def _precomputed(keys: Keys) -> XieEngine:
     powers = [XieEngine().master_pairing([point_of(p)])[0] for p in (keys.sign_public, keys.public)]
-    fixed = [GENERATOR[G1], GENERATOR[G2], signer_of(keys.signer).ds, *powers]
-    return XieEngine(fixed, paired=[party_of(keys.alice).de, party_of(keys.bob).de])
+    fixed = [GENERATOR[G1], GENERATOR[G2], signer_of(keys.signer).ds.base, *powers]
+    return XieEngine(fixed, paired=[party_of(keys.alice).de.base, party_of(keys.bob).de.base])
 
 
 def table_3(run: Run) -> Table:

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from benchmarks.harness.fresh import in_fresh_process
@@ -28,7 +29,7 @@ def _calls() -> dict[str, Call]:
         "sign": (keys.signer, MESSAGE),
         "verify": (keys.sign_public, ALICE, MESSAGE, keys.signer.sign(MESSAGE)),
         "encrypt": (keys.public, BOB, MESSAGE),
-        "decrypt": (keys.bob, keys.public.encrypt(BOB, MESSAGE)),
+        "decrypt": (keys.bob, keys.public.encrypt(BOB, MESSAGE, mode="xor")),
     }
     return {name: (type(key), key.to_pem(), name, (*rest,)) for name, (key, *rest) in calls.items()}
 
@@ -37,7 +38,8 @@ def _first_call(engine: str, call: Call, decryption: Call) -> tuple[float, float
     """Return the milliseconds of the first call, and of a warm decryption."""
     choose(engine)
     kind, pem, method, arguments = call
-    first = cpu_seconds(getattr(kind.load(pem), method), *arguments)
+    options = {"mode": "xor"} if method == "encrypt" else {}
+    first = cpu_seconds(partial(getattr(kind.load(pem), method), **options), *arguments)
     kind, pem, _, arguments = decryption
     key = kind.load(pem)
     return first * 1e3, alternate({"warm": lambda: key.decrypt(*arguments)}, 5, 0.005).ms("warm")

@@ -81,7 +81,7 @@ def _check(run: Run, writer: str, reader: str) -> None:
     """Have one engine verify and decrypt what another wrote."""
     keys = workload.warm_keys(writer)
     choose(writer)
-    signature, sealed = keys.signer.sign(MESSAGE), keys.public.encrypt(BOB, MESSAGE)
+    signature, sealed = keys.signer.sign(MESSAGE), keys.public.encrypt(BOB, MESSAGE, mode="xor")
     sm2_signature, sm2_sealed = keys.sm2_key.sign(MESSAGE), keys.sm2_public.encrypt(MESSAGE)
     run.agree(f"key exchange on {writer}", dict(zip(("initiator", "responder"), keys.exchange())))
     choose(reader)

@@ -26,13 +26,13 @@ def _signing() -> None:
 
 def _encryption() -> None:
     master = EncryptMasterKey.generate()
-    master.extract(BOB).decrypt(master.public_key().encrypt(BOB, MESSAGE))
+    master.extract(BOB).decrypt(master.public_key().encrypt(BOB, MESSAGE, mode="xor"))
 
 
 def _everything() -> None:
     keys = Keys()
     keys.sign_public.verify(ALICE, MESSAGE, keys.signer.sign(MESSAGE))
-    keys.bob.decrypt(keys.public.encrypt(BOB, MESSAGE))
+    keys.bob.decrypt(keys.public.encrypt(BOB, MESSAGE, mode="xor"))
     keys.exchange()
     keys.sm2_public.verify(MESSAGE, keys.sm2_key.sign(MESSAGE))
     keys.sm2_key.decrypt(keys.sm2_public.encrypt(MESSAGE))

@@ -37,7 +37,7 @@ def _wrap(run: Run, scheme: str, count: int) -> Row:
         rounds = [(extract(ids), extract(devices)) for _ in range(run.size(3, 1))]
         plain, wrapped = map(min, zip(*rounds))
         last = json.loads(issued.read_bytes().splitlines()[-1])["pem"]
-    found = sm9.load_key(last, unwrap=device)
+    found = sm9.load_key(last, unwrap=device, master_public=master.public_key())
     run.agree("a wrapped key", {"a single call": master.extract(name), "the list": found})
     return {
         "Keys": scheme,

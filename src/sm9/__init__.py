@@ -4,10 +4,12 @@ The public interface is this module's `__all__` and that of `sm9.batch`, `sm9.gr
 `sm9.sm3` and `sm9.sm4`. Every other module is internal.
 """
 
-import importlib as _importlib
-import typing as _typing
+import sys as _sys
 
-import sm9.forks as _forks
+from sm9 import batch, groups, sm2, sm3, sm4
+from sm9.engines import current_engine, use_engine
+from sm9.engines.tables import set_table_budget
+from sm9.envelope.streams import decrypt_stream, encrypt_stream
 from sm9.errors import (
     DecryptionError,
     EngineError,
@@ -17,8 +19,14 @@ from sm9.errors import (
     KeyExchangeError,
     PasswordError,
 )
+from sm9.keys.encryption import EncryptKey, EncryptMasterKey, EncryptMasterPublicKey
+from sm9.keys.loading import combine, load_key
+from sm9.keys.sessions import Initiator, Responder
+from sm9.keys.signing import SignKey, SignMasterKey, SignMasterPublicKey
+from sm9.periods import dated
+from sm9.protocols.self_test import self_test
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "DecryptionError",
@@ -52,44 +60,8 @@ __all__ = [
     "use_engine",
 ]
 
-if _typing.TYPE_CHECKING:
-    import sm9.batch as batch
-    import sm9.groups as groups
-    import sm9.sm2 as sm2
-    import sm9.sm3 as sm3
-    import sm9.sm4 as sm4
-    from sm9.engines import current_engine, use_engine
-    from sm9.engines.tables import set_table_budget
-    from sm9.envelope.streams import decrypt_stream, encrypt_stream
-    from sm9.keys.encryption import EncryptKey, EncryptMasterKey, EncryptMasterPublicKey
-    from sm9.keys.loading import combine, load_key
-    from sm9.keys.signing import SignKey, SignMasterKey, SignMasterPublicKey
-    from sm9.periods import dated
-    from sm9.protocols.self_test import self_test
-    from sm9.protocols.sessions import Initiator, Responder
-else:
-    # Names load on first use, so that a command pays only for the modules it runs.
-    _HOMES = {
-        "dated": "periods",
-        **dict.fromkeys(["combine", "load_key"], "keys.loading"),
-        "self_test": "protocols.self_test",
-        "set_table_budget": "engines.tables",
-        **dict.fromkeys(["current_engine", "use_engine"], "engines"),
-        **dict.fromkeys(["decrypt_stream", "encrypt_stream"], "envelope.streams"),
-        **dict.fromkeys(["Initiator", "Responder"], "protocols.sessions"),
-        **dict.fromkeys(["SignKey", "SignMasterKey", "SignMasterPublicKey"], "keys.signing"),
-        **dict.fromkeys(
-            ["EncryptKey", "EncryptMasterKey", "EncryptMasterPublicKey"], "keys.encryption"
-        ),
-    }
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'sm9' has no attribute {name!r}")
-        with _forks.held_off():
-            module = _importlib.import_module(f"sm9.{_HOMES.get(name, name)}")
-        globals()[name] = getattr(module, name) if name in _HOMES else module
-        return globals()[name]
-
-    def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+# Pickles and tracebacks name a class by its public place, which no move of its module changes.
+for _module in _sys.modules[__name__], groups, sm2:
+    for _name in _module.__all__:
+        if isinstance(_value := getattr(_module, _name), type):
+            _value.__module__ = _module.__name__

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from sm9 import limits
-from sm9.errors import FormatError
+from sm9.errors import DecryptionError, FormatError, Step
 
 Bytes = bytes | bytearray | memoryview
 Identity = str | Bytes
@@ -40,6 +40,19 @@ def as_message(value: object) -> bytes | Readable:
         if hasattr(value, "read"):
             return value
         raise
+
+
+def check_not_at_end(file: Readable) -> None:
+    """For a file that gave no data: refuse it unless it is empty, and not merely used up."""
+    try:
+        position = file.tell()  # type: ignore[attr-defined]
+    except (AttributeError, OSError):  # A pipe has no position.
+        return
+    if position:
+        raise FormatError(
+            f"the file stands at its end, after {position} bytes, so nothing of it would be read",
+            step=Step.REWIND,
+        )
 
 
 def as_text_or_bytes(value: object) -> bytes:
@@ -109,5 +122,22 @@ def as_fields(item: object, *names: str) -> Sequence[object]:
     return item
 
 
-def as_ciphertext(value: object) -> bytes:
-    return as_bytes(value, "ciphertext")
+def check_stream_message(message: bytes) -> None:
+    """Refuse a message for which SM2 and SM9's `xor` mode cannot make a key stream."""
+    if not message:
+        raise FormatError(
+            "an empty message cannot be encrypted with a key stream, as the standard requires a "
+            "non-zero one, though SM9's sealed values and SM4 modes take it",
+            step=Step.USE_ENVELOPE,
+        )
+    if len(message) > limits.KDF_BYTES:
+        raise FormatError(
+            f"a key stream covers at most {limits.KDF_BYTES} bytes", step=Step.USE_ENVELOPE
+        )
+
+
+def check_stream_c2(c2: bytes) -> None:
+    if len(c2) > limits.KDF_BYTES:
+        raise DecryptionError(
+            f"a ciphertext with a key stream holds at most {limits.KDF_BYTES} bytes"
+        )

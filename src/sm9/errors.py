@@ -9,6 +9,9 @@ class Step(enum.Enum):
     GIVE_IDENTITY = "load it with identity="
     GIVE_MASTER_PUBLIC = "load it with master_public="
     GIVE_UNWRAP = "load it with that private key as unwrap="
+    TRUST_CENTRE = "give the key centre's own master public key as master_public="
+    GIVE_MODE = "give the mode that the sender chose as mode="
+    REWIND = "call seek(0) on it first, or pass empty data if that is what is meant"
     COMBINE = "restore the key from enough shares with sm9.combine"
     GIVE_KIND = "load it with the class of one of those"
     GIVE_SCHEME = "give the scheme"
@@ -37,12 +40,17 @@ class Step(enum.Enum):
 class Error(Exception):
     """The base of every error that sm9 raises, apart from `TypeError` for a wrong argument type."""
 
-    step: Step | None = None  # Set on an error only if given, so that the others need no dict.
+    _step_name = ""  # Set only if there is a step, so that most errors need no dict.
 
     def __init__(self, *arguments: object, step: Step | None = None) -> None:
         super().__init__(*arguments)
         if step is not None:
-            self.step = step
+            self._step_name = step.name  # A pickle then names no internal class.
+
+    @property
+    def step(self) -> Step | None:
+        """What to do next, if that is known."""
+        return Step[self._step_name] if self._step_name else None
 
     @property
     def cause(self) -> str:

@@ -1,6 +1,5 @@
 """The SM3 hash (GB/T 32905), in the style of `hashlib`.
 
-It runs on OpenSSL where the interpreter's `hashlib` has SM3, and in Python elsewhere.
 The module also serves as a `digestmod`: `hmac.new(key, message, sm9.sm3)`.
 """
 

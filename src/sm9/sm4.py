@@ -64,7 +64,7 @@ def decrypt(
         "decryption failed; check the key, the mode, the IV and any associated data, and that the "
         "ciphertext is whole and unchanged"
     )
-    raise refusals.named_or(refusals.named(ciphertext), failure)
+    raise refusals.with_format_hint(failure, ciphertext)
 
 
 def _checked(

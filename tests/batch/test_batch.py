@@ -34,7 +34,8 @@ def test_randomised_results_equal_single_calls():
     with nonces(*SECRETS * 8):
         assert batch.sign(SIGNER, MESSAGES) == [SIGNER.sign(message) for message in MESSAGES]
         pairs = list(zip(NAMES, MESSAGES))
-        assert batch.encrypt(PUBLIC, pairs) == [PUBLIC.encrypt(*pair) for pair in pairs]
+        singly = [PUBLIC.encrypt(*pair, mode="xor") for pair in pairs]
+        assert batch.encrypt(PUBLIC, pairs, mode="xor") == singly
         assert batch.encapsulate(PUBLIC, NAMES, 20) == [PUBLIC.encapsulate(n, 20) for n in NAMES]
         messages = [side.message for side in batch.initiate(ALICE, NAMES)]
         assert messages == [ALICE.initiate(name).message for name in NAMES]
@@ -74,7 +75,7 @@ def test_a_bad_identity_message_or_capsule_fails_alone():
     keys = batch.extract(unlucky, [*NAMES, "", None])
     assert kinds([keys[3], *keys[11:]]) == [sm9.Error, sm9.FormatError, sm9.FormatError]
     assert keys[4:11] == [unlucky.extract(name) for name in NAMES[4:]]
-    sealed = batch.encrypt(PUBLIC, [("Bob", b""), ("Bob", b"x"), ("Bob",)])
+    sealed = batch.encrypt(PUBLIC, [("Bob", b""), ("Bob", b"x"), ("Bob",)], mode="xor")
     assert kinds(sealed) == [sm9.FormatError, bytes, sm9.FormatError]
     secrets, capsules = zip(*batch.encapsulate(PUBLIC, ["Bob"] * 9, 16))
     first, *others = batch.decapsulate(BOB, [bytes(65), *capsules], 16)

@@ -1,11 +1,13 @@
 import importlib
+import multiprocessing
 import os
 import pickle
 import pkgutil
 import subprocess
 import sys
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 from hypothesis import example, given
@@ -13,60 +15,52 @@ from hypothesis import strategies as st
 
 import sm9
 from sm9 import batch, protocols
-from sm9.batch import dispatch, processes, threads
+from sm9.batch import dispatch, threads
 from sm9.keys.encryption import party_of
 from sm9.protocols.operation import Operation
+from sm9.protocols.sm9.sealing import UNSEAL
 
 MASTER = sm9.EncryptMasterKey.generate()
 PUBLIC, BOB = MASTER.public_key(), MASTER.extract("Bob")
 
 
-@pytest.fixture
-def eager_processes(monkeypatch):
+def test_gmp_starts_no_process_and_no_thread(monkeypatch):
+    def refuse(*_, **__):
+        pytest.fail("the keys must stay where they are")
+
     monkeypatch.setattr(dispatch, "cores", lambda: 2)
-    monkeypatch.setattr(dispatch, "_NEW_PROCESSES_PAY", 0.05)
-    processes._stop_idle()
-    yield
-    processes._stop_idle()
+    monkeypatch.setattr(subprocess, "Popen", refuse)
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    sealed = [PUBLIC.seal("Bob", b"m")] * 700
+    assert batch.unseal(BOB, sealed, engine="gmp") == [b"m"] * 700
 
 
-@pytest.mark.usefixtures("eager_processes")
-def test_gmp_uses_processes_only_when_they_pay_and_survives_their_death():
-    messages = [b"%d" % i for i in range(60)]
-    sealed = batch.encrypt(PUBLIC, [("Bob", m) for m in messages], engine="gmp")
-    assert not processes.are_running()
-    assert batch.decrypt(BOB, sealed, engine="gmp") == messages
-    assert processes.are_running()
-    for worker in processes._idle:
-        worker.kill()
-    assert batch.decrypt(BOB, sealed, engine="gmp") == messages
-
-
-@pytest.mark.parametrize("start", ["work()", "threading.Timer(0.3, work).start()"])
-def test_workers_need_no_main_guard_quiet_start_or_living_main_thread(tmp_path, start):
-    (tmp_path / "sitecustomize.py").write_text("print('hook', end=' ')")
-    (tmp_path / "script.py").write_text(f"""
-import threading, sm9, sm9.batch.dispatch as dispatch
-dispatch.cores, dispatch._NEW_PROCESSES_PAY = lambda: 2, 0
-def work():
-    keys = sm9.batch.extract(sm9.SignMasterKey.generate(), map(str, range(500)), engine="gmp")
-    print(len(set(keys)), dispatch.processes.are_running())
-{start}
-""")
-    command, environment = (
-        [sys.executable, "script.py"],
-        {**os.environ, "PYTHONPATH": str(tmp_path)},
-    )
-    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert (result.stdout, result.stderr) == ("hook 500 True\n", "")
-
-
-@pytest.mark.usefixtures("eager_processes")
-def test_worker_processes_wrap_keys():
+def test_a_process_pool_takes_the_work():
     device = sm9.sm2.PrivateKey.generate()
-    files = batch.wrap(device.public_key(), [BOB] * 96, engine="gmp")
-    assert processes.are_running()
-    assert sm9.load_key(files[-1], unwrap=device) == BOB
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        *files, bad = batch.wrap(device.public_key(), [BOB, BOB, 7], engine="gmp", executor=pool)
+    assert sm9.load_key(files[-1], unwrap=device, master_public=PUBLIC) == BOB
+    assert isinstance(bad, sm9.FormatError)
+
+
+def test_threads_need_no_living_main_thread():
+    script = """
+import threading, sm9.batch.threads
+threading.Timer(0.3, lambda: print(sm9.batch.threads.spread(list, ["ab", "c"], 2))).start()
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("['a', 'b', 'c']\n", "")
+
+
+def test_chunks_are_cut_by_the_cost_on_the_engine_in_use(engine, monkeypatch):
+    def spread(run, chunks, workers):
+        sizes.extend(map(len, chunks))
+        return []
+
+    sizes, cost = [], getattr(UNSEAL.cost, engine.name)
+    monkeypatch.setattr(dispatch, "spread", spread)
+    dispatch._run_here(engine, UNSEAL, [None] * 10_000, None, 1)
+    assert max(sizes) * cost == pytest.approx(dispatch._LARGEST_CHUNK, rel=0.1)
 
 
 def test_every_operation_can_travel_to_a_worker():
@@ -76,7 +70,7 @@ def test_every_operation_can_travel_to_a_worker():
         for value in vars(importlib.import_module(module.name)).values()
         if isinstance(value, Operation)
     }
-    assert len(operations) >= 20
+    assert len(operations) >= 19
     for operation in operations:
         assert vars(pickle.loads(pickle.dumps(operation))) == vars(operation)
 
@@ -95,7 +89,7 @@ def test_a_failing_chunk_stops_the_rest():
 
 def test_a_worker_unpickles_a_key_once_and_shares_its_centre():
     first, second = (pickle.loads(pickle.dumps(party_of(BOB))) for _ in range(2))
-    assert first.de is second.de is not party_of(BOB).de
+    assert first.de.base is second.de.base is not party_of(BOB).de.base
     assert first.public is party_of(BOB).public
 
 
@@ -111,7 +105,7 @@ def cluster():
 
 
 def test_dask_does_not_merge_equal_chunks(cluster, monkeypatch):
-    monkeypatch.setattr(dispatch, "_CHUNK_SECONDS", 0.003)
+    monkeypatch.setattr(dispatch, "_LARGEST_CHUNK", 3000)
     results = batch.encapsulate(
         PUBLIC, ["Bob"] * 64, 16, engine="gmp", executor=cluster.get_executor()
     )
@@ -119,12 +113,11 @@ def test_dask_does_not_merge_equal_chunks(cluster, monkeypatch):
     assert BOB.decapsulate(results[-1][1], 16) == results[-1][0]
 
 
-def test_dask_finishes_a_batch_after_a_worker_is_killed(cluster, monkeypatch):
+def test_dask_finishes_a_batch_after_a_worker_is_killed(cluster):
     def kept_keys():
         elements = sys.modules.get("sm9.engines.elements")
         return elements and elements._arrived.cache_info()
 
-    monkeypatch.setattr(dispatch, "_CHUNK_SECONDS", 0.05)
     messages = [b"%d" % i for i in range(1500)]
     sealed = batch.encrypt(PUBLIC, [("Bob", message) for message in messages])
     pids = cluster.run(os.getpid)

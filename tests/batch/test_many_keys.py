@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import sm9
 from sm9 import batch, sm2
-from sm9.keys.issued import stand_in
+from sm9.keys.issued import implicit_key
 from tests.support import nonces, scalar
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -61,8 +61,10 @@ def test_encryption_sealing_and_encapsulation(mix):
     publics, names = [key.master_public_key() for key in keys], [key.identity for key in keys]
     pairs = list(zip(names, messages))
     with nonces(*secrets(len(mix)) * 4), one_thread():
-        ciphertexts, sealed = batch.encrypt(publics, pairs), batch.seal(publics, pairs)
-        assert ciphertexts == [public.encrypt(*pair) for public, pair in zip(publics, pairs)]
+        ciphertexts, sealed = batch.encrypt(publics, pairs, mode="xor"), batch.seal(publics, pairs)
+        assert ciphertexts == [
+            public.encrypt(*pair, mode="xor") for public, pair in zip(publics, pairs)
+        ]
         assert sealed == [public.seal(*pair) for public, pair in zip(publics, pairs)]
     assert batch.decrypt(keys, ciphertexts) == batch.unseal(tuple(keys), sealed) == messages
     made = batch.encapsulate(publics, names, 16)
@@ -79,24 +81,21 @@ def test_extraction_and_exchanges():
     assert shared == [y.finish(x.confirmation) for x, y in zip(a, b)]
 
 
-def test_stand_ins_work_as_extracted_keys_alone_or_among_them():
-    signers = [stand_in(SIGNING[i % 3], key.identity, 1) for i, key in enumerate(SIGNERS)]
-    readers = [stand_in(ENCRYPTING[i % 3], key.identity, 3) for i, key in enumerate(READERS)]
+def test_implicit_keys_work_as_extracted_keys():
+    signers = [implicit_key(SIGNING[i % 3], key.identity, 1) for i, key in enumerate(SIGNERS)]
+    readers = [implicit_key(ENCRYPTING[i % 3], key.identity, 3) for i, key in enumerate(READERS)]
     assert signers + readers == SIGNERS + READERS
-    with nonces(*secrets(12) * 3), one_thread():
+    with nonces(*secrets(12) * 2), one_thread():
         expected = batch.sign(SIGNERS * 2, texts(12))
         assert batch.sign(signers * 2, texts(12)) == expected
-        assert batch.sign(signers + SIGNERS, texts(12)) == expected
     sealed = [key.master_public_key().seal(key.identity, b"m") for key in READERS * 2]
-    assert (
-        batch.unseal(readers * 2, sealed) == batch.unseal(readers + READERS, sealed) == [b"m"] * 12
-    )
+    assert batch.unseal(readers * 2, sealed) == [b"m"] * 12
 
 
-def test_there_is_no_stand_in_for_an_identity_with_no_key():
+def test_there_is_no_implicit_key_for_an_identity_with_no_key():
     master = sm9.SignMasterKey.load(scalar(sm9.groups.ORDER - sm9.groups.h1("a", 1)))
     with pytest.raises(sm9.Error, match="t1 = 0"):
-        stand_in(master, b"a", 1)
+        implicit_key(master, b"a", 1)
 
 
 @few

@@ -67,4 +67,4 @@ def test_junk_items_keep_no_frames_and_little_memory(junk, engine, monkeypatch):
     tracemalloc.stop()
     assert all(isinstance(result, sm9.Error) for result in results)
     assert (results[0].__traceback__, results[0].__context__) == (None, None)
-    assert peak < 150 * count
+    assert peak < 200 * count  # An item and its pins take 130 bytes, and an error as much again.

@@ -1,3 +1,4 @@
+import re
 import shlex
 from pathlib import Path
 
@@ -37,8 +38,11 @@ def test_the_examples_work_in_order(run, folder, monkeypatch):
     Path("staff.txt").write_text("erin@example.com\nfrank@example.com\n")
     for path, command in COMMANDS.items():
         for line in command.example.splitlines() if path != ("speed",) else ():
+            new = (
+                "erin's" if "staff.jsonl --id" in line else "secret" if "convert" in line else "bob"
+            )
             line, _, redirect = line.partition(" > ")
-            result = run(shlex.split(line)[1:], SM9_PASSWORD="secret")
+            result = run(shlex.split(line)[1:], SM9_PASSWORD=old, SM9_NEW_PASSWORD=new)
             if redirect:
                 Path(redirect).write_bytes(result.stdout_bytes)
     assert Path("report.pdf").read_bytes() == b"%PDF"
@@ -55,7 +59,7 @@ def test_the_reference_names_every_command_and_option():
 def test_no_option_takes_a_password():
     flags = {flag for c in COMMANDS.values() for p in c.params for flag in p.opts if "pass" in flag}
     files = {"--password-file", "--new-password-file", "--share-password-file"}
-    assert flags == {*files, "--no-password", "--ask-passwords"}
+    assert flags == {*files, "--no-password", "--ask-passwords", "--no-share-passwords"}
 
 
 def test_usage(run):

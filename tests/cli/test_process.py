@@ -13,14 +13,7 @@ import sm9
 from tests.cli.support import MESSAGE, finish, posix, start
 
 ENCRYPT = "encrypt --public enc.pub --id bob"
-NEVER = {
-    "sm9.batch",
-    "sm9.groups",
-    "sm9.cli.commands.demo",
-    "sm9.cli.commands.serve",
-    "llvmlite",
-    "fastapi",
-}
+NEVER = {"sm9.cli.commands.demo", "sm9.cli.commands.serve", "llvmlite", "fastapi"}
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or /proc")
 
 
@@ -35,33 +28,29 @@ def observed(line, report, before=""):
 
 
 @pytest.mark.parametrize(
-    ("line", "unused"),
+    "line",
     [
-        ("--help", "gmpy2 pyasn1 cryptography"),
-        ("sm3 m", "gmpy2 pyasn1 cryptography"),
-        ("sign --key alice.pem m -o out", "cryptography sm9.sm2 sm9.keys.encryption"),
-        ("verify --public sign.pub --id alice --signature s m", "cryptography sm9.sm2"),
-        (f"{ENCRYPT} m -o out", "sm9.sm2 sm9.keys.signing"),
-        (f"{ENCRYPT} --format der m -o out", "cryptography sm9.envelope.streams"),
-        ("decrypt --key bob.pem c -o out", "sm9.sm2 sm9.keys.signing"),
-        ("extract --master sign.pem --id a --no-password -o out", "cryptography"),
-        ("sm2 sign --key carol.pem m -o out", "cryptography sm9.keys.signing"),
+        "--help",
+        "sm3 m",
+        "sign --key alice.pem m -o out",
+        "verify --public sign.pub --id alice --signature s m",
+        f"{ENCRYPT} m -o out",
+        "decrypt --key bob.pem c -o out",
+        "extract --master sign.pem --id a --no-password -o out",
+        "sm2 sign --key carol.pem m -o out",
     ],
 )
-def test_a_one_shot_command_builds_no_table_and_imports_little(run, line, unused):
+def test_a_one_shot_command_builds_no_table_and_imports_no_extra(run, line):
     run("sign --key alice.pem m -o s")
     run(f"{ENCRYPT} m -o c")
-    modules = set(observed(line, "*sys.modules").split())
-    assert not modules & (NEVER | set(unused.split()))
-    if "gmpy2" in modules:
-        Path("out").unlink(missing_ok=True)
-        spy = (
-            "from sm9 import engines\n"
-            "engine, built = engines.load_engine('gmp'), []\n"
-            "build = engine.build_table\n"
-            "engine.build_table = lambda *a: built.append(a) or build(*a)"
-        )
-        assert observed(line, "built", spy).endswith("[]\n")
+    spy = (
+        "from sm9 import engines\n"
+        "engine, built = engines.load_engine('gmp'), []\n"
+        "build = engine.build_table\n"
+        "engine.build_table = lambda *a: built.append(a) or build(*a)"
+    )
+    *modules, built = observed(line, "*sys.modules, len(built)", spy).split()
+    assert (NEVER & set(modules), built) == (set(), "0")
 
 
 def test_a_pipeline():

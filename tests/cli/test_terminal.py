@@ -139,3 +139,29 @@ def test_each_holder_types_the_password_of_a_share():
     terminal = Terminal("combine b a --check --public enc.pub")
     terminal.answer(b"Password of 'a': ", b"hunter2\n")
     assert terminal.wait() == 0
+
+
+def test_a_first_compile_is_announced_once_and_only_on_a_terminal(monkeypatch, folder):
+    pytest.importorskip("llvmlite")
+    monkeypatch.setenv("SM9_ENGINE", "native")
+    monkeypatch.setenv("SM9_CACHE_DIR", str(folder / "cache"))
+    for name, times in ("first", 1), ("second", 0):
+        terminal = Terminal(f"sm2 setup --no-password -o {name}")
+        assert terminal.wait() == 0
+        assert terminal.screen.count(b"Compiling") == times
+    status, _, errors = finish(start("sm2 sign --key first m -o s"))
+    assert (status, errors) == (0, "")
+
+
+def test_the_shares_of_a_protected_key_are_asked_a_password_each(monkeypatch):
+    monkeypatch.setenv("SM9_PASSWORD", "the master key's")
+    terminal = Terminal("setup sign -o k --threshold 2 --share a --share b")
+    for name in b"a", b"b":
+        terminal.answer(b"Password for '%b'" % name, name + b"\n")
+        terminal.screen = b""
+        terminal.answer(b"Repeat", name + b"\n")
+    assert terminal.wait() == 0
+    shares = [Path(name).read_bytes() for name in "ab"]
+    assert all(sm9.formats.centre.shares.read(share).is_encrypted for share in shares)
+    restored = sm9.combine(shares, passwords=["a", "b"])
+    assert restored == sm9.load_key(Path("k").read_bytes(), "the master key's")

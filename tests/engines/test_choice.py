@@ -64,7 +64,7 @@ def test_a_gpu_is_touched_only_when_allowed_and_for_a_large_batch(auto, monkeypa
     asked, real, master = [], engines.load_engine, sm9.SignMasterKey.generate()
     monkeypatch.setattr(engines, "_loaded", {"native": real("native")})
     monkeypatch.setattr(engines, "load_engine", load)
-    monkeypatch.setattr(dispatch, "_GPU_PAYS", 0.001)
+    monkeypatch.setattr(dispatch, "_GPU_THRESHOLD", 200)
     sm9.batch.extract(master, ["a"] * 100)
     monkeypatch.setenv("SM9_GPU", "1")
     sm9.batch.extract(master, ["a"] * 10)
@@ -77,7 +77,7 @@ def test_a_gpu_is_touched_only_when_allowed_and_for_a_large_batch(auto, monkeypa
 
 def test_a_batch_keeps_to_the_engine_chosen_by_name(engine, monkeypatch):
     monkeypatch.setenv("SM9_GPU", "1")
-    monkeypatch.setattr(dispatch, "_GPU_PAYS", 0)
+    monkeypatch.setattr(dispatch, "_GPU_THRESHOLD", 0)
     sm9.batch.extract(sm9.SignMasterKey.generate(), ["a"] * 20)
     assert dispatch.last_engine.get() == engine.name
 

@@ -356,7 +356,7 @@ def test_precompute_for_one_engine_keeps_the_tables_of_another():
         key.precompute()
     finally:
         sm9.use_engine(previous)
-    assert key._private.lines[engines.load_engine("gmp")].use(0) is not None
+    assert key._private.base.lines[engines.load_engine("gmp")].use(0) is not None
 
 
 def test_a_batch_on_native_uses_its_lanes():

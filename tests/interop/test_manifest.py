@@ -49,7 +49,8 @@ def decrypt(case):
         message = sm2.PrivateKey.load(case["private_key"]).decrypt(content(case))
     else:
         key = user_key(case, case["private_key"], case["id"])
-        message = key.decrypt(content(case), mode=None if case["format"] == "der" else case["mode"])
+        opens_unasked = case["format"] == "der" and case["mode"] in ("xor", "sm4-cbc")
+        message = key.decrypt(content(case), mode=None if opens_unasked else case["mode"])
     assert message.hex() == case["message"]
 
 

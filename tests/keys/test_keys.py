@@ -1,5 +1,6 @@
 import copy
 import pickle
+import pickletools
 
 import pytest
 
@@ -42,6 +43,35 @@ def test_keys_are_immutable_and_made_only_by_their_constructors(key):
 def test_repr_shows_no_secret(key):
     assert type(key).__name__ in repr(key)
     assert key.to_bytes()[1:9].hex() not in repr(key) + repr(key._record())
+
+
+def names_in(data):
+    """The modules that a pickle of protocol 2 names."""
+    return {name.split()[0] for op, name, _ in pickletools.genops(data) if op.name == "GLOBAL"}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *KEYS,
+        sm9.EncryptKey.load(BOB.to_bytes(), hid=2),
+        *(group.random() for group in (sm9.groups.G1, sm9.groups.G2, sm9.groups.GT)),
+        sm9.groups.G1.identity(),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_pickle_names_only_public_things(value):
+    data = pickle.dumps(value, 2, fix_imports=False)
+    assert names_in(data) <= {"builtins", "_codecs", "sm9", "sm9.sm2", "sm9.groups"}
+    assert pickle.loads(data) == value
+    assert getattr(pickle.loads(data), "hid", None) == getattr(value, "hid", None)
+
+
+def test_so_does_an_errors_which_keeps_its_next_step():
+    (error,) = sm9.batch.decrypt(BOB, [b"junk"])
+    data = pickle.dumps(error, 2)
+    assert names_in(data) == {"sm9"}
+    assert str(pickle.loads(data)) == str(error) != error.cause
 
 
 def test_tables_are_never_pickled():

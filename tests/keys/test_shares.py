@@ -11,6 +11,7 @@ from sm9.formats import der
 from sm9.formats.centre import shares as files
 from sm9.formats.keyfiles import armour
 from sm9.keys import shares
+from sm9.protocols import sharing
 from tests.support import VECTORS, Example, damaged, nonces, number, residues, scalar
 
 SIGN = sm9.SignMasterKey.load(Example("sm9", "signature").ks)
@@ -150,3 +151,14 @@ def test_version_1_stays_readable_and_is_as_documented(name, master, group):
         assert group.generator() * values[-1] == a0 + a1 * i
         assert files.read(file).split.fingerprint() == sm9.sm3.new(b"\3" + joined).hexdigest()
     assert (2 * values[0] - values[1]) % N == number(master.to_bytes())
+
+
+def test_shares_are_checked_together_and_errors_that_cancel_are_found(engine, monkeypatch):
+    master = sm9.EncryptMasterKey.generate()
+    files, checks, real = master.split(40, 40), [], sharing.are_consistent
+    monkeypatch.setattr(sharing, "are_consistent", lambda *a: checks.append(a) or real(*a))
+    assert sm9.combine(files) == master
+    ((_, curve, commitments, values),) = checks
+    for i, error in (1, 1), (2, -1):
+        values[i] = (int.from_bytes(values[i], "big") + error).to_bytes(32, "big")
+    assert not real(engine, curve, commitments, values)

@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import pytest
 
@@ -15,6 +16,9 @@ BOB = ENCRYPT.extract("Bob")
 FILE = BOB.wrap(DEVICE.public_key())
 
 
+unwrap = partial(sm9.load_key, unwrap=DEVICE, master_public=ENCRYPT.public_key())
+
+
 def holding(content, file=FILE):
     """The same file, with the ciphertext of other content."""
     block = armour.decode(file)[0]
@@ -29,7 +33,7 @@ def test_a_key_arrives_with_all_that_it_needs(engine, master, identity):
     file = key.wrap(DEVICE.public_key())
     assert file.isascii()
     for load in (sm9.load_key, type(key).load):
-        found = load(file, unwrap=DEVICE)
+        found = load(file, unwrap=DEVICE, master_public=master.public_key())
         assert (found, found.identity, found.hid) == (key, key.identity, 2)
         assert found.master_public_key() == master.public_key()
 
@@ -40,21 +44,44 @@ def test_the_first_block_is_the_standards_ciphertext_of_the_raw_key():
 
 
 def test_either_sm2_key_may_be_given_as_data():
-    assert sm9.load_key(BOB.wrap(DEVICE.public_key().to_pem()), unwrap=DEVICE.to_pem()) == BOB
+    assert unwrap(BOB.wrap(DEVICE.public_key().to_pem()), unwrap=DEVICE.to_pem()) == BOB
 
 
 def test_the_password_opens_the_sm2_key():
-    assert sm9.load_key(FILE, "sesame", unwrap=DEVICE.to_pem("sesame")) == BOB
+    assert unwrap(FILE, "sesame", unwrap=DEVICE.to_pem("sesame")) == BOB
 
 
 def test_the_file_as_people_save_it():
     text = "\ufeffYour key:\r\n\r\n" + FILE.decode().replace("\n", " \r\n\r\n")
     text = text.replace(DEVICE.fingerprint(), DEVICE.fingerprint().upper())
-    assert sm9.load_key(text, unwrap=DEVICE) == BOB
+    assert unwrap(text) == BOB
 
 
-def test_other_files_ignore_unwrap():
-    assert sm9.load_key(BOB.to_pem(), unwrap=DEVICE) == BOB
+@pytest.mark.parametrize("load", [sm9.load_key, sm9.EncryptKey.load])
+@pytest.mark.parametrize("file", [FILE, BOB.to_pem()], ids=["wrapped", "plain"])
+def test_unwrapping_needs_the_trusted_master_public_key(load, file):
+    with pytest.raises(sm9.FormatError, match="master_public="):
+        load(file, unwrap=DEVICE)
+    assert load(file, unwrap=DEVICE, master_public=ENCRYPT.public_key()) == BOB
+
+
+FOREIGN = sm9.EncryptMasterKey.generate().extract("Bob")
+
+
+@pytest.mark.parametrize(
+    ("file", "says"),
+    [
+        (FOREIGN.to_pem(), "another master key"),
+        (FOREIGN.to_pem(dialect="bouncycastle"), "not issued"),
+        (ENCRYPT.extract("Eve").to_pem().replace(b"Eve", b"Bob"), "not issued"),
+        (BOB.to_der(), "identity="),
+        (OTHER.to_pem(), "a wrapped user key was expected"),
+        (ENCRYPT.to_pem(), "a wrapped user key was expected"),
+    ],
+)
+def test_a_plain_file_in_the_place_of_a_wrapped_one_is_checked_too(file, says):
+    with pytest.raises(sm9.FormatError, match=says):
+        unwrap(file)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +92,7 @@ def test_other_files_ignore_unwrap():
         (lambda: sm9.load_key(FILE, unwrap=DEVICE.public_key()), "an SM2 private key is needed"),
         (lambda: sm9.SignKey.load(FILE, unwrap=DEVICE), "signing user key is needed"),
         (lambda: sm9.EncryptMasterKey.load(FILE), "master key is needed"),
-        (lambda: sm9.load_key(FILE, unwrap=DEVICE, identity="bob"), "not issued to 'bob'"),
+        (lambda: unwrap(FILE, identity="bob"), "not issued to 'bob'"),
         (lambda: BOB.wrap(DEVICE), "an SM2 public key is needed"),
         (lambda: BOB.wrap(ENCRYPT.public_key()), "an SM2 public key is needed"),
         (lambda: sm9.load_key(BOB.to_der()).wrap(DEVICE.public_key()), "identity="),
@@ -100,14 +127,14 @@ def test_a_device_can_pin_its_key_centre():
     ids=["identity", "hid", "centre", "point"],
 )
 def test_a_pairing_checks_the_key(engine, file):
-    with pytest.raises(sm9.FormatError, match="was not issued"):
-        sm9.load_key(file, unwrap=DEVICE)
+    with pytest.raises(sm9.FormatError, match=r"was not issued|another master key"):
+        unwrap(file)
 
 
 @pytest.mark.parametrize("point", invalid_cases("sm9_g2_point"))
 def test_the_point_is_validated(point):
     with pytest.raises(sm9.FormatError) as caught:
-        sm9.load_key(holding(point or b"\0"), unwrap=DEVICE)
+        unwrap(holding(point or b"\0"))
     assert "was not issued" not in str(caught.value)
 
 
@@ -115,7 +142,7 @@ def test_the_point_is_validated(point):
 def test_every_line_is_needed(line):
     lines = FILE.splitlines(keepends=True)
     with pytest.raises(sm9.FormatError):
-        sm9.load_key(b"".join(lines[:line] + lines[line + 1 :]), unwrap=DEVICE)
+        unwrap(b"".join(lines[:line] + lines[line + 1 :]))
 
 
 def test_a_changed_ciphertext():
@@ -123,23 +150,24 @@ def test_a_changed_ciphertext():
     body = block.body[:-1] + bytes([block.body[-1] ^ 1])
     file = armour.encode_pem(block.label, body, None, None) + FILE[FILE.index(b"SM9-Id") :]
     with pytest.raises(sm9.FormatError, match="damaged"):
-        sm9.load_key(file, unwrap=DEVICE)
+        unwrap(file)
 
 
 def test_a_batch(engine):
     devices = [sm2.PrivateKey.generate() for _ in range(20)]
     keys = [(SIGN, ENCRYPT)[n % 2].extract(str(n)) for n in range(20)]
     files = sm9.batch.wrap([device.public_key() for device in devices], keys)
-    assert [sm9.load_key(f, unwrap=device) for f, device in zip(files, devices)] == keys
+    for file, device, key in zip(files, devices, keys, strict=True):
+        assert unwrap(file, unwrap=device, master_public=key.master_public_key()) == key
     good, *bad = sm9.batch.wrap(DEVICE.public_key(), [BOB, sm9.load_key(BOB.to_der()), ENCRYPT])
-    assert sm9.load_key(good, unwrap=DEVICE) == BOB
+    assert unwrap(good) == BOB
     assert [type(error) for error in bad] == [sm9.FormatError] * 2
 
 
 @pytest.mark.parametrize(("name", "key"), [("sign", SIGN.extract("Alice")), ("encrypt", BOB)])
 def test_version_1_stays_readable_and_is_still_what_is_written(name, key):
     sample = (VECTORS / "formats" / "wrapped" / f"{name}-v1.pem").read_bytes()
-    found = sm9.load_key(sample, unwrap=DEVICE)
+    found = unwrap(sample, master_public=key.master_public_key())
     assert (found, found.identity, found.hid) == (key, key.identity, key.hid)
     ciphertext = re.compile(rb"(?<=PRIVATE KEY-----\n)[\w+/=\n]+(?=-----END)")
     assert ciphertext.sub(b"", key.wrap(DEVICE.public_key())) == ciphertext.sub(b"", sample)

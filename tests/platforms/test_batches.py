@@ -1,4 +1,4 @@
-"""Batches agree with single calls, in lanes, on threads and in worker processes."""
+"""Batches agree with single calls, in lanes and on threads."""
 
 import pytest
 
@@ -28,7 +28,7 @@ def test_ciphertexts():
     alice = master.extract(ALICE)
     ciphertexts = batch.encrypt(master.public_key(), [(ALICE, message) for message in MESSAGES])
     assert list(map(alice.decrypt, ciphertexts)) == MESSAGES
-    # Enough work for the gmp engine to start its workers.
+    # Enough work for several chunks.
     *messages, junk = batch.decrypt(alice, [*ciphertexts * 12, b"junk"])
     assert messages == MESSAGES * 12
     assert isinstance(junk, sm9.DecryptionError)

@@ -1,5 +1,6 @@
 import hashlib
 import hmac
+import struct
 
 import pytest
 from hypothesis import given
@@ -8,18 +9,18 @@ from hypothesis import strategies as st
 from sm9 import sm3
 from sm9.groups import kdf
 from sm9.primitives import sm3 as inner
-from sm9.primitives.sm3_python import PythonSM3
+from sm9.primitives.sm3_python import IV, compress
 from tests.support import STANDARD, Example
 
 
-@pytest.fixture(params=["openssl", "python"])
+@pytest.fixture(params=["hashlib", "cryptography"])
 def implementation(request, monkeypatch):
-    if request.param == "python":
+    if request.param == "cryptography":
         monkeypatch.setattr(hashlib, "new", lambda name: int("no such hash"))
         monkeypatch.setattr(inner, "_EMPTY", inner._empty_hash())
     elif "sm3" not in hashlib.algorithms_available:
         pytest.skip("this interpreter's OpenSSL has no SM3")
-    assert isinstance(sm3.new(), PythonSM3) == (request.param == "python")
+    assert isinstance(sm3.new(), inner._CryptographySM3) == (request.param == "cryptography")
 
 
 @pytest.mark.usefixtures("implementation")
@@ -44,11 +45,8 @@ class TestBoth:
             state.update("text")
 
 
-@given(st.lists(st.binary(max_size=70) | st.sampled_from([55, 56, 63, 64]).map(bytes), max_size=4))
-def test_python_agrees_with_an_independent_sm3(pieces):
-    from cryptography.hazmat.primitives import hashes
-
-    ours, theirs = PythonSM3(), hashes.Hash(hashes.SM3())
-    for piece in pieces:
-        ours.update(piece), theirs.update(piece)
-    assert ours.digest() == theirs.finalize()
+@given(st.binary(max_size=55))
+def test_the_compilers_formula_agrees_with_openssl(message):
+    block = (message + b"\x80").ljust(56, b"\0") + struct.pack(">Q", 8 * len(message))
+    state = compress(IV, struct.unpack(">16I", block))
+    assert struct.pack(">8I", *state) == sm3.new(message).digest()

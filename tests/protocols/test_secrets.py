@@ -13,7 +13,7 @@ from sm9 import sm2
 from sm9.curves.parameters import G1, SM2
 from sm9.engines import load_engine
 from sm9.engines.gmp import engine as gmp_module
-from sm9.keys.issued import stand_in
+from sm9.keys.issued import implicit_key
 from sm9.protocols import nonces
 from tests.support import number, scalar
 
@@ -49,7 +49,7 @@ A, B = BOB.initiate("b").message, PRIVATE.initiate(PRIVATE.public_key()).message
         lambda: sm2.PrivateKey.generate().to_bytes(),
         lambda: SIGNER.sign(b"m"),
         lambda: sm9.batch.sign(SIGNER, [b"m"] * 9)[8],
-        lambda: MASTER.public_key().encrypt("b", b"message"),
+        lambda: MASTER.public_key().encrypt("b", b"message", mode="xor"),
         lambda: MASTER.public_key().seal("b", b"m"),
         lambda: MASTER.public_key().encapsulate("b", 16),
         lambda: BOB.initiate("a").message,
@@ -109,11 +109,11 @@ def test_no_secret_scalar_takes_a_path_for_public_ones(engine, monkeypatch):
     monkeypatch.setattr(engine, "multiply_public", multiply_public)
     monkeypatch.setattr(engine, "sum_terms", sum_terms)
     master = sm9.EncryptMasterKey.generate()
-    for key in master.extract("b"), stand_in(master, b"b", 3):
+    for key in master.extract("b"), implicit_key(master, b"b", 3):
         key.decrypt(master.public_key().encrypt("b", b"m"))
         key.initiate("b").finish(key.respond(A, "b").message, None)
     sm9.SignKey.load(SIGNER.to_pem()).sign(b"m")
-    stand_in(sm9.SignMasterKey.generate(), b"a", 1).sign(b"m")
+    implicit_key(sm9.SignMasterKey.generate(), b"a", 1).sign(b"m")
     PRIVATE.sign(b"m"), PRIVATE.decrypt(PRIVATE.public_key().encrypt(b"m"))
     sm9.groups.G1.generator() * 3 * 5, sm9.groups.GT.generator() ** 3
     assert public == []
@@ -137,7 +137,9 @@ def test_no_cache_keeps_a_private_key_after_its_object(engine):
         signing, master = sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate()
         made = signing, master, signing.extract("a"), master.extract("b"), sm2.PrivateKey.generate()
         _, _, alice, bob, private = keys = [sm9.load_key(key.to_pem()) for key in made]
-        sm9.load_key(bob.wrap(private.public_key()), unwrap=private)
+        sm9.load_key(
+            bob.wrap(private.public_key()), unwrap=private, master_public=master.public_key()
+        )
         sm9.combine(master.split(2, 2))
         sealed = master.public_key().seal("b", b"m")
         for _ in range(3):

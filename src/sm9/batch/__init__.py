@@ -1,4 +1,4 @@
-"""SM9 and SM2 on many items at once: on all cores, vector lanes, a GPU or a cluster.
+"""SM9 and SM2 on many items at once: on vector lanes, on all cores,, a GPU or a cluster.
 
 Each function takes one key, or a sequence with a key for each item, and returns a list in input
 order. An item that fails has an `sm9.Error` in its place and spoils no other; a fault in a key or
@@ -11,9 +11,8 @@ keys, secret or not, are sent to its workers.
 
 from sm9.batch.encryption import decapsulate, decrypt, encapsulate, encrypt, seal, unseal
 from sm9.batch.exchanges import finish, initiate, respond
-from sm9.batch.extraction import extract
+from sm9.batch.issuing import extract, wrap
 from sm9.batch.signatures import sign, verify
-from sm9.batch.wrapping import wrap
 
 __all__ = [
     "decapsulate",

@@ -1,30 +1,30 @@
-"""Cutting a batch into chunks, and running them on threads, processes or the caller's executor."""
+"""Cutting a batch into chunks, and running them on threads or on the caller's executor."""
 
 import collections
+import functools
 import math
+import os
+import secrets
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor, Future
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from sm9 import engines
-from sm9.batch import processes
 from sm9.batch.cores import cores
-from sm9.batch.jobs import Job
 from sm9.batch.threads import spread
 from sm9.engines.interface import Engine
 from sm9.errors import Error
-from sm9.protocols.columns import on_valid
-from sm9.protocols.operation import I, K, O, Operation, R, Rows
+from sm9.protocols.columns import among_errors
+from sm9.protocols.operation import Cost, I, K, O, Operation, R, Rows
 
 T = TypeVar("T")
 
-# The thresholds are in seconds of one gmp core, as an operation gives its cost.
-_CHUNK_SECONDS = 0.25
-_THREADS_PAY = 0.01
-_RUNNING_PROCESSES_PAY = 0.05
-_NEW_PROCESSES_PAY = 1.0
-_GPU_PAYS = 2.0  # On each core. A guess, as no GPU has been timed.
+# These are microseconds of one core, as an operation gives its cost.
+_LARGEST_CHUNK = 50_000
+_THREADS_THRESHOLD = 2_000
+_GPU_THRESHOLD = 300_000  # On each core. A guess, as no GPU has been timed.
+
 _CHUNK_MULTIPLE = 8  # Whole vectors of lanes.
 _LAST_ROUND = 0.125  # Of the largest chunk. Below it, a chunk's fixed cost would begin to show.
 _CHUNKS_IN_FLIGHT = 1024
@@ -57,13 +57,39 @@ def _tapering_chunks(items: Sequence[T], largest: float, workers: int) -> list[S
     return chunks
 
 
-def _gather(executor: Executor, jobs: Iterable[Job[K, I, O, R]]) -> list[R | Error]:
+def _largest_chunk(cost: Cost, engine: str | None) -> float:
+    """For workers that choose their own engine, the chunks are small enough for gmp."""
+    if engine == "cuda":
+        return _GPU_CHUNK
+    return _LARGEST_CHUNK / (cost.native if engine == "native" else cost.gmp)
+
+
+class _Job(Generic[K, I, O, R]):
+    """A chunk of a batch, in a form that can travel to another process or machine.
+
+    It is a plain class because schedulers take lists and dataclasses apart. Some also merge calls
+    with equal arguments, which would hand two chunks the same nonces, so each job has a token.
+    """
+
+    def __init__(
+        self, operation: Operation[K, I, O, R], rows: Rows[K, I], options: O, engine: str | None
+    ) -> None:
+        self._work = operation, rows, options
+        self._engine = engine
+        self._token = secrets.token_hex(16)
+
+    def run(self) -> list[R | Error]:
+        """Run on one core of a worker, which picks the engine unless the job names one."""
+        return engines.run(_run_here, *self._work, 1, named=self._engine)
+
+
+def _gather(executor: Executor, jobs: Iterable[_Job[K, I, O, R]]) -> list[R | Error]:
     """Join the results in order. A failure or Ctrl-C cancels the chunks that have not started."""
     results: list[R | Error] = []
-    waiting: collections.deque[Future[Sequence[R | Error]]] = collections.deque()
+    waiting: collections.deque[Future[list[R | Error]]] = collections.deque()
     try:
         for job in jobs:
-            waiting.append(executor.submit(Job.run, job))
+            waiting.append(executor.submit(_Job.run, job))
             if len(waiting) == _CHUNKS_IN_FLIGHT:
                 results += waiting.popleft().result()
         while waiting:
@@ -94,45 +120,32 @@ class Plan:
         self, operation: Operation[K, I, O, R], rows: Sequence[tuple[K, I] | Error], options: O
     ) -> list[R | Error]:
         """Run an operation on the rows that are not errors already."""
-
-        def run_valid(valid: Rows[K, I]) -> list[R | Error]:
-            if self._executor is not None:
-                chunks = _even_chunks(valid, _largest_chunk(operation.milliseconds, self.named))
-                jobs = (Job(operation, chunk, options, self.named) for chunk in chunks)
-                return _gather(self._executor, jobs)
-            seconds = len(valid) * operation.milliseconds / 1000
-            workers = cores() if seconds > _THREADS_PAY else 1
-            return engines.run(
-                lambda engine: _run_here(engine, operation, valid, options, workers),
-                self.named,
-                gpu_pays=seconds / workers > _GPU_PAYS,
+        valid = [row for row in rows if not isinstance(row, Error)]
+        if not valid:
+            results = []
+        elif self._executor is not None:
+            chunks = _even_chunks(valid, _largest_chunk(operation.cost, self.named))
+            jobs = (_Job(operation, chunk, options, self.named) for chunk in chunks)
+            results = _gather(self._executor, jobs)
+        else:
+            work = len(valid) * operation.cost.native
+            workers = cores() if work > _THREADS_THRESHOLD else 1
+            gpu = work / workers > _GPU_THRESHOLD and os.getenv("SM9_GPU") == "1"
+            results = engines.run(
+                _run_here, operation, valid, options, workers, named=self.named, gpu=gpu
             )
-
-        return on_valid(run_valid, rows)
-
-
-def _largest_chunk(milliseconds: float, engine: str | None) -> float:
-    return _GPU_CHUNK if engine == "cuda" else 1000 * _CHUNK_SECONDS / milliseconds
+        return among_errors(results, rows)
 
 
 def _run_here(
     engine: Engine, operation: Operation[K, I, O, R], rows: Rows[K, I], options: O, workers: int
 ) -> list[R | Error]:
-    def in_thread(chunk: Rows[K, I]) -> Sequence[R | Error]:
-        return operation.run(form, chunk, options)
-
-    def in_process(chunk: Rows[K, I]) -> Sequence[R | Error]:
-        return processes.run_in_process(Job(operation, chunk, options, engine.name))
-
     last_engine.set(engine.name)
-    form, largest = engine.for_batch(len(rows)), _largest_chunk(operation.milliseconds, engine.name)
+    run = functools.partial(operation.run, engine.for_batch(len(rows)), options=options)
+    largest = _largest_chunk(operation.cost, engine.name)
     if engine.name == "cuda":
         # Two threads take turns on the device, one encoding while the other's kernel runs.
-        return spread(in_thread, _even_chunks(rows, largest), 2)
-    if workers > 1 and engine.name == "native":
-        return spread(in_thread, _tapering_chunks(rows, largest, workers), workers)
-    pays = _RUNNING_PROCESSES_PAY if processes.are_running() else _NEW_PROCESSES_PAY
-    if workers > 1 and len(rows) * operation.milliseconds / 1000 > pays and processes.can_start():
-        # This process is one of the workers, as it may have tables that the others must earn.
-        return spread(in_thread, _tapering_chunks(rows, largest, workers), workers, in_process)
-    return spread(in_thread, _even_chunks(rows, largest), 1)
+        return spread(run, _even_chunks(rows, largest), 2)
+    if engine.name == "native" and workers > 1:  # gmp holds the interpreter's lock.
+        return spread(run, _tapering_chunks(rows, largest, workers), workers)
+    return spread(run, _even_chunks(rows, largest), 1)

@@ -3,44 +3,30 @@
 from collections.abc import Iterable
 from concurrent.futures import Executor
 
-from sm9.arguments import Bytes, Identity, as_hid, as_length
+from sm9.arguments import Bytes, Identity, as_fields, as_hid, as_length
 from sm9.batch.dispatch import Plan
 from sm9.batch.rows import Keyed, Keys, class_of, refuse_options
 from sm9.errors import DecryptionError, Error
+from sm9.formats.refusals import with_format_hint
 from sm9.keys import sm2
 from sm9.keys.base import point_of
 from sm9.keys.encryption import (
     EncryptKey,
     EncryptMasterPublicKey,
-    decrypt_options,
     encapsulate_options,
     encrypt_options,
+    explain_decryption,
+    explain_unsealing,
     receiver_of,
-    warn_of_guess,
 )
-from sm9.keys.issued import misissued
 from sm9.protocols.sm2 import encryption as sm2_encryption
-from sm9.protocols.sm9.encryption import DECRYPT, ENCRYPT
+from sm9.protocols.sm9.encryption import DECRYPT, ENCRYPT, Pinned
 from sm9.protocols.sm9.kem import DECAPSULATE, ENCAPSULATE
 from sm9.protocols.sm9.sealing import SEAL, UNSEAL
 
 
-def _explained(
-    plan: Plan, keyed: Keyed[EncryptKey], results: list[bytes | Error]
-) -> list[bytes | Error]:
-    """Where decryption failed, say so if the key is not its identity's."""
-    explained: dict[int, DecryptionError | None] = {}
-
-    def explain(key: EncryptKey, error: DecryptionError) -> DecryptionError:
-        if id(key) not in explained:
-            problem = misissued(key, plan.local_engine)
-            explained[id(key)] = DecryptionError(problem) if problem else None
-        return explained[id(key)] or error
-
-    return [
-        explain(key, result) if isinstance(result, DecryptionError) else result
-        for key, result in zip(keyed.keys(), results)
-    ]
+def _hinted(key: object, data: bytes, error: DecryptionError) -> DecryptionError:
+    return with_format_hint(error, data)
 
 
 def seal(
@@ -65,7 +51,13 @@ def unseal(
 ) -> list[bytes | Error]:
     """Open each sealed value or (sealed, associated_data)."""
     plan, keyed = Plan(engine, executor), Keyed(EncryptKey, key, items)
-    return _explained(plan, keyed, plan.run(UNSEAL, keyed.rows(receiver_of, UNSEAL.check), None))
+    rows = keyed.rows(receiver_of, UNSEAL.check)
+    return keyed.explain(
+        rows,
+        plan.run(UNSEAL, rows, None),
+        DecryptionError,
+        lambda key, item, error: explain_unsealing(key, error, item[0], plan.local_engine),
+    )
 
 
 def encrypt(
@@ -73,7 +65,7 @@ def encrypt(
     pairs: Iterable[tuple[Identity, Bytes]] | Iterable[Bytes],
     *,
     hid: int = 3,
-    mode: str = "xor",
+    mode: str | None = None,
     format: str = "der",
     mac: str = "standard",
     engine: str = "auto",
@@ -86,36 +78,50 @@ def encrypt(
     if cls is EncryptMasterPublicKey:
         rows = Keyed(EncryptMasterPublicKey, public, pairs).rows(point_of, ENCRYPT.check)
         return plan.run(ENCRYPT, rows, encrypt_options(hid, mode, format, mac))
-    refuse_options(hid=hid != 3, mode=mode != "xor", mac=mac != "standard")
+    refuse_options(hid=hid != 3, mode=mode is not None, mac=mac != "standard")
     messages = Keyed(sm2.PublicKey, public, pairs).rows(point_of, sm2_encryption.ENCRYPT.check)
     return plan.run(sm2_encryption.ENCRYPT, messages, sm2.as_ciphertext_format(format))
 
 
 def decrypt(
     key: Keys[EncryptKey] | Keys[sm2.PrivateKey],
-    ciphertexts: Iterable[Bytes],
+    ciphertexts: Iterable[Bytes | tuple[Bytes, str | None, int | None]],
     *,
     mode: str | None = None,
     engine: str = "auto",
     executor: Executor | None = None,
     length: int | None = None,
 ) -> list[bytes | Error]:
-    """Decrypt each ciphertext. `mode` and `length` are for SM9 keys."""
+    """Decrypt each ciphertext.
+
+    With SM9 keys, `mode` and `length` pin every item. Without them, an item may have its own pins
+    as (ciphertext, mode, length).
+    """
+
+    def check(item: object) -> Pinned:
+        if isinstance(item, tuple | list) and (mode, length) == (None, None):
+            return DECRYPT.check(*as_fields(item, "ciphertext", "mode", "length"))
+        return DECRYPT.check(item, mode, length)
+
     plan, cls = Plan(engine, executor), class_of(key, ciphertexts, EncryptKey, sm2.PrivateKey)
     if cls is None:
         return []
     if cls is EncryptKey:
-        pins = decrypt_options(mode, length)
+        DECRYPT.check(b"", mode, length)  # A fault in an option raises.
         texts = Keyed(EncryptKey, key, ciphertexts)
-        checked = texts.rows(receiver_of, DECRYPT.check)
-        messages = plan.run(DECRYPT, checked, pins)
-        opened = (row for row, message in zip(checked, messages) if isinstance(message, bytes))
-        warn_of_guess((row[1] for row in opened if not isinstance(row, Error)), pins)
-        return _explained(plan, texts, messages)
+        pinned = texts.rows(receiver_of, check)
+        return texts.explain(
+            pinned,
+            plan.run(DECRYPT, pinned, None),
+            DecryptionError,
+            lambda key, item, error: explain_decryption(key, error, item[0], plan.local_engine),
+        )
     refuse_options(mode=mode is not None, length=length is not None)
     keyed = Keyed(sm2.PrivateKey, key, ciphertexts)
     rows = keyed.rows(sm2.PrivateKey.to_bytes, sm2_encryption.DECRYPT.check)
-    return plan.run(sm2_encryption.DECRYPT, rows, None)
+    return keyed.explain(
+        rows, plan.run(sm2_encryption.DECRYPT, rows, None), DecryptionError, _hinted
+    )
 
 
 def encapsulate(
@@ -142,5 +148,7 @@ def decapsulate(
     executor: Executor | None = None,
 ) -> list[bytes | Error]:
     """Return the key in each capsule."""
-    rows = Keyed(EncryptKey, key, capsules).rows(receiver_of, DECAPSULATE.check)
-    return Plan(engine, executor).run(DECAPSULATE, rows, as_length(length))
+    keyed = Keyed(EncryptKey, key, capsules)
+    rows = keyed.rows(receiver_of, DECAPSULATE.check)
+    keys = Plan(engine, executor).run(DECAPSULATE, rows, as_length(length))
+    return keyed.explain(rows, keys, DecryptionError, _hinted)

@@ -6,12 +6,21 @@ from concurrent.futures import Executor
 from sm9.arguments import Bytes, Identity, as_bytes, as_fields, as_length
 from sm9.batch.dispatch import Plan
 from sm9.batch.rows import Keyed, Keys
-from sm9.errors import Error
+from sm9.errors import Error, KeyExchangeError
+from sm9.formats.refusals import with_format_hint
+from sm9.keys import sessions
 from sm9.keys.base import record_of
 from sm9.keys.encryption import EncryptKey, Exchange, party_of
-from sm9.protocols import sessions
-from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder
-from sm9.protocols.sm9.exchange import CONCLUDE, INITIATE, RESPOND, Meeting, Request, Terms
+from sm9.keys.sessions import Initiator, Responder
+from sm9.protocols.exchanges import Agreement, Ephemeral
+from sm9.protocols.sm9.exchange import (
+    CONCLUDE,
+    INITIATE,
+    RESPOND,
+    ExchangeInput,
+    ExchangeParams,
+    Request,
+)
 
 
 def initiate(
@@ -24,8 +33,8 @@ def initiate(
 ) -> list[Initiator | Error]:
     """Start an exchange with each peer."""
 
-    def side(own: EncryptKey, peer: bytes, opening: Opening) -> Initiator:
-        return Initiator(Exchange(own, Terms(peer, length)), opening.point, opening)
+    def side(own: EncryptKey, peer: bytes, ephemeral: Ephemeral) -> Initiator:
+        return Initiator(Exchange(own, ExchangeParams(peer, length)), ephemeral.point, ephemeral)
 
     keyed, length = Keyed(EncryptKey, key, peers), as_length(length)
     rows = keyed.rows(party_of, INITIATE.check)
@@ -43,11 +52,15 @@ def respond(
     """Answer each (message, peer). A responder's own `finish` only compares, so has no batch."""
 
     def side(own: EncryptKey, request: Request, answer: tuple[bytes, Agreement]) -> Responder:
-        return Responder(Exchange(own, Terms(request[1], length)), *answer)
+        return Responder(Exchange(own, ExchangeParams(request[1], length)), *answer)
 
     keyed = Keyed(EncryptKey, key, pairs)
     rows = keyed.rows(party_of, RESPOND.check)
-    return keyed.finish(rows, Plan(engine, executor).run(RESPOND, rows, as_length(length)), side)
+    answers = Plan(engine, executor).run(RESPOND, rows, as_length(length))
+    keyed.explain(
+        rows, answers, KeyExchangeError, lambda _, r, error: with_format_hint(error, r[0])
+    )
+    return keyed.finish(rows, answers, side)
 
 
 def finish(
@@ -59,7 +72,7 @@ def finish(
 ) -> list[bytes | Error]:
     """Finish each (initiator, message, confirmation) that `key` started; return the shared keys."""
 
-    def check(own: EncryptKey, item: object) -> tuple[Initiator, bytes | None, Meeting]:
+    def check(own: EncryptKey, item: object) -> tuple[Initiator, bytes | None, ExchangeInput]:
         side, message, confirmation = as_fields(item, "initiator", "message", "confirmation")
         if not (
             isinstance(side, Initiator)
@@ -68,14 +81,14 @@ def finish(
         ):
             raise TypeError("an item's initiator must come from this key's initiate")
         reply, claimed = as_bytes(message, "message"), sessions.as_confirmation(confirmation)
-        opening = sessions.take(side)
-        return side, claimed, CONCLUDE.check(exchange.terms, opening, reply)
+        ephemeral = sessions.take(side)
+        return side, claimed, CONCLUDE.check(exchange.params, ephemeral, reply)
 
     keyed, plan = Keyed(EncryptKey, key, triples), Plan(engine, executor)
     rows = keyed.rows_by_key(party_of, check)
-    meetings = [row if isinstance(row, Error) else (row[0], row[1][2]) for row in rows]
+    inputs = [row if isinstance(row, Error) else (row[0], row[1][2]) for row in rows]
+    agreed = plan.run(CONCLUDE, inputs, None)
+    keyed.explain(inputs, agreed, KeyExchangeError, lambda _, i, e: with_format_hint(e, i.message))
     return keyed.finish(
-        rows,
-        plan.run(CONCLUDE, meetings, None),
-        lambda _, item, agreement: sessions.accept(item[0], agreement, item[1]),
+        rows, agreed, lambda _, item, result: sessions.accept(item[0], result, item[1])
     )

@@ -11,6 +11,7 @@ from sm9.protocols.columns import each
 from sm9.protocols.operation import I, K, R
 
 C = TypeVar("C", bound=Key)
+E = TypeVar("E", bound=Error)
 T = TypeVar("T")
 
 Keys: TypeAlias = C | Sequence[C]
@@ -67,8 +68,7 @@ class Keyed(Generic[C]):
     def rows_by_key(
         self, part: Callable[[C], K], check: Callable[[C, object], I]
     ) -> list[tuple[K, I] | Error]:
-        def row(found: tuple[C, K, object]) -> tuple[K, I]:
-            key, own_part, item = found
+        def row(key: C, own_part: K, item: object) -> tuple[K, I]:
             try:
                 return own_part, check(key, item)
             except TypeError as error:  # Here a wrong type, too, fails that item alone.
@@ -76,7 +76,7 @@ class Keyed(Generic[C]):
 
         single = self._single
         parts = [*map(part, self._many)] if single is None else itertools.repeat(part(single))
-        return each(row, zip(self.keys(), parts, self._items))
+        return each(row, self.keys(), parts, self._items)
 
     def finish(
         self,
@@ -86,13 +86,25 @@ class Keyed(Generic[C]):
     ) -> list[T | Error]:
         """Turn each result that is no error into what the caller gets."""
 
-        def made(found: tuple[C, tuple[K, I] | Error, R | Error]) -> T | Error:
-            key, row, result = found
-            if isinstance(row, Error):
-                return row
+        def made(key: C, row: tuple[K, I], result: R | Error) -> T | Error:
             return result if isinstance(result, Error) else make(key, row[1], result)
 
-        return each(made, zip(self.keys(), rows, results))
+        return each(made, self.keys(), rows, results)
+
+    def explain(
+        self,
+        rows: Sequence[tuple[K, I] | Error],
+        results: list[R | Error],
+        kind: type[E],
+        explain: Callable[[C, I, E], Error],
+    ) -> list[R | Error]:
+        """Put in the place of each error of one kind what a single call would have said."""
+        shared: dict[str, Error] = {}  # As in `each`, equal errors are one object.
+        for i, (key, row, result) in enumerate(zip(self.keys(), rows, results)):
+            if isinstance(result, kind) and not isinstance(row, Error):
+                error = explain(key, row[1], result)
+                results[i] = shared.setdefault(str(error), error)
+        return results
 
 
 def refuse_options(**given: bool) -> None:

@@ -1,6 +1,7 @@
 """Spreading chunks over threads, of which the caller's is one.
 
-Unlike a `ThreadPoolExecutor`, this still works once the interpreter has begun to shut down.
+A `ThreadPoolExecutor` takes no work once the main thread has ended, and its `submit` holds a global
+lock, on which a batch in a signal handler would wait for ever.
 """
 
 import collections
@@ -13,31 +14,23 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 
-def spread(
-    function: Callable[[A], Sequence[B]],
-    chunks: Sequence[A],
-    workers: int,
-    elsewhere: Callable[[A], Sequence[B]] | None = None,
-) -> list[B]:
-    """Join the results in order. A failure or Ctrl-C drops the chunks that have not started.
-
-    The other threads run `elsewhere`, if it is given.
-    """
+def spread(function: Callable[[A], Sequence[B]], chunks: Sequence[A], workers: int) -> list[B]:
+    """Join the results in order. A failure or Ctrl-C drops the chunks that have not started."""
     waiting = collections.deque(enumerate(chunks))
     results: list[Sequence[B]] = [()] * len(chunks)
     failures: list[BaseException] = []
 
-    def work(run: Callable[[A], Sequence[B]]) -> None:
+    def work() -> None:
         while True:
             try:
                 index, chunk = waiting.popleft()
             except IndexError:
                 return
-            results[index] = run(chunk)
+            results[index] = function(chunk)
 
     def assist() -> None:
         try:
-            work(elsewhere or function)
+            work()
         except BaseException as failure:
             waiting.clear()
             failures.append(failure)
@@ -49,7 +42,7 @@ def spread(
                 helper = threading.Thread(target=assist, name="sm9-batch")
                 helper.start()
                 helpers.append(helper)
-        work(function)
+        work()
     finally:
         waiting.clear()
     # After its own failure this thread waits for no other, which might need a lock that it holds.

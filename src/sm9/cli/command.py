@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import inspect
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
 
 import click
@@ -11,10 +12,11 @@ import click
 from sm9 import engines
 from sm9.cli import errors
 from sm9.cli.files import inputs, standard_streams
+from sm9.cli.terminal import is_terminal, note
+from sm9.engines import notices
 
 _ENGINE = "sm9.engine"
-_LONG_COMMANDS, _LONG_OPTIONS = {"demo", "speed", "serve"}, {"ids", "devices"}
-_NO_ARITHMETIC = {"sm3", "token", "completion"}
+_HANDLES_NO_SECRET = {"verify"}
 
 
 def _note_engine(context: click.Context, _: click.Parameter, name: str | None) -> None:
@@ -24,14 +26,26 @@ def _note_engine(context: click.Context, _: click.Parameter, name: str | None) -
 
 @contextlib.contextmanager
 def _engine(context: click.Context) -> Iterator[None]:
-    """Leave a one-off command to gmp, which would finish before the native engine has loaded."""
+    """Use the default engine, and say when it must compile.
+
+    Only a command that handles no secret is left to gmp, which starts sooner but is not
+    constant-time.
+    """
+
+    def announce_compile() -> None:
+        if not announced and is_terminal(sys.stderr):
+            note("Compiling for this processor. It takes some seconds, and is done only once.")
+        announced.append(True)
+
     if _ENGINE in context.meta:
         engines.use_engine(context.meta[_ENGINE])
     is_named = _ENGINE in context.meta or os.environ.get("SM9_ENGINE") or engines.chosen_name()
-    is_long = context.command.name in _LONG_COMMANDS or any(map(context.params.get, _LONG_OPTIONS))
+    announced: list[bool] = []
     with contextlib.ExitStack() as stack:
-        if not (is_named or is_long or context.command.name in _NO_ARITHMETIC):
+        if context.command.name in _HANDLES_NO_SECRET and not is_named:
             stack.callback(engines.use_engine, engines.use_engine("gmp"))
+        notices.on_compile.append(announce_compile)
+        stack.callback(notices.on_compile.remove, announce_compile)
         yield
 
 

@@ -1,22 +1,20 @@
 """The engines that do the arithmetic, and the choice between them."""
 
-import importlib
 import os
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from sm9 import forks
+from sm9.engines import gmp
+from sm9.engines.compile_thread import LOADING
+from sm9.engines.interface import Engine
 from sm9.errors import EngineError
-
-if TYPE_CHECKING:
-    from sm9.engines.interface import Engine
 
 T = TypeVar("T")
 
 ENGINE_NAMES = ("gmp", "native", "cuda")
 
-_loaded: dict[str, "Engine"] = {}
+_loaded: dict[str, Engine] = {}
 _chosen: str | None = None
 _unusable: dict[str, object] = {}
 """The engines that "auto" has given up on."""
@@ -34,21 +32,31 @@ def as_name(name: object) -> str:
     return name
 
 
-def load_engine(name: str) -> "Engine":
+def _create(name: str) -> Engine:
+    """Only the compiled engines are imported late, as they need llvmlite and the GPU's packages."""
+    if name == "gmp":
+        return gmp.create()
+    try:
+        with LOADING:
+            if name == "native":
+                from sm9.engines import native
+
+                return native.create()
+            from sm9.engines import cuda
+
+            return cuda.create()
+    except ModuleNotFoundError as error:
+        raise _NotInstalled(
+            f"the {name} engine needs the package {error.name}: install sm9 with its "
+            f'"{name}" extra, as in pip install ".[{name}]"'
+        ) from None
+    except (ImportError, OSError) as error:
+        raise EngineError(f"a package of the {name} engine is broken: {error}") from error
+
+
+def load_engine(name: str) -> Engine:
     """Return the engine of this name, or raise EngineError. There is no fallback."""
-    if as_name(name) not in _loaded:
-        try:
-            with forks.held_off():
-                module = importlib.import_module(f"sm9.engines.{name}")
-            _loaded.setdefault(name, module.create())
-        except ModuleNotFoundError as error:
-            raise _NotInstalled(
-                f"the {name} engine needs the package {error.name}: install sm9 with its "
-                f'"{name}" extra, as in pip install ".[{name}]"'
-            ) from None
-        except (ImportError, OSError) as error:
-            raise EngineError(f"a package of the {name} engine is broken: {error}") from error
-    return _loaded[name]
+    return _loaded.get(as_name(name)) or _loaded.setdefault(name, _create(name))
 
 
 def use_engine(name: str) -> str:
@@ -81,19 +89,21 @@ def _give_up(name: str, error: EngineError) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
-def run(work: Callable[["Engine"], T], named: str | None = None, gpu_pays: bool = False) -> T:
-    """Do work that can be repeated, on the engine that was named here or chosen for the process.
+def run(
+    work: Callable[..., T], *arguments: object, named: str | None = None, gpu: bool = False
+) -> T:
+    """Return `work(engine, *arguments)`, on the engine named here or chosen for the process.
 
-    If there is none, an engine that fails is given up for the next, of cuda, native and gmp.
+    If there is none, an engine that fails is given up for the next, of cuda (if `gpu` allows it),
+    native and gmp. So the work must be such that it can be repeated.
     """
     if named := named or chosen_name():
-        return work(_loaded.get(named) or load_engine(named))
-    names = ["cuda", "native"] if gpu_pays and os.getenv("SM9_GPU") == "1" else ["native"]
+        return work(_loaded.get(named) or load_engine(named), *arguments)
     failures = []
-    for name in *names, "gmp":
+    for name in ("cuda", "native", "gmp") if gpu else ("native", "gmp"):
         if name not in _unusable:
             try:
-                result = work(_loaded.get(name) or load_engine(name))
+                result = work(_loaded.get(name) or load_engine(name), *arguments)
                 break
             except EngineError as error:
                 if name == "gmp":
@@ -104,7 +114,7 @@ def run(work: Callable[["Engine"], T], named: str | None = None, gpu_pays: bool 
     return result
 
 
-def current() -> "Engine":
+def current() -> Engine:
     return run(lambda engine: engine)
 
 

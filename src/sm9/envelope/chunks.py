@@ -5,10 +5,11 @@ without looking ahead. The nonce is the chunk's number and whether it is the las
 any reordering, truncation or extension.
 """
 
+import itertools
 from collections.abc import Iterator
 from functools import partial
 
-from sm9.arguments import Readable
+from sm9.arguments import Readable, check_not_at_end
 from sm9.envelope import pipeline
 from sm9.errors import DecryptionError
 from sm9.formats.streams import Writable, read_up_to, write_all
@@ -28,13 +29,17 @@ def _chunks(source: Readable, size: int) -> Iterator[bytes]:
     yield chunk
 
 
-def encrypt(key: bytes, source: Readable, target: Writable) -> None:
-    """Encrypt all of `source` under a key that is used for nothing else."""
+def encrypt(key: bytes, header: bytes, source: Readable, target: Writable) -> None:
+    """Write a header, and then all of `source` under a key that is used for nothing else."""
 
     def seal(number: int, chunk: bytes) -> bytes:
         return encrypt_gcm(key, _nonce(number, len(chunk) < CHUNK_BYTES), chunk)
 
-    pipeline.run(_chunks(source, CHUNK_BYTES), seal, partial(write_all, target))
+    plain = _chunks(source, CHUNK_BYTES)
+    if not (first := next(plain)):
+        check_not_at_end(source)
+    write_all(target, header)
+    pipeline.run(itertools.chain([first], plain), seal, partial(write_all, target))
 
 
 def decrypt(key: bytes, source: Readable, target: Writable) -> None:

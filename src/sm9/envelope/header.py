@@ -9,7 +9,7 @@ import struct
 from typing import NamedTuple
 
 from sm9 import limits
-from sm9.arguments import Readable
+from sm9.arguments import Readable, check_not_at_end
 from sm9.errors import FormatError
 from sm9.formats import magic, refusals
 from sm9.formats.streams import read_up_to
@@ -61,6 +61,8 @@ def encode(header: Header) -> bytes:
 def read(source: Readable) -> tuple[Header, bytes]:
     """Read a header and its MAC."""
     start = read_up_to(source, _START.size)
+    if not start:
+        check_not_at_end(source)
     if not magic.is_envelope(start):
         raise refusals.named(start + read_up_to(source, _SAMPLE_BYTES)) or FormatError(
             "this is not an envelope; check which file was given"

@@ -4,61 +4,35 @@ Writing a file can cost a third as much as encrypting it. Reads and writes relea
 does the cipher from version 50 of `cryptography`.
 """
 
+import collections
 import itertools
-import queue
-import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 ALONE = 16
-"""So many chunks are done without a helper, which would not pay for a short file."""
+"""So many chunks are done without a helper, which would only slow a short file down."""
 
 AHEAD = 2
 """So many chunks wait with the helper while the caller reads or writes another."""
 
-Step = Callable[[int, bytes], bytes]
 
-
-def run(chunks: Iterator[bytes], step: Step, write: Callable[[bytes], None]) -> None:
+def run(
+    chunks: Iterator[bytes], step: Callable[[int, bytes], bytes], write: Callable[[bytes], None]
+) -> None:
     """Write `step(number, chunk)` for each chunk in order, and nothing after a step that fails."""
     numbered = enumerate(chunks)
-    for number, chunk in numbered:
-        write(step(number, chunk))
-        if number + 1 == ALONE:
-            _overlap(numbered, step, write)
-
-
-def _overlap(
-    numbered: Iterator[tuple[int, bytes]], step: Step, write: Callable[[bytes], None]
-) -> None:
-    """Do all the remaining chunks, or none if no thread can start."""
-    tasks: queue.SimpleQueue[tuple[int, bytes] | None] = queue.SimpleQueue()
-    results: queue.SimpleQueue[bytes | BaseException] = queue.SimpleQueue()
-
-    def work() -> None:
-        for task in iter(tasks.get, None):
-            try:
-                results.put(step(*task))
-            except BaseException as failure:
-                results.put(failure)
-
-    def write_next() -> None:
-        result = results.get()
-        if isinstance(result, BaseException):
-            raise result
-        write(result)
-
-    try:
-        try:
-            threading.Thread(target=work, name="sm9-cipher", daemon=True).start()
-        except RuntimeError:
-            return
-        first = list(itertools.islice(numbered, AHEAD))
-        for task in first:
-            tasks.put(task)
+    for task in itertools.islice(numbered, ALONE):
+        write(step(*task))
+    waiting: collections.deque[Callable[[], bytes]] = collections.deque()
+    with ThreadPoolExecutor(1, "sm9-cipher") as helper:
         for task in numbered:
-            tasks.put(task)
-            write_next()
-        for _ in first:
-            write_next()
-    finally:
-        tasks.put(None)
+            try:
+                waiting.append(helper.submit(step, *task).result)
+            except RuntimeError:  # No thread can start, as when the interpreter is exiting.
+                helper.shutdown(wait=False)
+                waiting.append(partial(step, *task))
+            if len(waiting) > AHEAD:
+                write(waiting.popleft()())
+        for result in waiting:
+            write(result())

@@ -4,29 +4,24 @@ A random file key is wrapped for each recipient. It keys the header's MAC, so ev
 bound to the same file key, and with that MAC it yields the key of the payload.
 """
 
-from __future__ import annotations
-
 import hmac
 import itertools
 import secrets
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
 
 from sm9 import limits
 from sm9.arguments import Identity, Readable, as_hid, as_identity, show_identity
 from sm9.envelope import chunks
 from sm9.envelope.header import Header, check_size, encode, read
 from sm9.errors import DecryptionError, FormatError, Step
-from sm9.formats.keyfiles.records import Kind
-from sm9.formats.streams import Writable, check_file, write_all
-from sm9.keys.base import Key, kind_of, record_of
+from sm9.formats.streams import Writable, check_file
+from sm9.keys.base import record_of
+from sm9.keys.encryption import EncryptKey, EncryptMasterPublicKey
 from sm9.keys.issued import misissued
+from sm9.keys.sm2 import PrivateKey, PublicKey
 from sm9.primitives import sm3
 from sm9.primitives.hashing import xor
-
-if TYPE_CHECKING:
-    from sm9.keys.encryption import EncryptKey, EncryptMasterPublicKey
-    from sm9.keys.sm2 import PrivateKey, PublicKey
 
 T = TypeVar("T")
 
@@ -50,7 +45,7 @@ def encrypt_stream(
 
     The identities can be read from the envelope without a key.
     """
-    if _kind(public) is not Kind.ENCRYPT_PUBLIC:
+    if not isinstance(public, EncryptMasterPublicKey):
         raise TypeError(f"public must be an EncryptMasterPublicKey, not {type(public).__name__}")
     _check_files(source, target)
     hid = as_hid(hid)
@@ -69,11 +64,14 @@ def encrypt_stream(
 def encrypt_stream_sm2(
     recipients: PublicKey | Iterable[PublicKey], source: Readable, target: Writable
 ) -> None:
-    """Do the work of `sm9.sm2.encrypt_stream`."""
+    """Encrypt the binary file `source` into `target`, for one SM2 key or for each of several.
+
+    `sm9.decrypt_stream` opens the result. The keys' fingerprints can be read from it without a key.
+    """
     _check_files(source, target)
     keys = _as_list(recipients)
     for key in keys:
-        if _kind(key) is not Kind.SM2_PUBLIC:
+        if not isinstance(key, PublicKey):
             raise TypeError(f"a recipient must be an SM2 PublicKey, not {type(key).__name__}")
     names = [bytes.fromhex(key.fingerprint()) for key in keys]
     check_size("SM2", names)
@@ -88,24 +86,23 @@ def decrypt_stream(key: EncryptKey | PrivateKey, source: Readable, target: Writa
     Nothing is written before it is authenticated, but damage late in a file is found only after
     the chunks before it were written: after an error, discard `target`.
     """
-    if _kind(key) not in (Kind.ENCRYPT_USER, Kind.SM2_PRIVATE):
+    if not isinstance(key, EncryptKey | PrivateKey):
         raise TypeError(f"key must be an EncryptKey or an SM2 PrivateKey, not {type(key).__name__}")
     _check_files(source, target)
     try:
         header, mac = read(source)
     except FormatError as error:
         raise DecryptionError(*error.args, step=error.step) from None
-    if _kind(key) is Kind.ENCRYPT_USER:
-        file_key = _unwrap_sm9(cast("EncryptKey", key), header, mac)
+    if isinstance(key, EncryptKey):
+        file_key = _unwrap_sm9(key, header, mac)
     else:
-        file_key = _unwrap_sm2(cast("PrivateKey", key), header, mac)
+        file_key = _unwrap_sm2(key, header, mac)
     chunks.decrypt(_payload_key(file_key, mac), source, target)
 
 
 def _seal(header: Header, file_key: bytes, source: Readable, target: Writable) -> None:
     mac = _header_mac(file_key, header)
-    write_all(target, encode(header) + mac)
-    chunks.encrypt(_payload_key(file_key, mac), source, target)
+    chunks.encrypt(_payload_key(file_key, mac), encode(header) + mac, source, target)
 
 
 def _header_mac(file_key: bytes, header: Header) -> bytes:
@@ -181,11 +178,6 @@ def _unwrap_sm2(key: PrivateKey, header: Header, mac: bytes) -> bytes:
     if not (is_whole and hmac.compare_digest(mac, _header_mac(file_key, header))):
         raise DecryptionError(_FAILED)
     return file_key
-
-
-def _kind(key: object) -> Kind | None:
-    """Tell a key's kind without importing the scheme that is not in use."""
-    return kind_of(key) if isinstance(key, Key) else None
 
 
 def _show_recipients(header: Header) -> str:

@@ -37,7 +37,7 @@ def convert(
     _check_relevance(reading, order, mode)
     value = reading.value
     if isinstance(value, sm9_messages.Ciphertext):
-        return sm9_messages.encode_ciphertext(_with_mode(value, mode), format)
+        return sm9_messages.encode_ciphertext(_with_mode(value, mode, format), format)
     if isinstance(value, sm2_messages.Ciphertext):
         return sm2_messages.encode_ciphertext(value, format)
     if isinstance(value, bytes):
@@ -63,8 +63,15 @@ def _check_relevance(reading: Reading, order: str | None, mode: str | None) -> N
         raise FormatError("only an SM9 ciphertext has a mode; leave that option out")
 
 
-def _with_mode(ciphertext: sm9_messages.Ciphertext, mode: str | None) -> sm9_messages.Ciphertext:
+def _with_mode(
+    ciphertext: sm9_messages.Ciphertext, mode: str | None, format: str
+) -> sm9_messages.Ciphertext:
     if mode is None:
+        if ciphertext.mode is None and len(ciphertext.c2) == 16 and format == "der":
+            raise FormatError(
+                "a raw ciphertext with a C2 of 16 bytes passes its MAC both as xor and as sm4-ecb",
+                step=Step.GIVE_MODE,
+            )
         return ciphertext
     if ciphertext.mode not in (None, as_choice(mode, "mode", sm9_messages.MODES)):
         raise FormatError(
@@ -76,7 +83,7 @@ def _with_mode(ciphertext: sm9_messages.Ciphertext, mode: str | None) -> sm9_mes
 def _choose(data: bytes, scheme: str | None, order: str | None) -> Reading:
     if is_envelope(data):
         raise FormatError("an envelope has no other layout; decrypt it and encrypt it anew")
-    found = recognise.readings(recognise.unwrap(data).body)
+    found = recognise.readings(recognise.unwrap(data))
     if scheme is not None:
         as_choice(scheme, "scheme", SCHEMES)
         found = [reading for reading in found if reading.scheme.lower() == scheme]

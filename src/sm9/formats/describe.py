@@ -2,12 +2,12 @@
 
 import io
 
-from sm9 import forks, limits
+from sm9 import limits
 from sm9.arguments import Bytes, Readable, as_message
 from sm9.errors import FormatError
 from sm9.formats import recognise
 from sm9.formats.centre import shares, wrapped
-from sm9.formats.keyfiles import bare_keys, containers, keys
+from sm9.formats.keyfiles import bare_keys, containers, keys, pbes2
 from sm9.formats.keyfiles.armour import Block
 from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_KINDS, SHORT_NAMES, SM2_KINDS, WRAPPED_KINDS
 from sm9.formats.keyfiles.records import KeyRecord, fingerprint_of
@@ -74,14 +74,15 @@ def _wrapped(key: wrapped.Wrapped) -> Description:
 
 
 def _messages_and_bare_keys(block: Block, show_secrets: bool) -> list[Description]:
-    readings = recognise.readings(block.body)
+    readings = recognise.readings(block)
     records = bare_keys.readings(block) if bare_keys.is_bare(block.body) else []
     if records and len(block.body) >= 64:  # Such a key is certain, so drop the chance matches.
         readings = [reading for reading in readings if reading.is_certain]
     # What could be a private key is a secret in its other readings too.
     hidden = not show_secrets and any(record.kind not in PUBLIC_KINDS for record in records)
+    format = "bare" if bare_keys.versioned_value(block.body) is None else "versioned"
     found: list[Description] = [
-        {**_key(record, show_secrets), "format": "bare"} for record in records
+        {**_key(record, show_secrets), "format": format} for record in records
     ]
     for description in found if hidden else ():
         description.pop("public_key", None)
@@ -127,9 +128,6 @@ def _key_file(data: bytes, password: str | Bytes | None, show_secrets: bool) -> 
 
 
 def _encryption(data: bytes) -> Description:
-    with forks.held_off():
-        from sm9.formats.keyfiles import pbes2
-
     protection, _ = pbes2.parse(data)
     return {
         "cipher": protection.cipher.name,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from sm9.errors import FormatError
-from sm9.formats import der, refusals
+from sm9.formats import der
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -70,4 +70,4 @@ def readings(
                 yield layout.name, value
     if not found:
         cause, step = errors[0] if errors else ([f"{expected}; this is {len(data)} bytes"], None)
-        raise refusals.named(data) or FormatError(*cause, step=step)
+        raise FormatError(*cause, step=step)

@@ -1,4 +1,8 @@
-"""Finding out, without a key, whether bytes are a signature, a ciphertext or a capsule."""
+"""Finding out, without a key, whether bytes are a signature, a ciphertext or a capsule.
+
+What the data says of itself counts most: a PEM label, then an ASN.1 structure, then a length. So
+what is labelled or built as a key is nothing else, even if it has the length of a signature.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,8 +10,8 @@ from typing import NamedTuple
 
 from sm9 import limits
 from sm9.errors import FormatError
-from sm9.formats import layouts
-from sm9.formats.keyfiles import armour
+from sm9.formats import layouts, refusals
+from sm9.formats.keyfiles import armour, containers
 from sm9.formats.messages import sm2_messages, sm9_messages
 
 LONGEST = limits.KDF_BYTES + 256
@@ -47,18 +51,35 @@ def unwrap(data: bytes) -> armour.Block:
     return armour.Block("binary", data)
 
 
-def readings(data: bytes) -> list[Reading]:
-    """Return all that `data` could be, leaving out chance matches if there is a certain one.
+def _is_key_file(block: armour.Block) -> bool:
+    if {"KEY", "CERTIFICATE"} & set((block.label or "").split()):
+        return True
+    return len(block.body) <= limits.KEY_FILE_BYTES and containers.is_container(block.body)
+
+
+def message_in(data: bytes) -> bytes:
+    """Return the bytes of a signature or ciphertext that may be in hex or base64."""
+    if _is_key_file(block := unwrap(data)):
+        raise FormatError(
+            "this is a key, not a signature or ciphertext; check which file was given"
+        )
+    return block.body
+
+
+def readings(block: armour.Block) -> list[Reading]:
+    """Return every message that a block could be, but no chance match beside a certain one.
 
     Raise FormatError if it is known to be something that sm9 does not read.
     """
-    found, refusal = [], None
+    if _is_key_file(block):
+        return []
+    data, found, refusal = block.body, [], None
     for (scheme, type), table in LAYOUTS.items():
         try:
             found += [Reading(scheme, type, *item) for item in layouts.readings(table, data, type)]
         except FormatError as error:
             refusal = error if error.step else refusal
-    if refusal and not found:
+    if not found and (refusal := refusals.named(data) or refusal):
         raise refusal
     # With 32 bytes in both fields, gmsm's key package looks like a signature, and C2 like C3.
     if any(reading.format == "der" for reading in found):

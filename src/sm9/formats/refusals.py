@@ -83,8 +83,7 @@ def named(data: bytes) -> FormatError | None:
     return None
 
 
-def named_or(refusal: FormatError | None, otherwise: E) -> E:
-    """Return `otherwise`, or in its class the words of a refusal that has a next step."""
-    if refusal is None or refusal.step is None:
-        return otherwise
-    return type(otherwise)(refusal.cause, step=refusal.step)
+def with_format_hint(error: E, data: bytes) -> E:
+    """Return the error of a call that failed on `data`, or one that says what `data` is instead."""
+    refusal = named(data)
+    return error if refusal is None else type(error)(refusal.cause, step=refusal.step)

@@ -82,6 +82,10 @@ class Element:
     def is_identity(self) -> bool:
         return self._base.value == IDENTITY[self._SPACE]
 
+    @classmethod
+    def from_bytes(cls: type[E], data: Bytes) -> E:
+        raise NotImplementedError
+
     def to_bytes(self) -> bytes:
         raise NotImplementedError
 
@@ -145,8 +149,8 @@ class Element:
     def __hash__(self) -> int:
         return hash(self._base.value)
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "Element"], tuple[bytes]]:
-        return self._of, (self._base.value,)
+    def __reduce__(self) -> tuple[Callable[..., "Element"], tuple[bytes, ...]]:
+        return (self.identity, ()) if self.is_identity() else (self.from_bytes, (self.to_bytes(),))
 
     def __repr__(self) -> str:
         # An element may be a secret, so it shows nothing of its value.

@@ -7,12 +7,12 @@ import hmac
 from collections.abc import Callable
 from typing import ClassVar, Generic, TypeVar
 
-from sm9 import forks
 from sm9.arguments import Bytes
 from sm9.curves.encoding import encode_point
 from sm9.curves.parameters import Curve
 from sm9.engines.elements import Base, centre
 from sm9.engines.tables import Table
+from sm9.formats.keyfiles.keys import read_key, write_der, write_pem
 from sm9.formats.keyfiles.kinds import SCALAR_LIMITS
 from sm9.formats.keyfiles.points import public_of
 from sm9.formats.keyfiles.records import KeyRecord, Kind, fingerprint_of
@@ -28,9 +28,6 @@ P_co = TypeVar("P_co", bound="PublicPointKey", covariant=True)
 
 
 def read_record(data: KeyData, password: Password, kind: Kind | None) -> KeyRecord:
-    with forks.held_off():
-        from sm9.formats.keyfiles.keys import read_key
-
     if not isinstance(data, KeyData):
         raise TypeError(f"key data must be the content of a key file, not {type(data).__name__}")
     return read_key(data if isinstance(data, str) else bytes(data), password, kind)
@@ -63,16 +60,10 @@ class Key:
 
     def to_pem(self, password: Password = None, *, dialect: str | None = None) -> bytes:
         """Return a PEM file, encrypted if there is a password; by default as GmSSL 3.2 reads it."""
-        with forks.held_off():
-            from sm9.formats.keyfiles.keys import write_pem
-
         return write_pem(self._record(), password, dialect)
 
     def to_der(self, password: Password = None, *, dialect: str | None = None) -> bytes:
         """Return a DER file, encrypted if there is a password. It holds no identity."""
-        with forks.held_off():
-            from sm9.formats.keyfiles.keys import write_der
-
         return write_der(self._record(), password, dialect)
 
     def fingerprint(self) -> str:
@@ -95,8 +86,9 @@ class Key:
     def __hash__(self) -> int:
         return hash((self._KIND, self._record().value))
 
-    def __reduce__(self) -> tuple[Callable[[KeyRecord], "Key"], tuple[KeyRecord]]:
-        return self._from_record, (self._record(),)
+    def __reduce__(self) -> tuple[Callable[[bytes], "Key"], tuple[bytes]]:
+        """A pickle holds the key's file. One dialect can do without the master public key."""
+        return self.load, (self.to_pem(dialect=None if self._record().public else "bouncycastle"),)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.fingerprint()[:16]}>"

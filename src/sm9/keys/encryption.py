@@ -1,49 +1,44 @@
 """The three keys of SM9 encryption, key encapsulation and key exchange."""
 
-import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from sm9.arguments import Bytes, Identity, as_choice, as_hid, as_integer, as_length, show_identity
+from sm9.arguments import Bytes, Identity, as_choice, as_hid, as_length, show_identity
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.tables import Table
-from sm9.errors import DecryptionError
+from sm9.errors import DecryptionError, KeyExchangeError
 from sm9.formats.keyfiles.records import Kind
-from sm9.formats.messages import sm9_messages
 from sm9.formats.messages.sm9_messages import CAPSULE_FORMATS, CIPHERTEXT_FORMATS, MODES
+from sm9.formats.refusals import with_format_hint
 from sm9.keys.base import PublicPointKey
 from sm9.keys.issued import MasterKey, UserKey, misissued
-from sm9.protocols.operation import I, O, Operation
-from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder
+from sm9.keys.sessions import Initiator, Responder
+from sm9.protocols.exchanges import Agreement, Ephemeral
 from sm9.protocols.sm9 import encryption, kem
 from sm9.protocols.sm9.encryption import DECRYPT, ENCRYPT
-from sm9.protocols.sm9.exchange import CONCLUDE, INITIATE, RESPOND, Meeting, Party, Terms
+from sm9.protocols.sm9.exchange import (
+    CONCLUDE,
+    INITIATE,
+    RESPOND,
+    ExchangeInput,
+    ExchangeParams,
+    Party,
+)
 from sm9.protocols.sm9.identities import EXTRACT_ENCRYPT
 from sm9.protocols.sm9.kem import DECAPSULATE, ENCAPSULATE, Receiver
-from sm9.protocols.sm9.sealing import SEAL, UNSEAL
+from sm9.protocols.sm9.sealing import SEAL, UNSEAL, looks_sealed
 
 
-def encrypt_options(hid: int, mode: str, format: str, mac: str) -> encryption.Options:
+def encrypt_options(hid: int, mode: str | None, format: str, mac: str) -> encryption.Options:
+    if mode is None:
+        # A raw layout cannot record another mode than `xor`, and GmSSL reads no other.
+        mode = "sm4-cbc" if (format, mac) == ("der", "standard") else "xor"
     return encryption.Options(
         as_hid(hid),
         as_choice(mode, "mode", MODES),
         as_choice(format, "format", CIPHERTEXT_FORMATS),
         as_choice(mac, "mac", encryption.MACS),
     )
-
-
-def decrypt_options(mode: str | None, length: int | None) -> encryption.Pins:
-    return encryption.Pins(
-        None if mode is None else as_choice(mode, "mode", MODES),
-        None if length is None else as_integer(length, "length", 0, 1 << 63),
-    )
-
-
-def warn_of_guess(decrypted: Iterable[bytes], pins: encryption.Pins) -> None:
-    """Warn the caller of `decrypt` if a ciphertext's mode was neither given nor proved."""
-    if pins == (None, None) and any(map(sm9_messages.may_be_one_block, decrypted)):
-        warnings.warn(f"{sm9_messages.ONE_BLOCK}; say which with mode=", stacklevel=3)
 
 
 def encapsulate_options(length: int, hid: int, format: str) -> kem.Options:
@@ -72,14 +67,15 @@ class EncryptMasterPublicKey(PublicPointKey):
         message: Bytes,
         *,
         hid: int = 3,
-        mode: str = "xor",
+        mode: str | None = None,
         format: str = "der",
         mac: str = "standard",
     ) -> bytes:
         """Encrypt a message that fits in memory; `sm9.encrypt_stream` takes files of any size.
 
-        `mode` is "xor", "sm4-ecb", "sm4-cbc", "sm4-ofb" or "sm4-cfb". `format="raw"` gives
-        C1 + C3 + C2. `mac="gmssl"` writes the C3 that GmSSL reads in place of the standard's.
+        `format="raw"` gives C1 + C3 + C2, and `mac="gmssl"` writes the C3 that GmSSL reads. `mode`
+        is "xor", "sm4-ecb", "sm4-cbc", "sm4-ofb" or "sm4-cfb". By default it is "sm4-cbc" in DER
+        with the standard's MAC, and else "xor", in which a known part lets a message be altered.
         """
         options = encrypt_options(hid, mode, format, mac)
         return ENCRYPT.call(self._point, ENCRYPT.check((identity, message)), options)
@@ -110,50 +106,70 @@ class EncryptKey(UserKey[EncryptMasterPublicKey]):
 
     def unseal(self, sealed: Bytes, associated_data: Bytes = b"") -> bytes:
         """Return the message of a sealed value, or raise DecryptionError."""
-        return self._open(UNSEAL, UNSEAL.check((sealed, associated_data)), None)
+        item = UNSEAL.check((sealed, associated_data))
+        try:
+            return UNSEAL.call(receiver_of(self), item, None)
+        except DecryptionError as error:
+            raise explain_unsealing(self, error, item[0]) from None
 
     def decrypt(
         self, ciphertext: Bytes, *, mode: str | None = None, length: int | None = None
     ) -> bytes:
         """Return the authenticated plaintext, or raise DecryptionError.
 
-        The standard's MAC covers neither the mode nor the length, so pin both where you can.
-        `mode` names the mode of a raw ciphertext (by default "xor"), and pins that of a DER one.
-        `length` is the message's, in bytes.
+        Without `mode`, a raw ciphertext is taken for "xor", and a DER one must be "xor" or
+        "sm4-cbc". `length` is the message's, in bytes. The standard's MAC covers neither, so pin
+        both where you can.
         """
-        data, pins = DECRYPT.check(ciphertext), decrypt_options(mode, length)
-        message = self._open(DECRYPT, data, pins)
-        warn_of_guess([data], pins)
-        return message
-
-    def _open(self, operation: Operation[Receiver, I, O, bytes], item: I, options: O) -> bytes:
+        item = DECRYPT.check(ciphertext, mode, length)
         try:
-            return operation.call(receiver_of(self), item, options)
-        except DecryptionError:
-            if problem := misissued(self):
-                raise DecryptionError(problem) from None
-            raise
+            return DECRYPT.call(receiver_of(self), item, None)
+        except DecryptionError as error:
+            raise explain_decryption(self, error, item[0]) from None
 
     def decapsulate(self, capsule: Bytes, length: int) -> bytes:
         """Return the key in a capsule. One meant for someone else yields an unrelated key."""
-        return DECAPSULATE.call(receiver_of(self), DECAPSULATE.check(capsule), as_length(length))
+        data = DECAPSULATE.check(capsule)
+        try:
+            return DECAPSULATE.call(receiver_of(self), data, as_length(length))
+        except DecryptionError as error:
+            raise with_format_hint(error, data) from None
 
     def initiate(self, peer: Identity, length: int = 16) -> Initiator:
         """Start agreeing a key of `length` bytes with a peer whose key has the same hid."""
-        terms = Terms(INITIATE.check(peer), as_length(length))
-        opening = INITIATE.call(party_of(self), terms.peer, None)
-        return Initiator(Exchange(self, terms), opening.point, opening)
+        params = ExchangeParams(INITIATE.check(peer), as_length(length))
+        ephemeral = INITIATE.call(party_of(self), params.peer, None)
+        return Initiator(Exchange(self, params), ephemeral.point, ephemeral)
 
     def respond(self, message: Bytes, peer: Identity, length: int = 16) -> Responder:
         """Answer the `message` of a peer's `initiate`."""
-        request = RESPOND.check((message, peer))
-        answer = RESPOND.call(party_of(self), request, as_length(length))
-        return Responder(Exchange(self, Terms(request[1], length)), *answer)
+        data, name = request = RESPOND.check((message, peer))
+        try:
+            answer = RESPOND.call(party_of(self), request, as_length(length))
+        except KeyExchangeError as error:
+            raise with_format_hint(error, data) from None
+        return Responder(Exchange(self, ExchangeParams(name, length)), *answer)
 
     def _precompute(self) -> list[Table]:
         if self._public is None:
             return DECRYPT.precompute(Receiver(b"", self._private))
         return RESPOND.precompute(Party(self._public._point, self._private, b"", self._hid))
+
+
+def explain_unsealing(
+    key: EncryptKey, error: DecryptionError, data: bytes, engine: str | None = None
+) -> DecryptionError:
+    """Improve on an error, if the key is not its identity's or the data is of another kind."""
+    problem = misissued(key, engine)
+    return DecryptionError(problem) if problem else with_format_hint(error, data)
+
+
+def explain_decryption(
+    key: EncryptKey, error: DecryptionError, data: bytes, engine: str | None = None
+) -> DecryptionError:
+    if looks_sealed(data):
+        error = DecryptionError("this looks like a sealed value; use unseal")
+    return explain_unsealing(key, error, data, engine)
 
 
 def receiver_of(key: EncryptKey) -> Receiver:
@@ -166,17 +182,17 @@ def party_of(key: EncryptKey) -> Party:
 
 @dataclass(frozen=True)
 class Exchange:
-    """One party's key, and the terms on which it meets its peer."""
+    """One party's key, and the parameters of its exchange with one peer."""
 
     key: EncryptKey
-    terms: Terms
+    params: ExchangeParams
     curve: ClassVar[Curve] = G1
 
-    def conclude(self, opening: Opening, reply: bytes) -> Agreement:
-        return CONCLUDE.call(party_of(self.key), Meeting(self.terms, opening, reply), None)
+    def conclude(self, ephemeral: Ephemeral, reply: bytes) -> Agreement:
+        return CONCLUDE.call(party_of(self.key), ExchangeInput(self.params, ephemeral, reply), None)
 
     def advice(self) -> str:
-        peer = self.terms.peer
+        peer = self.params.peer
         if peer == self.key.identity:
             return f"the peer was given as {show_identity(peer)}, this key's own identity"
         return misissued(self.key) or (

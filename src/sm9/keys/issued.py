@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar, Generic, TypeVar
 
-from sm9 import engines, forks
+from sm9 import engines
 from sm9.arguments import Identity, as_hid, as_identity, show_identity
-from sm9.engines.elements import Base
+from sm9.engines.elements import GENERATOR, Base
 from sm9.engines.tables import Table
 from sm9.errors import FormatError, Step
 from sm9.fields.prime import N
+from sm9.formats.keyfiles.kinds import USER_KINDS
 from sm9.formats.keyfiles.records import KeyRecord, Kind
+from sm9.keys import shares, wrapping
 from sm9.keys.base import (
     Key,
     KeyData,
@@ -24,7 +26,7 @@ from sm9.keys.base import (
 )
 from sm9.primitives.hashing import hash_to_scalar
 from sm9.protocols.sm9 import identities
-from sm9.protocols.sm9.identities import Extraction, PrivatePoint, Unissued
+from sm9.protocols.sm9.identities import Extraction, ImplicitKey, IssuedKey, PrivatePoint
 
 U = TypeVar("U", bound="UserKey[PublicPointKey]")
 U_co = TypeVar("U_co", bound="UserKey[PublicPointKey]", covariant=True)
@@ -65,6 +67,7 @@ class UserKey(PointKey, Generic[P_co]):
         identity: Identity | None = None,
         hid: int | None = None,
         master_public: PublicPointKey | KeyData | None = None,
+        check: bool = False,
     ) -> U:
         stored = record
         if identity is not None:
@@ -72,14 +75,15 @@ class UserKey(PointKey, Generic[P_co]):
         if hid is not None:
             record = replace(record, hid=as_hid(hid))
         key = cls._create(
-            Base(cls._CURVE, record.value),
+            IssuedKey(Base(cls._CURVE, record.value)),
             cls._settle_public(record.public, master_public),
             record.identity,
             cls._DEFAULT_HID if record.hid is None else record.hid,
             None,
         )
-        if stored.identity is not None and record != stored and key._public is not None:
-            key.check_identity()  # The file and the caller disagree, so one of them is wrong.
+        # If the file and the caller disagree, one of them is wrong.
+        if check or (stored.identity is not None and record != stored and key._public is not None):
+            key.check_identity()
         return key
 
     @classmethod
@@ -114,24 +118,18 @@ class UserKey(PointKey, Generic[P_co]):
         """Read a key in any known layout. The keywords supply what a foreign file lacks.
 
         `unwrap` is the SM2 private key that opens a wrapped key, and `password` opens that in turn.
+        Anyone can wrap a key, so it needs `master_public`, against which the key is checked.
         """
-        record = read_or_unwrap(data, password, cls._KIND, unwrap)
-        return cls._from_record(record, identity, hid, master_public)
+        record = read_or_unwrap(data, password, cls._KIND, unwrap, master_public)
+        return cls._from_record(record, identity, hid, master_public, check=unwrap is not None)
 
     def wrap(self, sm2_public: PublicPointKey | KeyData) -> bytes:
         """Return a text file that only the holder of this SM2 key can load, with `unwrap=`."""
-        with forks.held_off():
-            from sm9.keys import wrapping
-
         return wrapping.wrap(proven_record(self), sm2_public)
 
     def _record(self) -> KeyRecord:
-        private, public = self._private, self._public._point.value if self._public else None
-        if isinstance(private, Base):
-            point = private.value
-        else:
-            point = engines.run(lambda engine: private.point(engine, self._CURVE))
-        return KeyRecord(self._KIND, point, public, self._identity, self._hid)
+        public = self._public._point.value if self._public else None
+        return KeyRecord(self._KIND, self._private.point(), public, self._identity, self._hid)
 
     @property
     def identity(self) -> bytes | None:
@@ -183,9 +181,6 @@ class MasterKey(ScalarKey[P_co], Generic[P_co, U_co]):
 
         `passwords` has a password, or None, for each share.
         """
-        with forks.held_off():
-            from sm9.keys import shares
-
         return shares.split(self._record(), threshold, count, passwords)
 
     def _extract(self, identity: Identity, hid: int) -> U_co:
@@ -201,15 +196,24 @@ AnyMasterKey = MasterKey[PublicPointKey, AnyUserKey]
 
 
 def read_or_unwrap(
-    data: KeyData, password: Password, kind: Kind | None, unwrap: Key | KeyData | None
+    data: KeyData,
+    password: Password,
+    kind: Kind | None,
+    unwrap: Key | KeyData | None,
+    master_public: object,
 ) -> KeyRecord:
-    if unwrap is not None:
-        with forks.held_off():
-            from sm9.keys import wrapping
-
-        if record := wrapping.unwrap(data, kind, unwrap, password):
-            return record
-    return read_record(data, password, kind)
+    """With `unwrap`, return a user key, wrapped or not, which the caller must then check."""
+    if unwrap is None:
+        return read_record(data, password, kind)
+    record = wrapping.unwrap(data, kind, unwrap, password) or read_record(data, password, kind)
+    if record.kind not in USER_KINDS:
+        raise FormatError(f"a wrapped user key was expected, but this is an {record.kind.value}")
+    if master_public is None:
+        raise FormatError(
+            "anyone can wrap a key to a device, so it must be checked against its key centre",
+            step=Step.TRUST_CENTRE,
+        )
+    return record
 
 
 def proven_record(key: object) -> KeyRecord:
@@ -229,28 +233,27 @@ def extraction_of(master: type[AnyMasterKey]) -> tuple[Extraction, int]:
 def issue(master: MasterKey[PublicPointKey, U], point: bytes, identity: bytes, hid: int) -> U:
     """Return the key object for a point that was just extracted."""
     user = master._USER
-    return user._create(Base(user._CURVE, point), master._public, identity, hid, True)
+    return user._create(IssuedKey(Base(user._CURVE, point)), master._public, identity, hid, True)
 
 
-def stand_in(master: MasterKey[PublicPointKey, U], identity: bytes, hid: int) -> U:
-    """Return a key that works as `master.extract` would, but costs a hash and earns no table."""
+def implicit_key(master: MasterKey[PublicPointKey, U], identity: bytes, hid: int) -> U:
+    """Return a key that works as `master.extract` would, but costs a hash and needs no table."""
     h1 = hash_to_scalar(b"\1" + identity, bytes([hid]), int(N))
     minus_h1 = (int(N) - int.from_bytes(h1, "big")).to_bytes(32, "big")
     if hmac.compare_digest(minus_h1, master._scalar):
         raise identities.no_key_exists(identity)
-    return master._USER._create(Unissued(master._scalar, h1), master._public, identity, hid, True)
+    private = ImplicitKey(GENERATOR[master._USER._CURVE], master._scalar, h1)
+    return master._USER._create(private, master._public, identity, hid, True)
 
 
 def misissued(key: AnyUserKey, engine_name: str | None = None) -> str | None:
     """Say what is wrong if a pairing shows that a key is not its identity's."""
-    private, public, identity = key._private, key._public, key._identity
-    if identity is None or public is None or not isinstance(private, Base):
+    public, identity = key._public, key._identity
+    if identity is None or public is None:
         return None
     if key._issued is None:
-        key._issued = engines.run(
-            lambda engine: identities.was_issued(engine, public._point, private, identity, key.hid),
-            engine_name,
-        )
+        claim = public._point, key._private.base, identity, key.hid
+        key._issued = engines.run(identities.was_issued, *claim, named=engine_name)
     if key._issued:
         return None
     return (

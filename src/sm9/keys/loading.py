@@ -36,13 +36,14 @@ def load_key(
 ) -> AnyKey:
     """Read any SM9 or SM2 key, or raise FormatError to say why its kind cannot be told.
 
-    The keywords supply what a foreign file of an SM9 user key lacks, and the SM2 private key that
-    opens a wrapped one. Other keys ignore them.
+    The keywords supply what a foreign file of an SM9 user key lacks, and other keys ignore them.
+    With `unwrap`, the SM2 private key that opens a wrapped key, the file must hold a user key
+    that was issued under `master_public`.
     """
-    record = read_or_unwrap(data, password, None, unwrap)
+    record = read_or_unwrap(data, password, None, unwrap, master_public)
     cls = KEY_CLASSES[record.kind]
     if issubclass(cls, UserKey):
-        return cls._from_record(record, identity, hid, master_public)
+        return cls._from_record(record, identity, hid, master_public, check=unwrap is not None)
     return cls._from_record(record)
 
 

@@ -2,11 +2,11 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from sm9 import engines, limits
 from sm9.arguments import Bytes, as_bytes, as_integer
-from sm9.errors import FormatError, PasswordError
+from sm9.errors import Error, FormatError, PasswordError
 from sm9.formats.centre import shares as files
 from sm9.formats.centre.shares import Share, Split
 from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_OF
@@ -32,9 +32,7 @@ def split(
     threshold = as_integer(threshold, "the threshold", 2, count)
     passwords = as_passwords(passwords, count)
     curve = CURVES[PUBLIC_OF[master.kind]]
-    commitments, values = engines.run(
-        lambda engine: sharing.deal(engine, curve, master.value, threshold, count)
-    )
+    commitments, values = engines.run(sharing.deal, curve, master.value, threshold, count)
     common = Split(master.kind, count, tuple(commitments))
     return [files.write(common, i, *pair) for i, pair in enumerate(zip(values, passwords), 1)]
 
@@ -53,19 +51,25 @@ def _read(name: str, data: KeyData) -> Share:
         return files.read(content)
 
 
-def _checked_value(share: Share, password: Password) -> bytes:
-    """Return a share's secret, if it matches the commitments."""
-    curve, commitments = CURVES[PUBLIC_OF[share.split.kind]], share.split.commitments
-    with contextlib.suppress(FormatError, PasswordError):
-        value = share.value(password)
-        if engines.run(lambda e: sharing.is_consistent(e, curve, commitments, share.index, value)):
-            return value
+def _wrong(share: Share) -> Error:
     if not share.is_encrypted:
-        raise FormatError("the share is wrong: it does not match its commitments")
-    if password is None:
-        raise PasswordError("the share is encrypted; give its password")
+        return FormatError("the share is wrong: it does not match its commitments")
     # One error, so that nobody learns how far what was decrypted got.
-    raise PasswordError("the password is wrong, or the share is wrong or damaged")
+    return PasswordError("the password is wrong, or the share is wrong or damaged")
+
+
+def _value(share: Share, password: Password) -> bytes:
+    """Return a share's secret, which has yet to be checked against the commitments."""
+    if share.is_encrypted and password is None:
+        raise PasswordError("the share is encrypted; give its password")
+    with contextlib.suppress(FormatError, PasswordError):
+        return share.value(password)
+    raise _wrong(share)
+
+
+def _are_consistent(split: Split, values: Mapping[int, bytes]) -> bool:
+    curve = CURVES[PUBLIC_OF[split.kind]]
+    return engines.run(sharing.are_consistent, curve, split.commitments, values)
 
 
 def check(data: bytes, password: Password, master_public: KeyData | None) -> None:
@@ -75,7 +79,8 @@ def check(data: bytes, password: Password, master_public: KeyData | None) -> Non
         trusted = read_record(master_public, None, PUBLIC_OF[share.split.kind])
         if trusted.value != share.split.commitments[0]:
             raise FormatError("this is a share of another master key than the one given")
-    _checked_value(share, password)
+    if not _are_consistent(share.split, {share.index: _value(share, password)}):
+        raise _wrong(share)
 
 
 def _require_key(shares: Sequence[tuple[str, Share]], owner: str, fingerprint: str) -> None:
@@ -91,7 +96,7 @@ def _common_split(shares: Sequence[tuple[str, Share]]) -> Split:
     """Require enough different shares of one split. The majority says which is foreign."""
     if not shares:
         raise FormatError("no share was given")
-    ((common, _),) = Counter(share.split for _, share in shares).most_common(1)
+    (common, _), *_ = Counter(share.split for _, share in shares).most_common()
     example = next(name for name, share in shares if share.split == common)
     _require_key(shares, example, fingerprint_of(common.commitments[0]))
     seen: dict[int, str] = {}
@@ -123,6 +128,11 @@ def recover(
     for position, (name, share) in enumerate(shares):
         password = password_of(position) if share.is_encrypted else None
         with _about(name):
-            values[share.index] = _checked_value(share, password)
-    secret = engines.run(lambda engine: sharing.recover(engine, values))
+            values[share.index] = _value(share, password)
+    if not _are_consistent(common, values):
+        for name, share in shares:
+            if not _are_consistent(common, {share.index: values[share.index]}):
+                with _about(name):
+                    raise _wrong(share)
+    secret = engines.run(sharing.recover, values)
     return KeyRecord(common.kind, secret, common.commitments[0])

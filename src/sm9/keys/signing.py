@@ -3,8 +3,10 @@
 from sm9.arguments import Bytes, Identity, Readable, as_bytes, as_choice, as_hid, as_identity
 from sm9.curves.parameters import G1, G2
 from sm9.engines.tables import Table
+from sm9.errors import InvalidSignature
 from sm9.formats.keyfiles.records import Kind
 from sm9.formats.messages.sm9_messages import SIGNATURE_FORMATS
+from sm9.formats.refusals import with_format_hint
 from sm9.keys.base import PublicPointKey
 from sm9.keys.issued import MasterKey, UserKey
 from sm9.protocols.sm9.identities import EXTRACT_SIGN
@@ -27,7 +29,10 @@ class SignMasterPublicKey(PublicPointKey):
     ) -> None:
         """Raise InvalidSignature unless `identity` signed `message`, bytes or a binary file."""
         name, data, hid = as_identity(identity), as_bytes(signature, "signature"), as_hid(hid)
-        VERIFY.call(self._point, (name, streamed(message), data), hid)
+        try:
+            VERIFY.call(self._point, (name, streamed(message), data), hid)
+        except InvalidSignature as error:
+            raise with_format_hint(error, data) from None
 
     def _precompute(self) -> list[Table]:
         return VERIFY.precompute(self._point)

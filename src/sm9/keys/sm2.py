@@ -3,16 +3,28 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from sm9.arguments import Bytes, Identity, Readable, as_choice, as_identity, as_length, as_message
+from sm9.arguments import (
+    Bytes,
+    Identity,
+    Readable,
+    as_bytes,
+    as_choice,
+    as_identity,
+    as_length,
+    as_message,
+)
 from sm9.curves.parameters import SM2, Curve
 from sm9.engines.tables import Table
+from sm9.errors import DecryptionError, FormatError, InvalidSignature, KeyExchangeError
 from sm9.formats.keyfiles.records import Kind
 from sm9.formats.messages import sm2_messages
+from sm9.formats.refusals import with_format_hint
 from sm9.keys.base import PublicPointKey, ScalarKey
+from sm9.keys.sessions import Initiator, Responder
 from sm9.primitives.hashing import absorb, resume
-from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder
+from sm9.protocols.exchanges import Agreement, Ephemeral
 from sm9.protocols.sm2.encryption import DECRYPT, ENCRYPT
-from sm9.protocols.sm2.exchange import AGREE, OPEN, Party, Terms
+from sm9.protocols.sm2.exchange import AGREE, START, ExchangeParams, Party
 from sm9.protocols.sm2.signature import SIGN, VERIFY, Signer, identity_hash
 
 DEFAULT_IDENTITY = b"1234567812345678"
@@ -25,6 +37,13 @@ def as_signature_format(format: str) -> str:
 
 def as_ciphertext_format(format: str) -> str:
     return as_choice(format, "format", sm2_messages.CIPHERTEXT_FORMATS)
+
+
+def _as_digest(value: Bytes) -> bytes:
+    try:
+        return SIGN.check(value)
+    except FormatError as error:
+        raise with_format_hint(error, bytes(value)) from None
 
 
 class PublicKey(PublicPointKey):
@@ -60,7 +79,11 @@ class PublicKey(PublicPointKey):
 
     def verify_digest(self, digest: Bytes, signature: Bytes, *, lenient: bool = False) -> None:
         """Verify a signature over a ready 32-byte digest."""
-        VERIFY.call(self._point, VERIFY.check((digest, signature)), lenient)
+        item = _as_digest(digest), as_bytes(signature, "signature")
+        try:
+            VERIFY.call(self._point, item, lenient)
+        except InvalidSignature as error:
+            raise with_format_hint(error, item[1]) from None
 
     def encrypt(self, message: Bytes, *, format: str = "der") -> bytes:
         """Encrypt a non-empty message. `format` names the layout, such as "04-c1c3c2"."""
@@ -96,11 +119,15 @@ class PrivateKey(ScalarKey[PublicKey]):
 
     def sign_digest(self, digest: Bytes, *, format: str = "der") -> bytes:
         """Sign a ready 32-byte digest, as `PublicKey.digest` makes it."""
-        return SIGN.call(signer_of(self), SIGN.check(digest), as_signature_format(format))
+        return SIGN.call(signer_of(self), _as_digest(digest), as_signature_format(format))
 
     def decrypt(self, ciphertext: Bytes) -> bytes:
         """Return the authenticated plaintext of any layout, or raise DecryptionError."""
-        return DECRYPT.call(self._scalar, DECRYPT.check(ciphertext), None)
+        data = DECRYPT.check(ciphertext)
+        try:
+            return DECRYPT.call(self._scalar, data, None)
+        except DecryptionError as error:
+            raise with_format_hint(error, data) from None
 
     def initiate(
         self,
@@ -112,8 +139,8 @@ class PrivateKey(ScalarKey[PublicKey]):
     ) -> Initiator:
         """Start agreeing a key of `length` bytes with the holder of `peer`."""
         exchange = self._exchange(identity, peer, peer_identity, length)
-        opening = exchange.open()
-        return Initiator(exchange, opening.point, opening)
+        ephemeral = exchange.start()
+        return Initiator(exchange, ephemeral.point, ephemeral)
 
     def respond(
         self,
@@ -126,8 +153,11 @@ class PrivateKey(ScalarKey[PublicKey]):
     ) -> Responder:
         """Answer the `message` of a peer's `initiate`."""
         exchange = self._exchange(identity, peer, peer_identity, length)
-        opening = exchange.open()
-        return Responder(exchange, opening.point, exchange.conclude(opening, message, False))
+        ephemeral, data = exchange.start(), as_bytes(message, "message")
+        try:
+            return Responder(exchange, ephemeral.point, exchange.conclude(ephemeral, data, False))
+        except KeyExchangeError as error:
+            raise with_format_hint(error, data) from None
 
     def _exchange(
         self, identity: Identity, peer: PublicKey, peer_identity: Identity, length: int
@@ -135,8 +165,8 @@ class PrivateKey(ScalarKey[PublicKey]):
         if not isinstance(peer, PublicKey):
             raise TypeError(f"peer must be an SM2 PublicKey, not {type(peer).__name__}")
         own, other = (as_identity(name, may_be_empty=True) for name in (identity, peer_identity))
-        terms = OPEN.check(own, peer._point.value, other, as_length(length))
-        return _Exchange(Party(self._scalar, self._public._point.value), terms)
+        params = START.check(own, peer._point.value, other, as_length(length))
+        return _Exchange(Party(self._scalar, self._public._point.value), params)
 
     def _precompute(self) -> list[Table]:
         return SIGN.precompute(signer_of(self))
@@ -151,19 +181,19 @@ def signer_of(key: PrivateKey) -> Signer:
 @dataclass(frozen=True)
 class _Exchange:
     party: Party
-    terms: Terms
+    params: ExchangeParams
     curve: ClassVar[Curve] = SM2
 
-    def open(self) -> Opening:
-        return OPEN.call(self.party, self.terms, None)
+    def start(self) -> Ephemeral:
+        return START.call(self.party, self.params, None)
 
-    def conclude(self, opening: Opening, reply: Bytes, initiator: bool = True) -> Agreement:
-        return AGREE.call(self.party, AGREE.check(self.terms, opening, reply), initiator)
+    def conclude(self, ephemeral: Ephemeral, reply: Bytes, initiator: bool = True) -> Agreement:
+        return AGREE.call(self.party, AGREE.check(self.params, ephemeral, reply), initiator)
 
     def advice(self) -> str:
-        if self.terms.peer == self.party.public:
+        if self.params.peer == self.party.public:
             return "this key's own public key was given as the peer's"
-        if self.terms.identity == self.terms.peer_identity != DEFAULT_IDENTITY:
+        if self.params.identity == self.params.peer_identity != DEFAULT_IDENTITY:
             return "this side's own identity was also given as the peer's"
         return (
             "check that each side gives its own identity as `identity` and the other's as "

@@ -1,15 +1,14 @@
-"""Where the keys of SM9 and SM2 meet: wrapping the one to the other, and unwrapping."""
+"""Delivering a user key as the SM2 ciphertext of its uncompressed point."""
 
 from typing import TypeVar
 
-from sm9 import engines
-from sm9.errors import FormatError
+from sm9.errors import DecryptionError, FormatError
 from sm9.formats.centre import wrapped
+from sm9.formats.keyfiles import points
 from sm9.formats.keyfiles.kinds import wrong_kind
 from sm9.formats.keyfiles.records import KeyRecord, Kind
-from sm9.keys.base import Key, KeyData, Password, kind_of, point_of
+from sm9.keys.base import Key, KeyData, Password, kind_of
 from sm9.keys.sm2 import PrivateKey, PublicKey
-from sm9.protocols import wrapping
 
 K = TypeVar("K", PrivateKey, PublicKey)
 
@@ -22,13 +21,14 @@ def _as_key(cls: type[K], given: Key | KeyData, password: Password = None) -> K:
 
 
 def wrap(key: KeyRecord, recipient: Key | KeyData) -> bytes:
-    return wrapping.WRAP.call(point_of(_as_key(PublicKey, recipient)), key, None)
+    public = _as_key(PublicKey, recipient)
+    return wrapped.write(key, public.encrypt(b"\4" + key.value), public.fingerprint())
 
 
 def unwrap(
     data: KeyData, kind: Kind | None, holder: Key | KeyData, password: Password
 ) -> KeyRecord | None:
-    """Return None if the file is not a wrapped key."""
+    """Return a key whose point is valid but not yet trusted, or None if it is not wrapped."""
     private = _as_key(PrivateKey, holder, password)
     if (file := wrapped.read(data)) is None:
         return None
@@ -39,4 +39,8 @@ def unwrap(
             f"the key is wrapped to the SM2 key {file.recipient[:16]!r}, but the one given is "
             f"{private.fingerprint()[:16]!r}; check which files were given"
         )
-    return engines.run(lambda engine: wrapping.unwrap(engine, private.to_bytes(), file))
+    try:
+        point = points.validate(file.kind, private.decrypt(file.ciphertext))
+    except DecryptionError:
+        raise FormatError("the wrapped key is damaged; get the file again") from None
+    return KeyRecord(file.kind, point, file.public, file.identity, file.hid)

@@ -1,6 +1,6 @@
 """The functions that SM2 and SM9 build on SM3: the KDF, and the hashes H1 and H2."""
 
-from sm9.arguments import Readable
+from sm9.arguments import Readable, check_not_at_end
 from sm9.errors import Error
 from sm9.primitives import sm3
 
@@ -22,13 +22,16 @@ def absorb(head: bytes, message: bytes | Readable) -> Prefix:
         state = sm3.new(head)
         state.update(message)
         return state
-    state = sm3.new(head)
+    state, is_empty = sm3.new(head), True
     while (block := message.read(_READ_SIZE)) != b"":
         if block is None:
             raise Error("the message file is non-blocking and has no data ready")
         if isinstance(block, str):
             raise TypeError("the message file must be opened in binary mode")
         state.update(block)
+        is_empty = False
+    if is_empty:
+        check_not_at_end(message)
     return state
 
 

@@ -1,7 +1,9 @@
-"""SM3 (GB/T 32905): OpenSSL's where `hashlib` has it, and otherwise Python's."""
+"""SM3 (GB/T 32905): from `hashlib` or, where that lacks it, from `cryptography`."""
 
 import hashlib
 from typing import Protocol
+
+from cryptography.hazmat.primitives import hashes
 
 digest_size = 32
 block_size = 64
@@ -22,13 +24,32 @@ class Hash(Protocol):
     def hexdigest(self) -> str: ...
 
 
+class _CryptographySM3:
+    """The hash of `cryptography`, with the interface of `hashlib`."""
+
+    name, digest_size, block_size = "sm3", digest_size, block_size
+
+    def __init__(self, state: hashes.Hash) -> None:
+        self._state = state
+
+    def update(self, data: bytes | bytearray | memoryview, /) -> None:
+        self._state.update(data)
+
+    def copy(self) -> "_CryptographySM3":
+        return _CryptographySM3(self._state.copy())
+
+    def digest(self) -> bytes:
+        return self._state.copy().finalize()
+
+    def hexdigest(self) -> str:
+        return self.digest().hex()
+
+
 def _empty_hash() -> Hash:
     try:
         return hashlib.new("sm3")
     except ValueError:
-        from sm9.primitives.sm3_python import PythonSM3
-
-        return PythonSM3()
+        return _CryptographySM3(hashes.Hash(hashes.SM3()))
 
 
 # Copying a state skips OpenSSL's look-up by name, which costs more than hashing a block.

@@ -1,6 +1,5 @@
-"""SM3 (GB/T 32905) in Python, for interpreters whose OpenSSL lacks it."""
+"""SM3's compression function (GB/T 32905), as a formula for the compiler to trace."""
 
-import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,44 +35,3 @@ def compress(state: Sequence[Any], block: Sequence[Any]) -> list[Any]:
         a, b, c, d = tt1, a, _rotate(b, 9), c
         e, f, g, h = tt2 ^ _rotate(tt2, 9) ^ _rotate(tt2, 17), e, _rotate(f, 19), g
     return [old ^ new for old, new in zip(state, (a, b, c, d, e, f, g, h))]
-
-
-def padding(length: int) -> bytes:
-    """Return the bytes that fill a message of `length` bytes up to whole blocks."""
-    return b"\x80" + bytes((55 - length) % 64) + struct.pack(">Q", 8 * length)
-
-
-class PythonSM3:
-    """A running hash with the interface of `hashlib`'s objects."""
-
-    name = "sm3"
-    digest_size = 32
-    block_size = 64
-
-    def __init__(self) -> None:
-        self._state: Sequence[int] = IV
-        self._pending = b""
-        self._length = 0
-
-    def update(self, data: bytes | bytearray | memoryview, /) -> None:
-        fresh = memoryview(data).tobytes()
-        pending = self._pending + fresh
-        whole = len(pending) - len(pending) % 64
-        state = self._state
-        for block in struct.iter_unpack(">16I", pending[:whole]):
-            state = compress(state, block)
-        self._state, self._pending = state, pending[whole:]
-        self._length += len(fresh)
-
-    def copy(self) -> "PythonSM3":
-        twin = PythonSM3()
-        twin._state, twin._pending, twin._length = self._state, self._pending, self._length
-        return twin
-
-    def digest(self) -> bytes:
-        last = self.copy()
-        last.update(padding(self._length))
-        return struct.pack(">8I", *last._state)
-
-    def hexdigest(self) -> str:
-        return self.digest().hex()

@@ -2,18 +2,20 @@
 
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 
 from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.padding import PKCS7
 
-from sm9.errors import DecryptionError, EngineError, FormatError
-from sm9.primitives.padding import BLOCK, pad, unpad
+from sm9.errors import DecryptionError, EngineError, Error, FormatError
 
 try:
     from cryptography.hazmat.decrepit.ciphers.modes import CFB, OFB
 except ImportError:  # They moved there in cryptography 47.
     from cryptography.hazmat.primitives.ciphers.modes import CFB, OFB
 
+BLOCK = 16
 KEY_BYTES = 16
 NONCE_BYTES = 12
 TAG_BYTES = 16
@@ -26,15 +28,30 @@ MODES: dict[str, Callable[[bytes], modes.CBC | modes.ECB | modes.CTR | OFB | CFB
     "sm4-ofb": OFB,
     "sm4-cfb": CFB,
 }
-_PADDED = ("sm4-ecb", "sm4-cbc")
+PADDED = ("sm4-ecb", "sm4-cbc")
 
 
 def unsupported(name: str) -> EngineError:
     """Return the error for an algorithm that OpenSSL was built without."""
     return EngineError(
         f"the OpenSSL under the package cryptography has no {name.upper()}; install a wheel of "
-        "cryptography from PyPI, which brings an OpenSSL that has"
+        "cryptography from PyPI, which brings an OpenSSL that includes it"
     )
+
+
+def pad(data: bytes) -> bytes:
+    """Fill `data` up to whole blocks, by PKCS#7."""
+    padder = PKCS7(8 * BLOCK).padder()
+    return padder.update(data) + padder.finalize()
+
+
+def unpad(data: bytes, block: int = BLOCK) -> bytes:
+    """Check the padding and take it off."""
+    unpadder = PKCS7(8 * block).unpadder()
+    try:
+        return unpadder.update(data) + unpadder.finalize()
+    except ValueError:
+        raise FormatError("the padding is wrong") from None
 
 
 def iv_length(mode: str) -> int:
@@ -48,19 +65,19 @@ def encrypt_blocks(mode: str, key: bytes, iv: bytes, message: bytes) -> bytes:
         encryptor = Cipher(algorithms.SM4(key), MODES[mode](iv)).encryptor()
     except UnsupportedAlgorithm:
         raise unsupported(mode) from None
-    return encryptor.update(pad(message) if mode in _PADDED else message) + encryptor.finalize()
+    return encryptor.update(pad(message) if mode in PADDED else message) + encryptor.finalize()
 
 
 def decrypt_blocks(mode: str, key: bytes, iv: bytes, blocks: bytes) -> bytes:
     """Undo `encrypt_blocks`. These modes authenticate nothing."""
-    if len(iv) != iv_length(mode) or (mode in _PADDED and len(blocks) % BLOCK):
+    if len(iv) != iv_length(mode) or (mode in PADDED and len(blocks) % BLOCK):
         raise FormatError(f"a ciphertext in the mode {mode} cannot be that many bytes long")
     try:
         decryptor = Cipher(algorithms.SM4(key), MODES[mode](iv)).decryptor()
     except UnsupportedAlgorithm:
         raise unsupported(mode) from None
     message = decryptor.update(blocks) + decryptor.finalize()
-    return unpad(message) if mode in _PADDED else message
+    return unpad(message) if mode in PADDED else message
 
 
 def encrypt(mode: str, key: bytes, message: bytes) -> bytes:
@@ -106,3 +123,20 @@ def decrypt_gcm(key: bytes, nonce: bytes, sealed: bytes, associated_data: bytes 
         "decryption failed; check the key and the associated data, and that the data is whole "
         "and unchanged"
     )
+
+
+def _initialise() -> None:
+    """Make `cryptography` set up now what it would set up on first use.
+
+    It does so under locks, and a child that was forked meanwhile would wait for them for ever.
+    """
+    key, nonce = bytes(KEY_BYTES), bytes(NONCE_BYTES)
+    for mode in MODES:
+        with suppress(Error):
+            decrypt(mode, key, encrypt(mode, key, b"."))
+    for associated_data in b".", b"not what was encrypted":
+        with suppress(Error):
+            decrypt_gcm(key, nonce, encrypt_gcm(key, nonce, b".", b"."), associated_data)
+
+
+_initialise()

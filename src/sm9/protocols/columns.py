@@ -1,9 +1,9 @@
-"""Running a protocol over a column of items, of which any may fail."""
+"""Items that fail one by one: errors in the place of results, and a decoder's error reworded."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from sm9.errors import Error
+from sm9.errors import Error, FormatError, InvalidSignature
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -11,16 +11,16 @@ B = TypeVar("B")
 _KINDS_OF_ERROR_SHARED = 1024
 
 
-def each(function: Callable[[A], B], items: Iterable[A]) -> list[B | Error]:
-    """Apply a function to each item, with its error in the place of an item that fails.
+def each(function: Callable[..., B], *columns: Iterable[object]) -> list[B | Error]:
+    """Like `map`, with its error in the place of an item that fails.
 
     An error keeps no frames, and equal ones are one object, so junk costs no more than good items.
     """
     results: list[B | Error] = []
     seen: dict[tuple[type, str], Error] = {}
-    for item in items:
+    for arguments in zip(*columns):
         try:
-            results.append(function(item))
+            results.append(function(*arguments))
         except Error as error:
             error.__traceback__ = error.__context__ = error.__cause__ = None
             if len(seen) == _KINDS_OF_ERROR_SHARED:
@@ -34,7 +34,28 @@ def on_valid(
 ) -> list[B | Error]:
     """Apply a column function to the items that have not failed yet."""
     valid = [item for item in items if not isinstance(item, Error)]
-    if len(valid) == len(items) > 0:
-        return list(function(valid))
-    results = iter(function(valid) if valid else ())
-    return [item if isinstance(item, Error) else next(results) for item in items]
+    return among_errors(function(valid) if valid else [], items)
+
+
+def among_errors(results: Sequence[B | Error], items: Sequence[object]) -> list[B | Error]:
+    """Put the results for the items that are no errors in the places of those items."""
+    if len(results) == len(items):
+        return list(results)
+    remaining = iter(results)
+    return [item if isinstance(item, Error) else next(remaining) for item in items]
+
+
+def decoded(decode: Callable[..., B], malformed: Callable[[str], Error], *arguments: object) -> B:
+    """Call a decoder, and turn its FormatError into the protocol's error for malformed input.
+
+    An error that names a next step is about sound input, and keeps its words.
+    """
+    try:
+        return decode(*arguments)
+    except FormatError as error:
+        failure = malformed(error.cause)
+        raise (type(failure)(error.cause, step=error.step) if error.step else failure) from None
+
+
+def malformed_signature(cause: str) -> InvalidSignature:
+    return InvalidSignature(f"the signature is malformed: {cause}")

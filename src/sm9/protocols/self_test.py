@@ -4,22 +4,25 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from sm9 import engines
-from sm9.curves.parameters import G1, G2, SM2
-from sm9.engines.elements import Base
+from sm9.curves.parameters import G1, G2, SM2, Curve
+from sm9.engines.elements import GENERATOR, Base
 from sm9.engines.interface import Engine
 from sm9.errors import EngineError, Error
 from sm9.fields.prime import Element
 from sm9.primitives import sm3
 from sm9.protocols import example_values as values
+from sm9.protocols.exchanges import Agreement, Ephemeral
 from sm9.protocols.operation import I, K, O, Operation, R
-from sm9.protocols.sessions import Agreement, Opening
 from sm9.protocols.sm2 import encryption as sm2_encryption
 from sm9.protocols.sm2 import exchange as sm2_exchange
 from sm9.protocols.sm2 import signature as sm2_signature
 from sm9.protocols.sm9 import encryption, exchange, identities, kem, signature
+from sm9.protocols.sm9.identities import ImplicitKey, IssuedKey
 
 
-class _Runner(NamedTuple):
+class _WithNonce(NamedTuple):
+    """Runs one item on an engine, with the nonce of an example."""
+
     engine: Engine
 
     def __call__(
@@ -34,63 +37,66 @@ class _Runner(NamedTuple):
 
         return operation.run(self.engine, [(key, item)], options, draw)[0]
 
-    def unissued(self, master: bytes, identity: bytes, hid: int) -> identities.Unissued:
+    def implicit(self, curve: Curve, master: bytes, identity: bytes, hid: int) -> ImplicitKey:
         (h1,) = identities.hash_identities(self.engine, [identity], [hid])
-        return identities.Unissued(master, h1)
+        return ImplicitKey(GENERATOR[curve], master, h1)
 
 
 Verdicts = Iterator[bool]
 
 
-def _sm3(run: _Runner) -> Verdicts:
+def _sm3(run: _WithNonce) -> Verdicts:
     yield sm3.new(values.SM3.message).digest() == values.SM3.digest
 
 
-def _extraction(run: _Runner) -> Verdicts:
+def _extraction(run: _WithNonce) -> Verdicts:
     signing, encrypting = values.SIGNATURE, values.KEM
     yield run(identities.EXTRACT_SIGN, signing.ks, signing.id, 1) == signing.ds
     yield run(identities.EXTRACT_ENCRYPT, encrypting.ke, encrypting.id, 3) == encrypting.de
     yield run.engine.in_g2(encrypting.de)
 
 
-def _signature(run: _Runner) -> Verdicts:
+def _signature(run: _WithNonce) -> Verdicts:
     v = values.SIGNATURE
     public, message, signed = Base(G2, v.Ppub_s), b"\2" + v.message, v.h + b"\4" + v.S
-    for ds in Base(G1, v.ds), run.unissued(v.ks, v.id, 1):
+    for ds in IssuedKey(Base(G1, v.ds)), run.implicit(G1, v.ks, v.id, 1):
         yield run(signature.SIGN, signature.Signer(public, ds), message, "raw", v.r) == signed
     yield run(signature.VERIFY, public, (v.id, message, signed), 1) is True
     yield run(signature.VERIFY, public, (v.id, message + b".", signed), 1) is not True
 
 
-def _exchange(run: _Runner) -> Verdicts:
+def _exchange(run: _WithNonce) -> Verdicts:
     v = values.EXCHANGE
     public, agreed = Base(G1, v.Ppub_e), Agreement(v.SK, v.SB, v.SA)
-    a, b = (exchange.Party(public, run.unissued(v.ke, i, 2), i, 2) for i in (v.id_A, v.id_B))
-    meeting = exchange.Meeting(exchange.Terms(v.id_B, len(v.SK)), Opening(v.rA, v.RA), v.RB)
-    yield run(exchange.INITIATE, a, v.id_B, None, v.rA) == meeting.opening
+    a, b = (exchange.Party(public, run.implicit(G2, v.ke, i, 2), i, 2) for i in (v.id_A, v.id_B))
+    item = exchange.ExchangeInput(
+        exchange.ExchangeParams(v.id_B, len(v.SK)), Ephemeral(v.rA, v.RA), v.RB
+    )
+    yield run(exchange.INITIATE, a, v.id_B, None, v.rA) == item.ephemeral
     yield run(exchange.RESPOND, b, (v.RA, v.id_A), len(v.SK), v.rB) == (v.RB, agreed)
-    yield run(exchange.CONCLUDE, a, meeting, None) == agreed
+    yield run(exchange.CONCLUDE, a, item, None) == agreed
 
 
 def _recipient() -> tuple[Base, kem.Receiver]:
-    return Base(G1, values.KEM.Ppub_e), kem.Receiver(values.KEM.id, Base(G2, values.KEM.de))
+    v = values.KEM
+    return Base(G1, v.Ppub_e), kem.Receiver(v.id, IssuedKey(Base(G2, v.de)))
 
 
-def _encapsulation(run: _Runner) -> Verdicts:
+def _encapsulation(run: _WithNonce) -> Verdicts:
     v, (public, key) = values.KEM, _recipient()
     yield run(kem.ENCAPSULATE, public, v.id, kem.Options(len(v.K), 3, "raw-xy"), v.r) == (v.K, v.C)
     yield run(kem.DECAPSULATE, key, v.C, len(v.K)) == v.K
 
 
-def _encryption(run: _Runner) -> Verdicts:
+def _encryption(run: _WithNonce) -> Verdicts:
     v, (public, key) = values.ENCRYPTION, _recipient()
     for mode, parts in ("xor", v), ("sm4-ecb", values.ENCRYPTION_SM4):
         options, sent = encryption.Options(3, mode, "raw", "standard"), v.C1 + parts.C3 + parts.C2
         yield run(encryption.ENCRYPT, public, (key.identity, v.message), options, v.r) == sent
-        yield run(encryption.DECRYPT, key, sent, encryption.Pins(mode, None)) == v.message
+        yield run(encryption.DECRYPT, key, (sent, mode, None), None) == v.message
 
 
-def _sm2_signature(run: _Runner) -> Verdicts:
+def _sm2_signature(run: _WithNonce) -> Verdicts:
     v = values.SM2_SIGNATURE
     key, public = sm2_signature.Signer(v.d), Base(SM2, v.public_key)
     yield run(sm2_signature.SIGN, key, v.e, "raw", v.k) == v.r + v.s
@@ -98,25 +104,25 @@ def _sm2_signature(run: _Runner) -> Verdicts:
     yield run(sm2_signature.VERIFY, public, (v.e, v.s + v.r), False) is not True
 
 
-def _sm2_encryption(run: _Runner) -> Verdicts:
+def _sm2_encryption(run: _WithNonce) -> Verdicts:
     v, key = values.SM2_ENCRYPTION, values.SM2_SIGNATURE
     sent, public = v.C1 + v.C3 + v.C2, Base(SM2, key.public_key)
     yield run(sm2_encryption.ENCRYPT, public, v.message, "c1c3c2", v.k) == sent
     yield run(sm2_encryption.DECRYPT, key.d, sent, None) == v.message
 
 
-def _sm2_exchange(run: _Runner) -> Verdicts:
+def _sm2_exchange(run: _WithNonce) -> Verdicts:
     v = values.SM2_EXCHANGE
-    a = sm2_exchange.Party(v.dA, v.PA), v.id_A, Opening(v.rA, v.RA)
-    b = sm2_exchange.Party(v.dB, v.PB), v.id_B, Opening(v.rB, v.RB)
-    for (key, identity, opening), (peer, peer_identity, theirs) in (a, b), (b, a):
-        terms = sm2_exchange.Terms(identity, peer.public, peer_identity, len(v.K))
-        meeting = sm2_exchange.Meeting(terms, opening, theirs.point)
-        yield run(sm2_exchange.OPEN, key, terms, None, opening.secret) == opening
-        yield run(sm2_exchange.AGREE, key, meeting, key is a[0]) == Agreement(v.K, v.SB, v.SA)
+    a = sm2_exchange.Party(v.dA, v.PA), v.id_A, Ephemeral(v.rA, v.RA)
+    b = sm2_exchange.Party(v.dB, v.PB), v.id_B, Ephemeral(v.rB, v.RB)
+    for (key, identity, ephemeral), (peer, peer_identity, theirs) in (a, b), (b, a):
+        params = sm2_exchange.ExchangeParams(identity, peer.public, peer_identity, len(v.K))
+        item = sm2_exchange.ExchangeInput(params, ephemeral, theirs.point)
+        yield run(sm2_exchange.START, key, params, None, ephemeral.secret) == ephemeral
+        yield run(sm2_exchange.AGREE, key, item, key is a[0]) == Agreement(v.K, v.SB, v.SA)
 
 
-EXAMPLES: dict[str, Callable[[_Runner], Verdicts]] = {
+EXAMPLES: dict[str, Callable[[_WithNonce], Verdicts]] = {
     "SM3": _sm3,
     "SM9 key extraction": _extraction,
     "SM9 signing and verification": _signature,
@@ -134,7 +140,7 @@ def passes(label: str, batches: bool = True) -> bool:
 
     def on(engine: Engine) -> bool:
         forms: Sequence[Engine] = engine.forms() if batches else [engine]
-        return all(all(EXAMPLES[label](_Runner(form))) for form in forms)
+        return all(all(EXAMPLES[label](_WithNonce(form))) for form in forms)
 
     return engines.run(on)
 

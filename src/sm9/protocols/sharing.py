@@ -6,10 +6,11 @@ shares are needed. The commitments Aj = [aj]P are public, and A0 is the master p
 """
 
 import math
-from collections.abc import Mapping
+import secrets
+from collections.abc import Iterable, Mapping
 
 from sm9.curves.parameters import Curve
-from sm9.engines.elements import GENERATOR, IDENTITY
+from sm9.engines.elements import GENERATOR
 from sm9.engines.interface import Column, Engine
 from sm9.fields.prime import Element, N
 from sm9.protocols import nonces
@@ -38,22 +39,36 @@ def deal(
     return engine.multiply_fixed(GENERATOR[curve], coefficients), values
 
 
-def is_consistent(engine: Engine, curve: Curve, commitments: Column, i: int, value: bytes) -> bool:
-    """Say whether `value` is f(i)."""
-    if not nonces.ZERO < value < _ORDER.to_bytes(32, "big"):
+def _weighted_sum(engine: Engine, weights: Iterable[int], values: Iterable[bytes]) -> bytes:
+    """Return Σ weight·value, for public weights and secret values."""
+    total: Column = [nonces.ZERO]
+    for weight, value in zip(weights, values):
+        total = engine.evaluate(_multiply_add, N, [_scalar(weight)], [value], total)
+    return total[0]
+
+
+def are_consistent(
+    engine: Engine, curve: Curve, commitments: Column, shares: Mapping[int, bytes]
+) -> bool:
+    """Say whether each value is f(i), by one test: [Σ ρi·f(i)]P = Σ [Σ ρi·i^j]Aj for random ρi.
+
+    A wrong value passes it with a probability of 1/N.
+    """
+    if not all(nonces.ZERO < value < _ORDER.to_bytes(32, "big") for value in shares.values()):
         return False
-    powers = [_scalar(i**j) for j in range(len(commitments))]
-    total: Column = [IDENTITY[curve]]
-    for term in engine.multiply_public(curve, commitments, powers):
-        total = engine.add(curve, total, [term])
-    return total[0] == engine.multiply_fixed(GENERATOR[curve], [value])[0]
+    terms = [1 + secrets.randbelow(_ORDER - 1) for _ in shares]
+    combined, scalars = _weighted_sum(engine, terms, shares.values()), []
+    for _ in commitments:
+        scalars.append(_scalar(sum(terms)))
+        terms = [term * i % _ORDER for term, i in zip(terms, shares)]
+    expected = engine.multi_multiply(curve, commitments, scalars)
+    return engine.multiply_fixed(GENERATOR[curve], [combined])[0] == expected
 
 
 def recover(engine: Engine, shares: Mapping[int, bytes]) -> bytes:
     """Return f(0) = Σ λi·f(i), where Lagrange's public λi is the product of j/(j − i), j ≠ i."""
-    secret: Column = [nonces.ZERO]
-    for i, value in shares.items():
+    weights = []
+    for i in shares:
         others = [j for j in shares if j != i]
-        weight = math.prod(others) * pow(math.prod(j - i for j in others), -1, _ORDER)
-        secret = engine.evaluate(_multiply_add, N, [_scalar(weight)], [value], secret)
-    return secret[0]
+        weights.append(math.prod(others) * pow(math.prod(j - i for j in others), -1, _ORDER))
+    return _weighted_sum(engine, weights, shares.values())

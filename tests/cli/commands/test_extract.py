@@ -52,23 +52,29 @@ def test_the_clock_is_read_once_for_a_list(run, monkeypatch):
     assert [entry["identity"] for entry in lines("keys")] == ["a|2027-01-20", "b|2027-01-20"]
 
 
+def unwrapped(entry, device):
+    return sm9.load_key(entry["pem"], unwrap=load(device), master_public=load("enc.pub"))
+
+
 def test_every_command_unwraps(run):
     Path("device.pem").write_bytes(load("carol.pem").to_pem("sésame"))
     run("extract --master sign.pem --id a --to carol.pub -o s.key")
     run(f"{EXTRACT} --id b --to carol.pub -o e.key")
-    run("sign --key s.key --unwrap device.pem m -o s", SM9_PASSWORD="sésame")
+    run("sign --key s.key --unwrap device.pem --public sign.pub m -o s", SM9_PASSWORD="sésame")
     run("verify --public sign.pub --id a --signature s m")
     run("encrypt --public enc.pub --id b m -o c")
     assert run("decrypt --key e.key --unwrap carol.pem --public enc.pub c").stdout_bytes == MESSAGE
-    run("convert e.key --unwrap carol.pem --no-password -o e.pem")
+    run("convert e.key --unwrap carol.pem --public enc.pub --no-password -o e.pem")
     assert load("e.pem") == load("enc.pem").extract("b")
     (found,) = json.loads(run("inspect --json e.key").stdout)
     assert (found["identity"], found["wrapped_to"]) == ("b", load("carol.pub").fingerprint())
-    (found,) = json.loads(run("inspect --json --show-secrets --unwrap carol.pem e.key").stdout)
+    line = "inspect --json --show-secrets --unwrap carol.pem --public enc.pub e.key"
+    (found,) = json.loads(run(line).stdout)
     assert (found["checked"], found["private_key"]) == (True, load("e.pem").to_bytes().hex())
     for line in ["decrypt c --key", "inspect --check", "convert --no-password"]:
         run(f"{line} e.key", 2, "'e.key': the key is wrapped to an SM2 key; give that private key")
         run(f"{line} e.key --unwrap dave.pem", 2, "but the one given is")
+        run(f"{line} e.key --unwrap carol.pem", 2, "master public key with --public")
     run("decrypt --key bob.pem c -o e.key", 2, "already exists")
 
 
@@ -79,11 +85,11 @@ def test_a_table_of_devices(run, monkeypatch):
     run(f"{EXTRACT} --devices - -o two", says="Issued 1 key.", input=table(rows[2]))
     Path("keys").write_bytes(Path("one").read_bytes() + Path("two").read_bytes())
     for entry, (name, public) in zip(lines("keys"), rows, strict=True):
-        key = sm9.load_key(entry["pem"], unwrap=load(public.replace("pub", "pem")))
+        key = unwrapped(entry, public.replace("pub", "pem"))
         assert (entry["identity"], key) == (name, load("enc.pem").extract(name))
     run("encrypt --public enc.pub --id b m -o c")
     for choice in ["--unwrap dave.pem", "--unwrap carol.pem --id b"]:
-        assert run(f"decrypt --key keys {choice} c").stdout_bytes == MESSAGE
+        assert run(f"decrypt --key keys {choice} --public enc.pub c").stdout_bytes == MESSAGE
     run("decrypt --key keys --unwrap carol.pem c", 2, "pick one with --id")
     run("decrypt --key keys --unwrap dave.pem --id a c", 2, "no key for 'a' that is wrapped to")
     run("convert keys --id a -o a.key", says="still wrapped")
@@ -93,7 +99,7 @@ def test_a_table_of_devices(run, monkeypatch):
 
 def test_a_list_can_be_wrapped_to_one_key(run):
     run(f"{EXTRACT} --ids - --to carol.pub -o keys", input="a\nb")
-    keys = [sm9.load_key(entry["pem"], unwrap=load("carol.pem")) for entry in lines("keys")]
+    keys = [unwrapped(entry, "carol.pem") for entry in lines("keys")]
     assert [key.identity for key in keys] == [b"a", b"b"]
 
 
@@ -180,7 +186,8 @@ def test_a_wrapped_list_of_version_1_stays_readable(run):
     Path("device").write_text(Example("sm2", "signature").d.hex())
     path = str(VECTORS / "formats" / "key-list" / "encrypt-v1-wrapped.jsonl")
     line = ["convert", path, "--id=Bob", "--unwrap=device", "--format=raw", "--no-password"]
-    assert run(line).stdout_bytes == Example("sm9", "kem").de
+    Path("centre").write_text(Example("sm9", "kem").Ppub_e.hex())
+    assert run([*line, "--public=centre"]).stdout_bytes == Example("sm9", "kem").de
 
 
 def test_no_identity_makes_a_log_pass_for_a_key(run):

@@ -49,7 +49,7 @@ def test_inspect_advises_on_utf_16(run):
 
 
 def test_inspect_an_encrypted_key(run):
-    assert "65536 iterations" in run("inspect locked.pem").stdout
+    assert "600000 iterations" in run("inspect locked.pem").stdout
     assert inspected(run, "locked.pem", SM9_PASSWORD="sésame")["kind"] == "sign-user"
     run("inspect locked.pem --show-secrets", 2, "--password-file")
 

@@ -93,8 +93,12 @@ def test_the_new_key_has_its_own_password(run):
     line = "extract --master master --id a"
     assert not run(f"{line} -o 1 --new-password-file new", SM9_PASSWORD="centre").stderr
     assert not run(f"{line} -o 2", SM9_PASSWORD="centre", SM9_NEW_PASSWORD="user").stderr
-    run(f"{line} -o 3", says="master key's password also protects", SM9_PASSWORD="centre")
-    assert load("1", "user") == load("2", "user") == load("3", "centre")
+    assert load("1", "user") == load("2", "user")
+    for more in "--id a", "--ids new":
+        line = f"extract --master master {more} -o 3"
+        run(line, 2, "give one with --new-password-file or SM9_NEW", SM9_PASSWORD="centre")
+        same = dict.fromkeys(["SM9_PASSWORD", "SM9_NEW_PASSWORD"], "centre")
+        run(line, 2, "would learn the password of 'master'", **same)
 
 
 @pytest.mark.parametrize("text", ["sésame", "sésame\n", "sésame\r\n", "\ufeffsésame\r\n\r\nmore"])

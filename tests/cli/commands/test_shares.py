@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -134,11 +135,50 @@ def test_setup_writes_shares_with_the_key_or_in_its_place(run):
     run("setup sign --no-password -o k --threshold 2 --share a --share b")
     assert sm9.combine([Path(name).read_bytes() for name in "ab"]) == load("k")
     before = set(os.listdir())
-    run("setup encrypt --public p --threshold 2 --share c --share d")
+    run("setup encrypt --public p --threshold 2 --share c --share d --no-share-passwords")
     assert set(os.listdir()) - before == {"c", "d", "p"}
     run("combine c d --check --public p")
     run("setup sign --public q", 2, "with -o")
     run("setup sign --no-password -o e --threshold 2 --share e --share f", 2, "the same file")
+
+
+@pytest.mark.parametrize("line", ["setup sign -o k", "setup sign", "split --master protected"])
+def test_the_shares_of_a_protected_key_are_in_clear_only_if_asked(run, line):
+    Path("protected").write_bytes(load("sign.pem").to_pem("a long password"))
+    line += " --threshold 2 --share a --share b"
+    run(line, 2, "--no-share-passwords", SM9_PASSWORD="a long password")
+    run(f"{line} --no-share-passwords --ask-passwords", 2, "not both")
+    run(f"{line} --no-share-passwords", SM9_PASSWORD="a long password")
+    run("combine a b --check")
+
+
+@posix
+@pytest.mark.parametrize("links", range(1, 5))
+def test_a_signal_just_after_any_link_leaves_no_file(run, monkeypatch, links):
+    def link(draft, final):
+        real(draft, final)
+        made.append(final)
+        if len(made) == links:
+            signal.raise_signal(signal.SIGTERM)
+
+    real, made = os.link, []
+    monkeypatch.setattr(os, "link", link)
+    run(
+        "setup sign --no-password -o k --public p --threshold 2 --share a --share b", 2, "interrupt"
+    )
+    assert made == ["a", "b", "p", "k"][:links]
+
+
+@posix
+def test_the_shares_are_on_disk_before_the_master_key_appears(run, monkeypatch):
+    def fsync(descriptor):
+        if os.path.samestat(os.fstat(descriptor), os.stat(".")):
+            synced.append({"a", "b", "k"} & set(os.listdir()))
+
+    synced = []
+    monkeypatch.setattr(os, "fsync", fsync)
+    run("setup sign --no-password -o k --threshold 2 --share a --share b")
+    assert synced == [{"a"}, {"a", "b"}, {"a", "b", "k"}]
 
 
 @pytest.mark.parametrize(

@@ -155,7 +155,7 @@ def test_encryption_agrees_with_the_library(trace, engine, mode, ke, identity, m
     with nonces(scalar(r)), mock.patch("secrets.token_bytes", return_value=iv):
         ciphertext = master.public_key().encrypt(identity, message, mode=mode, mac=mac)
     assert ciphertext == values["A8 DER"]
-    assert master.extract(identity).decrypt(ciphertext) == values["B3 M'"] == message
+    assert master.extract(identity).decrypt(ciphertext, mode=mode) == values["B3 M'"] == message
 
 
 def test_the_text_warns_first_and_has_the_values_of_the_json(run):

@@ -140,3 +140,42 @@ def test_version_1_stays_readable(run, sample, identity, value):
     path = str(VECTORS / "formats" / "key-list" / sample)
     line = ["convert", path, "--id", identity, "--format", "raw", "--no-password"]
     assert run(line, SM9_PASSWORD="sample").stdout_bytes == value
+
+
+@pytest.fixture
+def joined(run):
+    """A list with four keys for `a`: of two signing centres, with another hid, and to decrypt."""
+    run("setup sign --no-password -o other.pem --public other.pub")
+    Path("names").write_text("a\nb\n")
+    issues = ["sign.pem", "other.pem --dialect bouncycastle", "sign.pem --hid 9", "enc.pem"]
+    for n, issue in enumerate(issues):
+        run(f"extract --ids names --no-password -o {n} --master {issue}")
+    Path("joined").write_bytes(b"".join(Path(name).read_bytes() for name in "01230"))
+
+
+@pytest.mark.usefixtures("joined")
+@pytest.mark.parametrize(
+    "choice", ["--public sign.pub --hid 1", "--public sign.pub --hid 9", "--public other.pub"]
+)
+def test_the_options_pick_a_key_from_joined_lists(run, choice):
+    run(f"sign --key joined --id a {choice} m -o s")
+    run(f"verify --id a --signature s {choice} m")
+
+
+@pytest.mark.usefixtures("joined")
+def test_joined_lists_never_give_their_first_match(run):
+    run("sign --key joined --id a m -o s", 2, "pick one with --public or --hid")
+    run("sign --key joined --id a --public sign.pub m -o s", 2, "2 different keys")
+    run("sign --key joined --id a --hid 7 m -o s", 2, "no key for 'a' with hid 7")
+    run("encrypt --public enc.pub --id a m -o c")
+    run("decrypt --key joined --id a c")
+
+
+def test_a_key_never_gets_the_password_of_its_list(run):
+    Path("names").write_text("a\nb\n")
+    run("extract --master sign.pem --ids names -o list", SM9_NEW_PASSWORD="the list's")
+    line, opening = "convert list --id a -o k", {"SM9_PASSWORD": "the list's"}
+    run(line, 2, "a password of its own; give one with --new-password-file", **opening)
+    run(line, 2, "would learn the password of 'list'", SM9_NEW_PASSWORD="the list's", **opening)
+    run(line, SM9_NEW_PASSWORD="a's own", **opening)
+    assert sm9.load_key(Path("k").read_bytes(), "a's own").identity == b"a"

@@ -13,10 +13,10 @@ SIGN = "sign --key alice.pem m -o"
 @pytest.mark.parametrize(
     ("name", "says"),
     [
-        ("alice.pem", "nor are overwritten"),
-        ("locked.pem", "nor are overwritten"),
-        ("enc.pem", "nor are overwritten"),
-        ("bob.der", "nor are overwritten"),
+        ("alice.pem", "refusing to overwrite it"),
+        ("locked.pem", "refusing to overwrite it"),
+        ("enc.pem", "refusing to overwrite it"),
+        ("bob.der", "refusing to overwrite it"),
         ("./m", "also an input"),
     ],
 )
@@ -29,7 +29,7 @@ def test_output_spares_keys_and_inputs(run, name, says):
 @pytest.mark.parametrize("encoding", ["hex", "base64"])
 def test_output_spares_a_der_key_written_as_text(run, encoding):
     run(f"convert carol.pem --format der --encoding {encoding} --no-password -o k")
-    run(f"{SIGN} k", 2, "nor are overwritten")
+    run(f"{SIGN} k", 2, "refusing to overwrite it")
 
 
 @pytest.mark.parametrize("name", [".", "new/", "''"])

@@ -88,8 +88,8 @@ def test_a_raw_scalar_with_a_line_end_is_not_a_der_integer(cls, start, ending):
 def test_a_name_is_not_a_short_scalar_in_base64url():
     with pytest.raises(FormatError, match="too short"):
         sm2.PrivateKey.load("SM2_PRIVATE_KEY_FOR_PRODUCTION_SIGNING_1")
-    from_java = sm2.PrivateKey.load("AO_9" + "A" * 40)
-    assert from_java.to_bytes() == b"\xef\xfd" + bytes(30)
+    from_java = sm2.PrivateKey.load("AO_9abcd" + "A" * 36)
+    assert from_java.to_bytes() == bytes.fromhex("effd69b71d") + bytes(27)
 
 
 def test_a_whole_scalar_may_end_like_a_line():

@@ -18,7 +18,7 @@ from sm9.formats.keyfiles import armour, ber
 from sm9.formats.keyfiles.algorithm import Algorithm
 from sm9.formats.keyfiles.keys import read_key, write_pem
 from sm9.formats.keyfiles.records import Kind
-from sm9.primitives.padding import pad
+from sm9.primitives.sm4 import pad
 from tests.formats.keyfiles.test_edited_keys import PKCS8, join, split
 from tests.interop.corpus import content, select
 from tests.support import VECTORS

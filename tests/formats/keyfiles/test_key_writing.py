@@ -42,6 +42,7 @@ def test_plain_keys_are_written_as_the_peer_writes_them(case):
 def test_given_its_salt_and_iv_we_write_gmssl_s_encrypted_file(case, monkeypatch):
     record = read_key(content(case), case["password"], None)
     protection, _ = pbes2.parse(armour.decode(content(case))[0].body)
+    monkeypatch.setattr(pbes2, "ITERATIONS", protection.iterations)
     randomness = iter([protection.salt, protection.iv])
     monkeypatch.setattr(pbes2.secrets, "token_bytes", lambda size: next(randomness))
     write = write_pem if "pem" in case["format"] else write_der
@@ -89,3 +90,8 @@ def test_a_user_key_without_its_master_public_key_has_only_one_dialect():
 def test_bad_options(write, record, password, dialect, error, cause):
     with pytest.raises(error, match=cause):
         write(record, password, dialect)
+
+
+@pytest.mark.parametrize("dialect", [None, "gmssl-3.1", "gmsm"])
+def test_every_dialect_stretches_a_password_600_000_times(dialect):
+    assert pbes2.parse(write_der(USER, "a password", dialect))[0].iterations == 600_000

@@ -3,7 +3,6 @@
 import base64
 import io
 import itertools
-import warnings
 
 import pytest
 from cryptography import x509
@@ -226,20 +225,3 @@ def test_a_batch_names_an_envelope_too():
     sm9.encrypt_stream(BOB.master_public_key(), "bob", io.BytesIO(b"m"), envelope)
     (error,) = sm9.batch.decrypt(BOB, [envelope.getvalue()])
     assert error.step is Step.OPEN_ENVELOPE
-
-
-def test_a_raw_c2_of_one_block_warns_unless_its_mode_is_known():
-    public = BOB.master_public_key()
-    ecb = public.encrypt("bob", b"short", mode="sm4-ecb", format="raw")
-    with pytest.warns(UserWarning, match="mode=") as caught:
-        assert BOB.decrypt(ecb) != b"short"
-    assert caught[0].filename == __file__
-    with pytest.warns(UserWarning, match="mode="):
-        sm9.batch.decrypt(BOB, [ecb])
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert BOB.decrypt(ecb, mode="sm4-ecb") == b"short"
-        block = public.encrypt("bob", bytes(16), format="raw")
-        assert BOB.decrypt(block, mode="xor") == BOB.decrypt(block, length=16) == bytes(16)
-        assert BOB.decrypt(public.encrypt("bob", bytes(16))) == bytes(16)
-        assert BOB.decrypt(public.encrypt("bob", bytes(17), format="raw")) == bytes(17)

@@ -112,7 +112,7 @@ def test_encryption(name, mode, prefix):
     with nonces(x.r, x.r), mock.patch.object(sm4.secrets, "token_bytes", bytes):
         assert public.encrypt(x.id, x.message, mode=mode) == der
         assert public.encrypt(x.id, x.message, mode=mode, format="raw") == raw
-    assert key.decrypt(der) == key.decrypt(raw, mode=mode) == x.message
+    assert key.decrypt(der, mode=mode) == key.decrypt(raw, mode=mode) == x.message
     # One edition prints CBC with a zero IV that it neither sends nor MACs: the same blocks.
     assert raw.endswith(x.C2)
     assert sm9.sm3.new(x.C2 + x.K2).digest() == x.C3

@@ -1,11 +1,17 @@
 """What the standard's MAC leaves open, as docs/security.md tells it, and the pins that close it."""
 
+import functools
+import itertools
+
 import pytest
 
 import sm9
-from sm9 import sm3
+from sm9 import sm3, sm4
+from sm9.formats.convert import convert
+from sm9.formats.messages.sm9_messages import CIPHERTEXT_FORMATS, MODES, decode_ciphertext
 from sm9.groups import G1
 from sm9.primitives.hashing import xor
+from tests.support import nonces, scalar
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -26,8 +32,82 @@ def test_known_plaintext_forges_a_shorter_message_unless_the_length_is_pinned():
     assert isinstance(results[0], sm9.DecryptionError) and results[1] == MESSAGE
 
 
+def test_the_default_ciphertext_gives_known_plaintext_no_key_stream():
+    batched = sm9.batch.encrypt(PUBLIC, [("Bob", MESSAGE)])
+    for ciphertext in PUBLIC.encrypt("Bob", MESSAGE), *batched:
+        mode, c1, _, c2 = decode_ciphertext(ciphertext)
+        assert (mode, BOB.decrypt(ciphertext)) == ("sm4-cbc", MESSAGE)
+        k2, altered = xor(c2[8:40], MESSAGE[8:40]), xor(c2[:8], b"\x20" + bytes(7))
+        with pytest.raises(sm9.DecryptionError):
+            BOB.decrypt(c1 + sm3.new(altered + k2).digest() + altered)
+
+
+@pytest.mark.parametrize(
+    "options", [{"mac": "gmssl"}, *({"format": name} for name in CIPHERTEXT_FORMATS[1:])], ids=str
+)
+def test_the_layouts_that_peers_need_in_xor_keep_it(options):
+    assert BOB.decrypt(PUBLIC.encrypt("Bob", MESSAGE, **options), mode="xor") == MESSAGE
+
+
+def relabelled(ciphertext, mode):
+    return convert(convert(ciphertext, "raw"), "der", mode=mode)
+
+
+@pytest.mark.parametrize("size", [1, 16, 32, 48])
+@pytest.mark.parametrize(
+    ("sent", "claimed"), [(a, b) for a in ("xor", "sm4-cbc") for b in MODES if a != b]
+)
+def test_a_changed_entype_never_opens_unasked(sent, claimed, size):
+    forged = relabelled(PUBLIC.encrypt("Bob", MESSAGE[:size], mode=sent), claimed)
+    says = "decryption failed" if claimed in ("xor", "sm4-cbc") else f"says {claimed}, .* mode="
+    with pytest.raises(sm9.DecryptionError, match=says):
+        BOB.decrypt(forged)
+    with pytest.raises(sm9.DecryptionError, match=f"says {claimed}, but the mode given is {sent}"):
+        BOB.decrypt(forged, mode=sent)
+
+
+@pytest.mark.parametrize("format", CIPHERTEXT_FORMATS[1:])
+@pytest.mark.parametrize(
+    ("mode", "message"), [("sm4-ecb", b"short"), ("sm4-ofb", b""), ("sm4-cfb", b"")]
+)
+def test_one_raw_block_of_an_sm4_mode_is_not_taken_for_xor(format, mode, message):
+    ciphertext = PUBLIC.encrypt("Bob", message, mode=mode, format=format)
+    with pytest.raises(sm9.DecryptionError, match=r"both as xor .* mode="):
+        BOB.decrypt(ciphertext)
+    assert isinstance(sm9.batch.decrypt(BOB, [ciphertext])[0], sm9.DecryptionError)
+    with pytest.raises(sm9.FormatError, match="mode="):
+        convert(ciphertext, "der", scheme="sm9")
+    assert BOB.decrypt(ciphertext, mode=mode) == message
+
+
+@pytest.mark.parametrize("format", ["raw", "der"])
+def test_encrypt_draws_again_if_xor_would_read_as_ecb(format):
+    with nonces(scalar(5)):
+        k, capsule = PUBLIC.encapsulate("Bob", 48, format="raw-xy")
+    c2 = sm4.encrypt(k[:16], b"short", mode="ecb")
+    message, from_a_peer = xor(c2, k[:16]), capsule + sm3.new(c2 + k[16:]).digest() + c2
+    assert BOB.decrypt(from_a_peer, mode="xor") == BOB.decrypt(from_a_peer, length=16) == message
+    draws = itertools.count(5)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sm9.protocols.nonces, "random_scalars", lambda *_: [scalar(next(draws))])
+        ours = convert(PUBLIC.encrypt("Bob", message, mode="xor", format=format), "raw")
+    assert ours != from_a_peer and BOB.decrypt(ours) == message
+
+
+def test_each_item_of_a_batch_has_its_own_pins(engine, monkeypatch):
+    encrypt = functools.partial(PUBLIC.encrypt, "Bob")
+    ofb, plain = encrypt(b"one", mode="sm4-ofb"), encrypt(b"four")
+    items = [(ofb, "sm4-ofb", 3), (plain, None, 4), plain, (plain, None, 5), (ofb, None, 3)]
+    calls, kdf = [], engine.kdf
+    monkeypatch.setattr(engine, "kdf", lambda *a: calls.append(a) or kdf(*a))
+    *opened, longer, unasked = sm9.batch.decrypt(BOB, items)
+    assert (opened, len(calls)) == ([b"one", b"four", b"four"], 1)
+    assert type(longer) is type(unasked) is sm9.DecryptionError
+    assert isinstance(sm9.batch.decrypt(BOB, [(plain, None, 4)], length=5)[0], sm9.FormatError)
+
+
 def test_a_shortened_xor_ciphertext_is_refused_before_any_use_of_the_key(engine, monkeypatch):
-    ciphertext = PUBLIC.encrypt("Bob", MESSAGE)
+    ciphertext = PUBLIC.encrypt("Bob", MESSAGE, mode="xor")
     monkeypatch.setattr(engine, "pair", lambda *_: pytest.fail("used the key"))
     with pytest.raises(sm9.DecryptionError):
         BOB.decrypt(ciphertext, length=len(MESSAGE) + 1)
@@ -37,9 +117,9 @@ def test_a_shortened_xor_ciphertext_is_refused_before_any_use_of_the_key(engine,
 @pytest.mark.parametrize("size", [0, 15, 16])
 def test_the_length_is_that_of_the_message_in_every_mode(mode, size):
     ciphertext = PUBLIC.encrypt("Bob", MESSAGE[:size], mode=mode)
-    assert BOB.decrypt(ciphertext, length=size) == MESSAGE[:size]
+    assert BOB.decrypt(ciphertext, mode=mode, length=size) == MESSAGE[:size]
     with pytest.raises(sm9.DecryptionError):
-        BOB.decrypt(ciphertext, length=size + 1)
+        BOB.decrypt(ciphertext, mode=mode, length=size + 1)
 
 
 def test_any_length_passes_the_mac_under_another_sm4_mode():

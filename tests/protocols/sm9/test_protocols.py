@@ -2,6 +2,7 @@ import copy
 import io
 import itertools
 import mmap
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -34,6 +35,40 @@ def test_a_message_may_be_any_buffer_or_a_file():
         with nonces(*[SIGNED.r] * 5):
             (signature,) = {SIGNER.sign(form) for form in forms}
     assert VERIFIER.verify("Alice", io.BytesIO(message), signature) is None
+
+
+@pytest.mark.parametrize(
+    "make", [io.BytesIO, tempfile.TemporaryFile, tempfile.SpooledTemporaryFile]
+)
+@pytest.mark.parametrize(
+    "call",
+    [
+        SIGNER.sign,
+        lambda file: VERIFIER.verify("Alice", file, SIGNER.sign(b"")),
+        lambda file: sm9.sm2.PrivateKey.generate().sign(file),
+        lambda file: sm9.encrypt_stream(PUBLIC, "Bob", file, io.BytesIO()),
+        groups.h2,
+        lambda file: groups.G1.hash(file, "test"),
+    ],
+)
+def test_a_file_that_stands_at_its_end_is_not_taken_for_empty(call, make):
+    with make() as file:
+        call(file)
+        file.write(b"just written")
+        with pytest.raises(sm9.FormatError, match=r"at its end.*seek\(0\)"):
+            call(file)
+
+
+def test_a_file_is_read_from_its_position_and_only_once():
+    file, target = io.BytesIO(b"skip this"), io.BytesIO()
+    file.seek(5)
+    signature, again = sm9.batch.sign(SIGNER, [file, file])
+    assert VERIFIER.verify("Alice", b"this", signature) is None
+    assert isinstance(again, sm9.FormatError)
+    assert sm9.batch.verify(VERIFIER, [("Alice", file, SIGNER.sign(b""))]) == [False]
+    with pytest.raises(sm9.FormatError):
+        sm9.encrypt_stream(PUBLIC, "Bob", file, target)
+    assert target.getvalue() == b""
 
 
 def test_the_wrong_signer_message_hid_or_centre_fails():
@@ -87,7 +122,7 @@ def test_every_failed_decryption_has_one_message():
         (MASTER.extract("Bob", hid=2), good, None),
         (stranger, good, None),
         (BOB, good[:-1], None),
-        (BOB, good, "sm4-ofb"),
+        (BOB, SEALED.ciphertext_c1c3c2, "sm4-ofb"),
     ]:
         with pytest.raises(sm9.DecryptionError) as caught:
             key.decrypt(data, mode=mode)
@@ -125,9 +160,9 @@ def test_an_all_zero_key_is_drawn_again():
 
 def test_only_xor_refuses_an_empty_message():
     with pytest.raises(sm9.FormatError, match="empty message"):
-        PUBLIC.encrypt("Bob", b"")
+        PUBLIC.encrypt("Bob", b"", mode="xor")
     for mode in set(MODES) - {"xor"}:
-        assert BOB.decrypt(PUBLIC.encrypt("Bob", b"", mode=mode)) == b""
+        assert BOB.decrypt(PUBLIC.encrypt("Bob", b"", mode=mode), mode=mode) == b""
 
 
 def test_an_identity_with_no_key_is_refused_everywhere():
@@ -198,7 +233,11 @@ def test_each_side_finishes_once_even_across_threads():
         (lambda: MASTER.extract("a", hid=256), sm9.FormatError, "between 0 and 255"),
         (lambda: MASTER.extract("a", hid="3"), TypeError, "int"),
         (lambda: PUBLIC.encrypt("a", b"x", mode="gcm"), sm9.FormatError, "unknown mode"),
-        (lambda: PUBLIC.encrypt("a", bytes(limits.KDF_BYTES + 1)), sm9.FormatError, "at most"),
+        (
+            lambda: PUBLIC.encrypt("a", bytes(limits.KDF_BYTES + 1), mode="xor"),
+            sm9.FormatError,
+            "at most",
+        ),
         (lambda: PUBLIC.encapsulate("a", 0), sm9.FormatError, "length"),
         (lambda: PUBLIC.encapsulate("a", 2**40), sm9.FormatError, "length"),
         (lambda: BOB.decrypt("text"), TypeError, "bytes-like"),

@@ -7,8 +7,7 @@ import sm9
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
 from sm9.engines.elements import GT, Base
-from sm9.protocols.sm9 import signers
-from sm9.protocols.sm9.signature import recover_w
+from sm9.protocols.sm9.signature import recover_w, regular_point
 from tests import oracle
 from tests.support import element_of, residues, scalar
 
@@ -28,12 +27,10 @@ def test_w(engine, sightings, h1, h, monkeypatch):
 
 def test_a_signer_gets_a_point_only_once_regular_and_never_without_a_budget():
     gmp, public = load_engine("gmp"), Base(G2, PPUB)
-    assert signers.regular_point(gmp, public, scalar(1), gmp.signer_sightings - 1) is None
-    assert signers.regular_point(gmp, public, scalar(1), 1).value == oracle.repeat(
-        G2, G2.generator, 100
-    )
+    assert regular_point(gmp, public, scalar(1), gmp.signer_sightings - 1) is None
+    assert regular_point(gmp, public, scalar(1), 1).value == oracle.repeat(G2, G2.generator, 100)
     previous = sm9.set_table_budget(0)
     try:
-        assert signers.regular_point(gmp, public, scalar(2), 1000) is None
+        assert regular_point(gmp, public, scalar(2), 1000) is None
     finally:
         sm9.set_table_budget(previous)

@@ -1,6 +1,7 @@
 """`sm9 convert`: the same key, signature or ciphertext in another layout."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import click
@@ -92,7 +93,7 @@ def convert(
     passwords = Passwords(given.password_file, given.new_password_file, given.no_password)
     known = keys.user_key_options(identity, given.hid, given.public, given.unwrap, passwords)
     with errors.about(file):
-        data = _read(file, known)
+        data, is_list = _read(file, passwords, known)
         if given.kind or _is_key(data, format):
             options.refuse("is not for a key", scheme=scheme, order=order, mode=mode)
             if not (format or any(given)) and _is_wrapped_for(data, identity):
@@ -100,21 +101,23 @@ def convert(
                 note("The key is still wrapped; with --unwrap it would be opened.")
                 return
             key = _load(data, file, passwords, given.kind, known)
-            _write_key(key, output, format or "pem", encoding, passwords, given)
+            new_password = partial(passwords.new, unlike=file if is_list else None)
+            _write_key(key, output, format or "pem", encoding, new_password, given)
             return
         options.refuse("is for keys only", id=identity, **for_keys)
         result = messages.convert(data, format or "der", scheme=scheme, order=order, mode=mode)
     Output(output, binary=encoding == "binary").write(encodings.encode(result, encoding))
 
 
-def _read(path: str, known: keys.Known) -> bytes:
+def _read(path: str, passwords: Passwords, known: keys.Known) -> tuple[bytes, bool]:
+    """Return what is to be converted, and whether it was taken from a key list."""
     with inputs.source(path) as source:
         if keys.is_key_list(source):
-            return keys.read(source, path, known)
+            return keys.read(source, path, passwords, known), True
         if magic.is_envelope(start := source.peek(len(magic.ENVELOPE))):
-            return start  # Enough to be told that an envelope has no other layout.
+            return start, False  # Enough to be told that an envelope has no other layout.
         refusal = FormatError("this is too long for a key, signature or ciphertext; check the file")
-        return source.read_within(LONGEST, refusal)
+        return source.read_within(LONGEST, refusal), False
 
 
 def _is_key(data: bytes, format: str | None) -> bool:
@@ -131,7 +134,12 @@ def _is_wrapped_for(data: bytes, identity: bytes | None) -> bool:
 
 
 def _write_key(
-    key: AnyKey, output: str, format: str, encoding: str, passwords: Passwords, given: _KeyOptions
+    key: AnyKey,
+    output: str,
+    format: str,
+    encoding: str,
+    new_password: Callable[[], str | None],
+    given: _KeyOptions,
 ) -> None:
     if format not in _KEY_FORMATS:
         raise click.UsageError(f"the --format of a key is one of {', '.join(_KEY_FORMATS)}.")
@@ -145,7 +153,7 @@ def _write_key(
     target = Output(
         output, key=True, private=private, binary=format != "pem" and encoding == "binary"
     )
-    password = passwords.new() if private else None
+    password = new_password() if private else None
     target.write(encodings.encode(_serialise(key, format, password, given.dialect), encoding))
     if isinstance(key, MasterKey):
         warn_if_short(password)

@@ -73,7 +73,7 @@ def extract(
 
     def issuer() -> Issuer:
         centre = keys.load_master(master, passwords)
-        return Issuer(centre, hid, _new_password(passwords), dialect, audit_log, output)
+        return Issuer(centre, hid, passwords.new(unlike=master), dialect, audit_log, output)
 
     if identity is not None:
         if (identity := options.dated(identity, period)) in denied:
@@ -83,13 +83,3 @@ def extract(
     with identity_list.spooled(ids or devices or "", charset, period, not ids, denied) as listed:
         issuer().many(listed, recipient, target)
     note(f"Issued {listed.count} key{'' if listed.count == 1 else 's'}.")
-
-
-def _new_password(passwords: Passwords) -> str | None:
-    password = passwords.new()
-    if password in passwords.used.values():
-        note(
-            "Warning: the master key's password also protects what is issued. Give users another "
-            "with --new-password-file or SM9_NEW_PASSWORD."
-        )
-    return password

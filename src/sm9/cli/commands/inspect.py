@@ -16,6 +16,7 @@ from sm9.envelope.describe import describe_envelope
 from sm9.errors import FormatError, PasswordError
 from sm9.formats import magic
 from sm9.formats.describe import Description, describe, describe_identity
+from sm9.keys import shares
 
 _NOT_LISTED = ("type", "summary", "scheme", "kind", "private", "identity_hex")
 
@@ -55,7 +56,7 @@ def inspect(
     check = check or any(value is not None for value in known.values())
     with errors.about(file), inputs.source(file) as source:
         if check or (show_secrets and keys.is_key_list(source)):
-            data = keys.read(source, file, known)
+            data = keys.read(source, file, passwords, known)
             found = _describe_opened(data, file, passwords, show_secrets, known if check else None)
         elif keys.is_key_list(source):
             found = [_describe_list(source, file)]
@@ -107,8 +108,6 @@ def _check_key(
 
 
 def _check_share(data: bytes, password: str | None, known: keys.Known) -> Description:
-    from sm9.keys import shares
-
     options.refuse(
         "is not for a share", id=known["identity"], hid=known["hid"], unwrap=known["unwrap"]
     )

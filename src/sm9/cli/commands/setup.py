@@ -29,13 +29,14 @@ def setup(
     count: int | None,
     share_password_file: tuple[str, ...],
     ask_passwords: bool,
+    no_share_passwords: bool,
 ) -> None:
     """Create a key centre's master key, for signatures or for encryption.
 
     Whoever holds the master key can sign or decrypt as anyone. Give the public key to everybody.
     With --threshold and --share, the key is also written as shares, as by `sm9 split`.
     """
-    sharing = threshold, share, count, share_password_file, ask_passwords
+    sharing = threshold, share, count, share_password_file, ask_passwords, no_share_passwords
     backup = Backup(*sharing) if any(sharing) else None
     if backup is not None:
         saving.require_distinct([output, public, *backup.paths])
@@ -48,7 +49,7 @@ def setup(
     pair = saving.Pair(output, public, password_file, no_password, dialect)
     master = (sm9.SignMasterKey if purpose == "sign" else sm9.EncryptMasterKey).generate()
     files = pair.files(master)
-    write_together(files if backup is None else backup.files(master) + files)
+    write_together(files if backup is None else backup.files(master, not no_password) + files)
     saving.announce(master)
     warn_if_short(pair.password)
     if backup is not None:

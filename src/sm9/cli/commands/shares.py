@@ -8,9 +8,13 @@ from sm9.cli.errors import show_path
 from sm9.cli.files import backup, inputs, keys, passwords, saving
 from sm9.cli.files.outputs import write_together
 from sm9.cli.terminal import note
+from sm9.keys.loading import combine_named, load_key
 
 
-@command("sm9 split --master centre.pem --threshold 2 --count 3 --share centre.share")
+@command(
+    "sm9 split --master centre.pem --threshold 2 --count 3 --share centre.share "
+    "--no-share-passwords"
+)
 @options.input_file("--master", "The key centre's master key.", required=True)
 @backup.share_options
 @options.password_file
@@ -21,14 +25,19 @@ def split(
     count: int | None,
     share_password_file: tuple[str, ...],
     ask_passwords: bool,
+    no_share_passwords: bool,
     password_file: str | None,
 ) -> None:
     """Write a master key as shares, of which any K restore it.
 
     All the files are written, or none. The example writes centre-1.share to centre-3.share.
     """
-    plan = backup.Backup(threshold, share, count, share_password_file, ask_passwords)
-    write_together(plan.files(keys.load_master(master, passwords.Passwords(password_file))))
+    plan = backup.Backup(
+        threshold, share, count, share_password_file, ask_passwords, no_share_passwords
+    )
+    opening = passwords.Passwords(password_file)
+    key = keys.load_master(master, opening)
+    write_together(plan.files(key, is_protected=master in opening.used))
     plan.announce()
 
 
@@ -53,8 +62,6 @@ def combine(
 
     Each encrypted share takes the next --share-password-file, or else a prompt.
     """
-    from sm9.keys.loading import combine_named, load_key
-
     if check == (output is not None):
         raise click.UsageError("give either -o to write the key or --check for a drill.")
     pair = saving.Pair(output, None, password_file, no_password, dialect)

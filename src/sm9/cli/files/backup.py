@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,11 +9,9 @@ from sm9 import limits
 from sm9.cli import options
 from sm9.cli.errors import show_path
 from sm9.cli.files import passwords, saving
+from sm9.cli.files.keys import Master
 from sm9.cli.files.outputs import Output
 from sm9.cli.terminal import note
-
-if TYPE_CHECKING:
-    from sm9.cli.files.keys import Master
 
 _NUMBER = click.IntRange(2, limits.SHARES)
 
@@ -30,7 +27,10 @@ share_options = options.together(
         "--count", type=_NUMBER, metavar="N", help="Write N shares, numbering the one --share."
     ),
     password_files,
-    click.option("--ask-passwords", is_flag=True, help="Prompt for a password for each share."),
+    click.option(
+        "--ask-passwords", is_flag=True, help="Prompt for each share's password, or for none."
+    ),
+    click.option("--no-share-passwords", is_flag=True, help="Write the shares unencrypted."),
 )
 
 
@@ -53,6 +53,7 @@ class Backup:
         count: int | None,
         share_password_file: Sequence[str],
         ask_passwords: bool,
+        no_share_passwords: bool,
     ) -> None:
         if threshold is None or not share:
             raise click.UsageError("give --threshold, and name the shares' files with --share.")
@@ -67,19 +68,25 @@ class Backup:
             raise click.UsageError(
                 "give --share-password-file once for each share, or --ask-passwords instead."
             )
+        if no_share_passwords and (share_password_file or ask_passwords):
+            raise click.UsageError("give the shares passwords or --no-share-passwords, not both.")
         saving.require_distinct(self.paths)
         self._threshold = threshold
         self._targets = [Output(path, private=True) for path in self.paths]
         self._password_files = share_password_file
-        self._ask = ask_passwords
+        self._ask, self._in_clear = ask_passwords, no_share_passwords
 
-    def _passwords(self) -> Sequence[str | None] | None:
-        if self._ask:
-            return [_ask_new(path) for path in self.paths]
-        return [passwords.from_file(path) for path in self._password_files] or None
+    def _passwords(self, is_protected: bool) -> Sequence[str | None] | None:
+        if self._password_files:
+            return [passwords.from_file(path) for path in self._password_files]
+        if self._ask or (is_protected and not self._in_clear):
+            return [_ask_new(path, optional=self._ask) for path in self.paths]
+        return None
 
-    def files(self, master: "Master") -> list[tuple[Output, bytes]]:
-        shares = master.split(self._threshold, len(self.paths), passwords=self._passwords())
+    def files(self, master: Master, is_protected: bool) -> list[tuple[Output, bytes]]:
+        """The shares of a key that `is_protected` by a password need passwords too."""
+        chosen = self._passwords(is_protected)
+        shares = master.split(self._threshold, len(self.paths), passwords=chosen)
         return list(zip(self._targets, shares))
 
     def announce(self) -> None:
@@ -89,7 +96,10 @@ class Backup:
         )
 
 
-def _ask_new(path: str) -> str | None:
-    question = f"Password for {show_path(path)}, or nothing for none"
-    otherwise = "--ask-passwords needs a terminal; use --share-password-file"
-    return passwords.prompt(question, otherwise, confirm=True, optional=True) or None
+def _ask_new(path: str, optional: bool) -> str | None:
+    question = f"Password for {show_path(path)}" + (", or nothing for none" if optional else "")
+    otherwise = (
+        "asking for the shares' passwords needs a terminal; give "
+        "--share-password-file for each, or write them unprotected with --no-share-passwords"
+    )
+    return passwords.prompt(question, otherwise, confirm=True, optional=optional) or None

@@ -13,6 +13,7 @@ from sm9.cli.files import encodings, inputs
 from sm9.cli.files.outputs import Output
 from sm9.errors import DecryptionError
 from sm9.formats import magic
+from sm9.formats.recognise import LONGEST, message_in
 from sm9.formats.streams import Writable
 
 ENVELOPE = "envelope"
@@ -61,10 +62,8 @@ def decrypt(
             options.refuse("is not for an envelope, which authenticates its own", length=length)
             sm9.decrypt_stream(key, source, sink)
             return
-        from sm9.formats.recognise import LONGEST, unwrap
-
         refusal = DecryptionError(
             f"{show_path(file)} is no envelope, and too long for the standard's layouts; "
             "check which file was given, and that it is undamaged"
         )
-        sink.write(unseal(unwrap(source.read_within(LONGEST, refusal)).body))
+        sink.write(unseal(message_in(source.read_within(LONGEST, refusal))))

@@ -9,14 +9,12 @@ import stat
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from sm9.cli.errors import Failure
 from sm9.cli.files import overwrite_guard
 from sm9.cli.terminal import is_terminal
-
-if TYPE_CHECKING:
-    from sm9.formats.streams import Writable
+from sm9.formats.streams import Writable
 
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n|\Z)"
 _OWNER_ONLY = 0o600
@@ -36,7 +34,7 @@ class Output:
         self._path = path
         self._exclusive = key or private
         self._private = private
-        self._published = False
+        self._written: os.stat_result | None = None
         self._mode = _OWNER_ONLY if private else 0o666
         self._existing = os.stat(path) if path != "-" and os.path.exists(path) else None
         self._is_stdout = path == "-" or overwrite_guard.is_stream(self._existing, sys.stdout)
@@ -61,8 +59,8 @@ class Output:
 
     def _exists(self) -> Failure:
         return Failure(
-            f"'{self._path}' already exists, and keys neither overwrite nor are overwritten; "
-            f"{_ANOTHER_NAME}, or move that file away first"
+            f"'{self._path}' already exists; refusing to overwrite it, since it or the output is "
+            "a key. Give the output another name, or move that file away first"
         )
 
     def write(self, data: bytes) -> None:
@@ -71,8 +69,11 @@ class Output:
 
     def retract(self) -> None:
         """Remove a key's file again, if this run has made one."""
-        if self._exclusive and self._published:
-            os.unlink(self._path)
+        with contextlib.suppress(FileNotFoundError):
+            # The file is known before it has its name, so that no signal can come in between.
+            written = self._written if self._exclusive else None
+            if written is not None and os.path.samestat(written, os.lstat(self._path)):
+                os.unlink(self._path)
 
     @contextlib.contextmanager
     def staged(self, data: bytes) -> Iterator[None]:
@@ -83,7 +84,7 @@ class Output:
             yield
 
     @contextlib.contextmanager
-    def open(self) -> Iterator["Writable"]:
+    def open(self) -> Iterator[Writable]:
         """Yield the file to write. A regular one appears only if the block ends without error."""
         with self._open() as file:
             yield _Screen(file) if is_terminal(file) else file
@@ -109,8 +110,8 @@ class Output:
                     yield file
                     file.flush()
                     os.fsync(file.fileno())
+                    self._written = os.fstat(file.fileno())
                 self._publish(draft, final)
-                self._published = True
             except OSError as error:
                 if error.filename == draft:
                     error.filename = self._path
@@ -118,6 +119,7 @@ class Output:
             finally:
                 with contextlib.suppress(OSError):
                     os.unlink(draft)
+            _sync_folder(os.path.dirname(final) or ".")
 
     def _publish(self, draft: str, final: str) -> None:
         if self._exclusive:
@@ -129,16 +131,31 @@ class Output:
         os.replace(draft, final)
 
 
+def _sync_folder(path: str) -> None:
+    """Make a new name survive a power cut, where folders can be opened and synced."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def write_together(files: Sequence[tuple[Output, bytes]]) -> None:
-    """Write several keys: all of them or none."""
-    try:
-        with contextlib.ExitStack() as stack:
-            for target, data in files:
-                stack.enter_context(target.staged(data))
-    except BaseException:
-        for target, _ in files:
-            target.retract()
-        raise
+    """Write several keys: all of them or none.
+
+    They appear in order and are removed in reverse, so even after `kill -9` or a power cut, the
+    last is never there without the others.
+    """
+    with _termination_as_interrupt():
+        try:
+            with contextlib.ExitStack() as stack:
+                for target, data in reversed(files):
+                    stack.enter_context(target.staged(data))
+        except BaseException:
+            for target, _ in reversed(files):
+                target.retract()
+            raise
 
 
 class _Screen:

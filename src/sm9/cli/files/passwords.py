@@ -1,6 +1,7 @@
 """Passwords, from a file, the environment or a prompt. An argument would show in `ps`."""
 
 import functools
+import getpass
 import os
 import sys
 import warnings
@@ -55,21 +56,35 @@ class Passwords:
         return load(self.used[path])
 
     def new(
-        self, flag: str = "--new-password-file", variable: str = "SM9_NEW_PASSWORD"
+        self,
+        flag: str = "--new-password-file",
+        variable: str = "SM9_NEW_PASSWORD",
+        *,
+        unlike: str | None = None,
     ) -> str | None:
-        """Return the password for a private key to be written, or None under --no-password."""
+        """Return the password for a private key to be written, or None under --no-password.
+
+        `unlike` names a file that holds more than that key, and whose password it must not get.
+        """
         if self._no_password:
             return None
-        return (
+        kept = self.used.get(unlike or "")
+        password = (
             _look_up(self._new_file, variable)
-            or self.given
+            or (self.given if kept is None else None)
             or prompt(
                 "Password for the new key",
-                f"the new private key needs a password; give one with {flag} or {variable}, "
-                "or write the key unprotected with --no-password",
+                f"the new private key needs a password of its own; give one with {flag} or "
+                f"{variable}, or write the key unprotected with --no-password",
                 confirm=True,
             )
         )
+        if password == kept:
+            raise Failure(
+                f"the new key's holder would learn the password of {show_path(unlike or '')}; "
+                f"give another with {flag} or {variable}"
+            )
+        return password
 
 
 def warn_if_short(password: str | None) -> None:
@@ -96,8 +111,6 @@ def from_file(path: str) -> str:
 
 
 def prompt(question: str, otherwise: str, confirm: bool = False, optional: bool = False) -> str:
-    import getpass
-
     if not (is_terminal(sys.stdin) or is_terminal(sys.stderr)):
         raise Failure(otherwise)
     with warnings.catch_warnings():

@@ -4,19 +4,16 @@ import functools
 import itertools
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import click
 
 from sm9.cli import options
+from sm9.cli.files.keys import Master
 from sm9.cli.files.outputs import Output
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
 from sm9.formats.keyfiles.keys import DIALECTS
-
-if TYPE_CHECKING:
-    from sm9.cli.files.keys import Master
-    from sm9.sm2 import PrivateKey
+from sm9.sm2 import PrivateKey
 
 dialect = options.choice(
     "--dialect", DIALECTS, "Whose key layout to write; by default GmSSL 3.2's (gmssl)."
@@ -65,7 +62,7 @@ class Pair:
     def password(self) -> str | None:
         return self._passwords.new("--password-file", "SM9_PASSWORD")
 
-    def files(self, key: "Master | PrivateKey") -> list[tuple[Output, bytes]]:
+    def files(self, key: Master | PrivateKey) -> list[tuple[Output, bytes]]:
         public_pem = key.public_key().to_pem(dialect=self._dialect)
         files = [] if self._public is None else [(self._public, public_pem)]
         if self._private is not None:
@@ -73,5 +70,5 @@ class Pair:
         return files
 
 
-def announce(key: "Master | PrivateKey") -> None:
+def announce(key: Master | PrivateKey) -> None:
     note(f"Created a key with the fingerprint {key.fingerprint()}")

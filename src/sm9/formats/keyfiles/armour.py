@@ -11,11 +11,14 @@ from sm9.errors import FormatError
 
 _BOUNDARY = re.compile(r"-----(BEGIN|END) ([A-Z0-9 ]{1,64})-----")
 _NOTE = re.compile(r"SM9-(Identity|Hid|Wrapped-To):", re.IGNORECASE)
-_HEX = re.compile(r"(?:0[xX])?([0-9a-fA-F]+)")
+_HEX = re.compile(r"[0-9a-f]+")
+_HEX_GROUP = re.compile(r"[^\s:]+")
 _HEX_PAIR = re.compile(r"([0-9a-fA-F]{56,64}),([0-9a-fA-F]{56,64})")
 _ESCAPED_LINE_END = re.compile(r"(?:\\r)?\\n")
 _ESCAPED_PEM = re.compile(f"-----{_ESCAPED_LINE_END.pattern}")
 _URL_SAFE = str.maketrans("-_+/", "+/-_")  # A swap, so that a mix of both alphabets is invalid.
+
+_SCALAR_DIGITS = 64
 
 UNPADDED = "base64-unpadded"
 
@@ -54,17 +57,33 @@ def decode(data: bytes) -> list[Block]:
         raise FormatError("the input is empty")
     if not (compact.isascii() and compact.isprintable()):
         return [Block("binary", data)]
-    block = _decode_text(compact)
+    block = _decode_hex(text) or _decode_text(compact)
     # A whole PEM file is put in base64 to fit an environment variable.
     if b"-----BEGIN " in block.body and b"\0" not in block.body:
         return decode(block.body)
     return [block]
 
 
+def _decode_hex(text: str) -> Block | None:
+    """Read hex, putting back leading zeros where it is certain that they were left out."""
+    groups = _HEX_GROUP.findall(text.strip().lower().removeprefix("0x"))
+    if not _HEX.fullmatch(digits := "".join(groups)):
+        return None
+    widths = list(map(len, groups))
+    if max(widths) == 2:  # A group for each byte, as in 1b:a:3f.
+        digits = "".join(group.zfill(2) for group in groups)
+    elif len(digits) < _SCALAR_DIGITS and len({*widths[1:], max(widths)}) > 1:
+        raise FormatError(
+            "the hex is short of 64 digits and its groups differ in length, so zeros may be "
+            "missing from any of them; write every digit"
+        )
+    # A number is printed without any leading zero, so one that has some has lost another digit.
+    if len(digits) % 2 and digits[0] == "0":
+        raise _not_whole("the hex has an odd number of digits")
+    return Block("hex", bytes.fromhex("0" * (len(digits) % 2) + digits))
+
+
 def _decode_text(text: str) -> Block:
-    if match := _HEX.fullmatch(text.replace(":", "")):
-        # Printing a scalar as a number drops a leading zero digit.
-        return Block("hex", bytes.fromhex("0" * (len(match[1]) % 2) + match[1]))
     if match := _HEX_PAIR.fullmatch(text):
         return Block("hex", bytes.fromhex(match[1].zfill(64) + match[2].zfill(64)))
     complaint = "the text is not PEM, hex or base64"

@@ -1,7 +1,6 @@
 """The larger structures in key files, decoded with pyasn1: certificates, PBES2 and curves.
 
-pyasn1 has no type information, so its values are `Any`. It also takes longer to import than a
-signature takes to make, so this module is imported where it is used.
+pyasn1 has no type information, so its values are `Any`.
 """
 
 from contextlib import suppress

@@ -1,17 +1,30 @@
-"""Keys that are just a scalar or a point, raw or as one DER element, and do not name their kind."""
+"""Keys that are just a scalar or a point, and do not name their kind.
 
+One is raw, one DER element, or "versioned": SEQUENCE{INTEGER 1, OCTET STRING}, which is both the
+shortest SEC 1 key of SM2 and every key of the Rust crate sm9.
+"""
+
+import base64
+import codecs
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
 from sm9.errors import FormatError, Step
-from sm9.formats import blobs, der, magic, refusals
-from sm9.formats.keyfiles import points
+from sm9.formats import der, magic, refusals
+from sm9.formats.keyfiles import ber, containers, points
 from sm9.formats.keyfiles.armour import UNPADDED, Block
-from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_OF, wrong_kind
+from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_OF, labelled_kinds, wrong_kind
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
 # Some writers drop a scalar's leading zero bytes; five of them occur once in 2^40 keys.
 _SHORTEST_SCALAR = 28
+# The base64 of 32 random bytes has fewer capitals, or fewer small letters, twice in a million keys.
+_FEWEST_LETTERS = 4
+_CHINESE_OID = bytes.fromhex("2a811ccf55")  # 1.2.156.10197
+
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+_UTF8, _GB2312, _UTF16 = map(codecs.lookup, ["utf-8", "gb2312", "utf-16-le"])
 
 
 def _is_raw_scalar(data: bytes) -> bool:
@@ -19,11 +32,20 @@ def _is_raw_scalar(data: bytes) -> bool:
     return _SHORTEST_SCALAR <= len(data) <= 32 or (len(data) == 33 and data[0] == 0)
 
 
+def versioned_value(data: bytes) -> bytes | None:
+    """Return the scalar or point of a versioned key, or None for any other data."""
+    with suppress(FormatError):
+        version, value = der.decode_sequence(ber.to_der(data), der.INTEGER, der.OCTET_STRING)
+        return value if version == b"\1" else None
+    return None
+
+
 def is_bare(data: bytes) -> bool:
-    """Say whether `data` is for this module. No key in a SEQUENCE has a raw key's length."""
-    if blobs.is_key(data, 1) or blobs.is_key(data, 2):
-        return False
-    return data[:1] != b"\x30" or _is_raw_scalar(data) or len(data) in (64, 128)
+    """Say whether `data` is for this module. A structure counts for more than a length."""
+    if _is_raw_scalar(data) or versioned_value(data) is not None:
+        return True
+    could_be_raw = data[:1] != b"\x30" or len(data) in (64, 128)
+    return could_be_raw and not containers.is_container(data)
 
 
 def _is_element(data: bytes, tag: int) -> bool:
@@ -34,27 +56,72 @@ def _is_element(data: bytes, tag: int) -> bool:
     return True
 
 
-def _check_whole(block: Block) -> None:
-    """Refuse a raw scalar of an unusual length if that may be an accident of saving it."""
+def _is_text(data: bytes) -> bool:
+    """Say whether bytes are writing, as those of a random key are once in 10^8."""
+    texts = []
+    for codec in (_UTF16,) if data.startswith(codecs.BOM_UTF16_LE) else (_UTF8, _GB2312):
+        with suppress(UnicodeError):
+            text = codec.decode(data)[0]
+            if codec is _UTF16:  # Most bytes are valid in it, so only common characters count.
+                _GB2312.encode(text[1:])
+            texts.append(text)
+    return any(not _CONTROL.search(text) for text in texts)
+
+
+def _check_not_text(block: Block) -> None:
+    """Refuse a path or a placeholder that has a raw scalar's length: anyone could guess it."""
+    if block.encoding == "binary" and _is_text(block.body):
+        raise FormatError(
+            "this is text, but not PEM, hex or base64; give the key itself, which for a key file "
+            "is its content and not its path"
+        )
+    if block.encoding == UNPADDED or (block.encoding == "base64" and len(block.body) % 3 == 0):
+        text = base64.b64encode(block.body).decode()
+        letters = min(sum(map(str.isupper, text)), sum(map(str.islower, text)))
+        if len(block.body) < 32 or letters < _FEWEST_LETTERS:
+            raise FormatError(
+                "this is too short for a key in base64, or looks like a path or a placeholder; "
+                "give a key file's content, or check that the key was copied whole and write it "
+                "in hex"
+            )
+
+
+def _check_no_line_end(block: Block) -> None:
     if block.encoding == "binary" and block.body[-1] in b"\r\n":
         raise FormatError(
             f"these {len(block.body)} bytes could be a raw key with a line end after it, or "
             "another key; save exactly 32 bytes, or the key in hex"
         )
-    if block.encoding == UNPADDED and len(block.body) < 32:
-        raise FormatError("the key's base64 is too short; check that it was copied whole")
+
+
+def _read_raw_scalar(block: Block, kind: Kind) -> bytes:
+    data = block.body
+    _check_not_text(block)
+    if len(data) != 32:
+        _check_no_line_end(block)
+    if data[0] == der.SEQUENCE and _CHINESE_OID in data:
+        raise FormatError("this is only the start of a key in DER; copy the whole key")
+    # Only SM9's master keys are ever written as an INTEGER.
+    if kind is not Kind.SM2_PRIVATE and _is_element(data, der.INTEGER) and data[2] < 0x80:
+        raise FormatError(
+            f"these {len(data)} bytes could be a raw key as well as another key in DER; put a zero "
+            "byte in front of a raw key, or leave out the first two bytes of DER"
+        )
+    return data[-32:].rjust(32, b"\0")
 
 
 def _decode_scalar(block: Block, kind: Kind) -> bytes:
     data = block.body
+    if (value := versioned_value(data)) is not None:
+        if len(value.lstrip(b"\0")) > 32:
+            raise FormatError(f"the secret of an {kind.value} cannot be over 32 bytes long")
+        return value[-32:].rjust(32, b"\0")
     if _is_raw_scalar(data):
-        if len(data) != 32:
-            _check_whole(block)
-        return data[-32:].rjust(32, b"\0")
+        return _read_raw_scalar(block, kind)
     if not _is_element(data, der.INTEGER):
         raise _wrong_length(data, "32")
     if data[32:] in (b"\n", b"\r", b"\r\n"):
-        _check_whole(block)
+        _check_no_line_end(block)
     # An INTEGER of 31 bytes starts 02 1f, as one compressed point in 512 does.
     if len(data) == 33 and _fitting(block, [PUBLIC_OF[kind]]):
         raise FormatError(
@@ -66,6 +133,8 @@ def _decode_scalar(block: Block, kind: Kind) -> bytes:
 
 def _encoded_point(data: bytes, kind: Kind) -> bytes:
     size = CURVES[kind].size
+    if kind is not Kind.SM2_PUBLIC and (value := versioned_value(data)):
+        return value
     if len(data) == size:
         return b"\x04" + data
     if len(data) in (size + 1, size // 2 + 1):
@@ -95,8 +164,8 @@ def _fitting(block: Block, kinds: Iterable[Kind]) -> list[KeyRecord]:
 
 
 def readings(block: Block) -> list[KeyRecord]:
-    """Return every key that a bare value could be."""
-    return _fitting(block, Kind)
+    """Return every key that a bare value could be, of those that its label allows."""
+    return _fitting(block, labelled_kinds(block.label))
 
 
 def _read_as(block: Block, kind: Kind) -> KeyRecord:
@@ -106,7 +175,7 @@ def _read_as(block: Block, kind: Kind) -> KeyRecord:
 
 
 def read(block: Block, kind: Kind | None) -> KeyRecord:
-    """Read a bare key. Without `kind`, only an SM2 public key can be told, by its curve."""
+    """Read a bare key. Without `kind`, its label and its curve must leave just one reading."""
     if magic.is_envelope(block.body) and (refusal := refusals.named(block.body)):
         raise refusal
     if kind is not None:
@@ -121,6 +190,8 @@ def read(block: Block, kind: Kind | None) -> KeyRecord:
     if len(records) == 1:
         return records[0]
     if not records:
+        if _is_raw_scalar(block.body):
+            _check_not_text(block)
         raise FormatError(
             "this is not an SM9 or SM2 key in PEM, DER, raw, hex or base64 form; "
             "check that it is whole, and that a text file is saved as UTF-8"

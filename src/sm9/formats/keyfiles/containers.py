@@ -4,11 +4,10 @@ import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sm9 import forks
 from sm9.errors import FormatError, PasswordError
 from sm9.formats import blobs, der, refusals
 from sm9.formats.der import BIT_STRING, INTEGER, OCTET_STRING, OID, SEQUENCE
-from sm9.formats.keyfiles import ber, gmssl2_keys, points, sm2_keys, sm9_keys
+from sm9.formats.keyfiles import asn1, ber, gmssl2_keys, points, sm2_keys, sm9_keys
 from sm9.formats.keyfiles.algorithm import Algorithm
 from sm9.formats.keyfiles.kinds import PUBLIC_OF, SCALAR_LIMITS, SM2_KINDS
 from sm9.formats.keyfiles.records import KeyRecord
@@ -71,9 +70,6 @@ def _read_spki(data: bytes) -> KeyRecord:
 
 def _read_certificate(data: bytes) -> KeyRecord:
     """Return a certificate's key. Nothing is verified."""
-    with forks.held_off():
-        from sm9.formats.keyfiles import asn1
-
     if request := refusals.named(data):  # A request has the same three fields.
         raise request
     return _read_spki(
@@ -85,6 +81,11 @@ def _read_locked(data: bytes) -> KeyRecord:
     raise PasswordError("the key is encrypted; give its password")
 
 
+def _is_sec1(data: bytes, tags: der.Tags) -> bool:
+    """Its first field is a version, of one byte, where GmSSL 2's signature has h."""
+    return tags[:2] == (INTEGER, OCTET_STRING) and der.decode(data, SEQUENCE)[1] == 1
+
+
 ENCRYPTED = Layout("pkcs8-encrypted", sequence(SEQUENCE, OCTET_STRING), _read_locked)
 _GMSSL2 = (OID, OID, OID, OCTET_STRING)
 LAYOUTS = [
@@ -92,7 +93,7 @@ LAYOUTS = [
     ENCRYPTED,
     Layout("spki", sequence(SEQUENCE, BIT_STRING), _read_spki),
     Layout("x509", sequence(SEQUENCE, SEQUENCE, BIT_STRING), _read_certificate),
-    Layout("sec1", sequence(INTEGER, OCTET_STRING, more=True), sm2_keys.read_sec1),
+    Layout("sec1", _is_sec1, sm2_keys.read_sec1),
     Layout("sequence", sequence(INTEGER, BIT_STRING), sm9_keys.read_master),
     Layout("sequence", sequence(BIT_STRING), sm9_keys.read_master_public),
     Layout("sequence", sequence(BIT_STRING, BIT_STRING), sm9_keys.read_user),
@@ -116,6 +117,15 @@ def recognise(data: bytes) -> tuple[Layout[KeyRecord], bytes]:
     raise refusals.named(data) or FormatError(
         "this is DER, but not an SM9 or SM2 key; check which file was given"
     )
+
+
+def is_container(data: bytes) -> bool:
+    """Say whether `data` has the structure of a key, whatever is in its fields."""
+    try:
+        recognise(data)
+    except FormatError:
+        return False
+    return True
 
 
 def read_decrypted(data: bytes) -> KeyRecord:

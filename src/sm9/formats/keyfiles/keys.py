@@ -1,24 +1,21 @@
-"""Reading a key file in any layout, and writing one in the dialect of a chosen peer.
-
-`cryptography` takes longer to import than a signature takes to make, so `pbes2` is imported where
-it is used.
-"""
+"""Reading a key file in any layout, and writing one in the dialect of a chosen peer."""
 
 import dataclasses
 from collections.abc import Callable
 from contextlib import suppress
 
-from sm9 import forks, limits
+from sm9 import limits
 from sm9.arguments import Bytes, as_choice
 from sm9.errors import FormatError, PasswordError, Step
 from sm9.formats import der, refusals
-from sm9.formats.keyfiles import armour, bare_keys, containers, sm9_keys
+from sm9.formats.keyfiles import armour, bare_keys, containers, pbes2, sm9_keys
 from sm9.formats.keyfiles.kinds import (
     PUBLIC_KINDS,
     SHARE_KINDS,
     SM2_KINDS,
     USER_KINDS,
     WRAPPED_KINDS,
+    labelled_kinds,
     wrong_kind,
 )
 from sm9.formats.keyfiles.records import KeyRecord, Kind
@@ -52,6 +49,11 @@ def read_key(data: Bytes | str, password: str | Bytes | None, kind: Kind | None)
         record = _read_encrypted(body, secret, kind) if is_locked else layout.read(body)
     if kind is not None and record.kind is not kind:
         raise wrong_kind(record.kind, kind)
+    if record.kind not in labelled_kinds(block.label):
+        raise FormatError(
+            f"the PEM label {block.label} is not that of an {record.kind.value}; check which file "
+            "was given, or correct the label if it is wrong"
+        )
     return _with_notes(record, block) if record.kind in USER_KINDS else record
 
 
@@ -92,9 +94,6 @@ def find_block(data: Bytes | str, kind: Kind | None) -> armour.Block:
 
 
 def _read_encrypted(data: bytes, password: bytes | None, kind: Kind | None) -> KeyRecord:
-    with forks.held_off():
-        from sm9.formats.keyfiles import pbes2
-
     if kind is not None and kind in PUBLIC_KINDS:
         raise FormatError(
             f"this is an encrypted private key, but an {kind.value} is needed",
@@ -166,9 +165,6 @@ def _protection(
         return "PRIVATE KEY", bytes
     if not password:
         raise PasswordError("the password is empty; choose one, or save the key without any")
-    with forks.held_off():
-        from sm9.formats.keyfiles import pbes2
-
     old_label = kind not in SM2_KINDS and dialect == "gmssl-3.1"
     label = _GMSSL_LABELS[kind] if old_label else "ENCRYPTED PRIVATE KEY"
     return label, pbes2.encryptor(password, gmssl=dialect.startswith("gmssl"))

@@ -1,5 +1,7 @@
 """What each kind of key is made of, and how to say that a file holds the wrong one."""
 
+from collections.abc import Container
+
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.errors import FormatError, Step
 from sm9.formats.keyfiles.records import Kind
@@ -42,6 +44,27 @@ WRAPPED_KINDS = {label: kind for kind, label in WRAPPED_LABELS.items()}
 SHARE_KINDS = {label: kind for kind, label in SHARE_LABELS.items()}
 # What `sm9 inspect --json` calls each kind, and `sm9 convert --kind` takes.
 SHORT_NAMES = {kind: kind.name.lower().replace("_", "-") for kind in Kind}
+
+_SM9_KINDS = frozenset(Kind) - {*SM2_KINDS}
+_SIGNING_KINDS = frozenset([Kind.SIGN_MASTER, Kind.SIGN_PUBLIC, Kind.SIGN_USER])
+# The kinds that each word of a PEM label allows. Any other word says nothing.
+_LABEL_WORDS: dict[str, Container[Kind]] = {
+    "SM9": _SM9_KINDS,
+    **dict.fromkeys(["SM2", "EC"], SM2_KINDS),
+    **dict.fromkeys(["RSA", "DSA", "OPENSSH"], ()),
+    **dict.fromkeys(["PUBLIC", "CERTIFICATE"], PUBLIC_KINDS),
+    **dict.fromkeys(["PRIVATE", "ENCRYPTED"], PUBLIC_OF),
+    "MASTER": _SM9_KINDS - {*USER_KINDS},
+    "USER": USER_KINDS,
+    **dict.fromkeys(["SIGN", "SIGNATURE"], (*_SIGNING_KINDS, *SM2_KINDS)),
+    **dict.fromkeys(["ENC", "ENCRYPTION"], frozenset(Kind) - _SIGNING_KINDS),
+}
+
+
+def labelled_kinds(label: str | None) -> list[Kind]:
+    """Return the kinds of key that a block with this PEM label, or with none, may hold."""
+    allowed = [_LABEL_WORDS[word] for word in (label or "").split() if word in _LABEL_WORDS]
+    return [kind for kind in Kind if all(kind in kinds for kinds in allowed)]
 
 
 def wrong_kind(found: Kind, wanted: Kind) -> FormatError:

@@ -10,13 +10,15 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
 
-from sm9 import forks, limits
+from sm9 import limits
 from sm9.errors import FormatError
 from sm9.formats import der
 from sm9.formats.keyfiles import asn1
 from sm9.formats.keyfiles.algorithm import Algorithm
-from sm9.primitives.padding import BLOCK, pad, unpad
-from sm9.primitives.sm4 import unsupported
+from sm9.primitives.sm4 import BLOCK, pad, unpad, unsupported
+
+ITERATIONS = 600_000
+"""How many times a password is stretched when a key is written."""
 
 _NAME = "the encrypted key"
 
@@ -87,11 +89,13 @@ def _derive(
     password: bytes, prf: hashes.HashAlgorithm, salt: bytes, iterations: int, cipher: _CipherChoice
 ) -> bytes:
     try:
-        with forks.held_off():  # Older versions of cryptography import their backend here.
-            kdf = PBKDF2HMAC(prf, cipher.key_length, salt, iterations)
-        return kdf.derive(password)
+        return PBKDF2HMAC(prf, cipher.key_length, salt, iterations).derive(password)
     except UnsupportedAlgorithm:
         raise unsupported(prf.name) from None
+
+
+# As in `primitives.sm4`, what `cryptography` sets up on first use must not be left to a thread.
+_derive(b"", _PRFS[_HMAC_SHA256], b"", 1, _CIPHERS[_AES_256_CBC])
 
 
 def _integer(number: int) -> bytes:
@@ -101,16 +105,15 @@ def _integer(number: int) -> bytes:
 def encryptor(password: bytes, *, gmssl: bool) -> Callable[[bytes], bytes]:
     """Stretch a password once, and return what encrypts each PKCS#8 key under a fresh IV.
 
-    The settings are exactly GmSSL's, or else AES-256 and SHA-256.
+    The algorithms are those that GmSSL reads, or else AES-256 and SHA-256.
     """
     if gmssl:
-        prf, cipher_oid, iterations, length = Algorithm(_HMAC_SM3), _SM4_CBC, 65_536, _integer(16)
+        prf, cipher_oid, length = Algorithm(_HMAC_SM3), _SM4_CBC, _integer(16)
     else:
-        prf, cipher_oid = Algorithm(_HMAC_SHA256, der.NULL), _AES_256_CBC
-        iterations, length = 600_000, b""
+        prf, cipher_oid, length = Algorithm(_HMAC_SHA256, der.NULL), _AES_256_CBC, b""
     salt, cipher = secrets.token_bytes(16), _CIPHERS[cipher_oid]
-    key = cipher.algorithm(_derive(password, _PRFS[prf.oid], salt, iterations, cipher))
-    settings = der.encode(der.OCTET_STRING, salt), _integer(iterations), length, prf.encode()
+    key = cipher.algorithm(_derive(password, _PRFS[prf.oid], salt, ITERATIONS, cipher))
+    settings = der.encode(der.OCTET_STRING, salt), _integer(ITERATIONS), length, prf.encode()
     kdf = Algorithm(_PBKDF2[0], der.encode_sequence(*settings)).encode()
     encryption = Algorithm(cipher_oid, der.encode(der.OCTET_STRING, bytes(BLOCK))).encode()
     up_to_iv = Algorithm(_PBES2[0], der.encode_sequence(kdf, encryption)).encode()[:-BLOCK]

@@ -1,11 +1,10 @@
 """The layouts of SM2 keys: SEC 1, alone or as the content of PKCS#8, and the blobs of devices."""
 
-from sm9 import forks
 from sm9.curves.encoding import encode_point
 from sm9.curves.parameters import SM2
 from sm9.errors import FormatError
 from sm9.formats import blobs, der
-from sm9.formats.keyfiles import ber, points
+from sm9.formats.keyfiles import asn1, ber, points
 from sm9.formats.keyfiles.algorithm import Algorithm
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
@@ -19,9 +18,6 @@ _CURVE_TAG, _PUBLIC_TAG = 0xA0, 0xA1
 
 
 def _spells_out_sm2(parameters: bytes) -> bool:
-    with forks.held_off():
-        from sm9.formats.keyfiles import asn1
-
     curve = asn1.decode(parameters, asn1.EXPLICIT_CURVE, "the key's curve")
     a, b = (int.from_bytes(bytes(curve["equation"][name]), "big") for name in "ab")
     generators = [encode_point(SM2, SM2.generator, compressed) for compressed in (False, True)]

@@ -90,10 +90,11 @@ def decode_signature(data: bytes, lenient: bool = False) -> list[tuple[bytes, by
             value for _, value in readings(table, data, "an SM2 signature is DER, or 64 raw bytes")
         ]
     except FormatError as error:
+        step = None
         with suppress(FormatError):
             if not lenient and decode_signature(data, lenient=True):
-                error.step = Step.BE_LENIENT
-        raise
+                step = Step.BE_LENIENT
+        raise FormatError(error.cause, step=step) from None
 
 
 def encode_ciphertext(ciphertext: Ciphertext, format: str) -> bytes:

@@ -1,5 +1,6 @@
 """The SM2 key exchange. A initiates and B responds."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,10 +12,9 @@ from sm9.errors import Error, KeyExchangeError
 from sm9.fields.prime import Element
 from sm9.primitives import sm3
 from sm9.primitives.hashing import kdf
-from sm9.protocols.columns import each, on_valid
+from sm9.protocols.exchanges import Agreement, Ephemeral, read_message
 from sm9.protocols.nonces import Draw
-from sm9.protocols.operation import Bases, Operation, Rows, no_bases
-from sm9.protocols.sessions import Agreement, Opening, read_message
+from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given, no_bases
 from sm9.protocols.sm2.signature import identity_hash
 
 
@@ -24,7 +24,7 @@ class Party:
     public: bytes
 
 
-class Terms(NamedTuple):
+class ExchangeParams(NamedTuple):
     identity: bytes
     peer: bytes
     """The peer's public point."""
@@ -32,18 +32,39 @@ class Terms(NamedTuple):
     length: int
 
 
-class Meeting(NamedTuple):
+class ExchangeInput(NamedTuple):
     """What one side knows once it has the peer's message."""
 
-    terms: Terms
-    opening: Opening
+    params: ExchangeParams
+    ephemeral: Ephemeral
     message: bytes
 
 
-def _open(engine: Engine, rows: Rows[Party, Terms], options: None, draw: Draw) -> list[Opening]:
+def _start(
+    engine: Engine, rows: Rows[Party, ExchangeParams], options: None, draw: Draw
+) -> Iterable[Ephemeral]:
     """GB/T 32918.3, key exchange: A1 and A2, or for the responder B1 and B2."""
     r = draw(SM2.order, len(rows))  # A1
-    return list(map(Opening, r, engine.multiply_fixed(GENERATOR[SM2], r)))  # A2: R = [r]G
+    return map(Ephemeral, r, engine.multiply_fixed(GENERATOR[SM2], r))  # A2: R = [r]G
+
+
+def _write_ephemeral(row: object, ours: Ephemeral, options: None) -> Ephemeral:
+    return ours  # A3
+
+
+def _start_bases(engine: Engine, key: Party) -> Bases:
+    return Bases([GENERATOR[SM2]])
+
+
+START: Operation[Party, ExchangeParams, None, Ephemeral] = Operation(
+    "start a key exchange",
+    ExchangeParams,
+    as_given,
+    _start,
+    _write_ephemeral,
+    _start_bases,
+    Cost(50, 10),
+)
 
 
 def _x_bar(point: bytes) -> bytes:
@@ -55,65 +76,58 @@ def _t(d: Element, x_bar: Element, r: Element) -> Element:
     return d + x_bar * r
 
 
-def _check_meeting(terms: Terms, opening: Opening, message: object) -> Meeting:
-    return Meeting(terms, opening, as_bytes(message, "message"))
+def _check_input(params: ExchangeParams, ephemeral: Ephemeral, message: object) -> ExchangeInput:
+    return ExchangeInput(params, ephemeral, as_bytes(message, "message"))
 
 
-def _read(row: tuple[Party, Meeting]) -> tuple[Party, Meeting]:
-    key, meeting = row
-    return key, meeting._replace(message=read_message(SM2, meeting.message))
+_Sides = tuple[Party, ExchangeParams, Ephemeral, bytes]
+"""One side's key, parameters and ephemeral, and the peer's point R'."""
+
+
+def _read_input(key: Party, item: ExchangeInput, initiator: bool) -> _Sides:
+    params, ours, message = item
+    return key, params, ours, read_message(SM2, message)  # B5, A6: R' is on the curve
 
 
 def _agree(
-    engine: Engine, rows: Rows[Party, Meeting], initiator: bool, _: Draw
-) -> list[Agreement | Error]:
-    """B3 to B8, or for the initiator A4 to A10. P and R' are the peer's points."""
-
-    def derive(rows: list[tuple[Party, Meeting]]) -> list[Agreement | Error]:
-        keys, meetings = zip(*rows)
-        terms, openings, theirs = zip(*meetings)
-        d, r = [key.d for key in keys], [opening.secret for opening in openings]
-        x_bar = [_x_bar(opening.point) for opening in openings]  # B3, A4
-        t = engine.evaluate(_t, SM2.order, d, x_bar, r)  # B4, A5: t = (d + x̄·r) mod n
-        scaled = engine.multiply_public(SM2, theirs, list(map(_x_bar, theirs)))  # B5, A6
-        sums = engine.add(SM2, [term.peer for term in terms], scaled)
-        finite = [(p, k) if p != IDENTITY[SM2] else _at_infinity() for p, k in zip(sums, t)]
-        v = on_valid(multiply, finite)  # B6, A7: V = [t](P + [x̄']R')
-        return each(output, zip(keys, meetings, v))
-
-    def multiply(rows: list[tuple[bytes, bytes]]) -> list[bytes]:
-        points, t = zip(*rows)
-        return list(engine.multiply(SM2, points, t))
-
-    def output(row: tuple[Party, Meeting, bytes | Error]) -> Agreement:
-        key, (terms, opening, theirs), v = row
-        if isinstance(v, Error) or v == IDENTITY[SM2]:
-            raise _at_infinity()
-        sides = [
-            (identity_hash(terms.identity, key.public), opening.point),
-            (identity_hash(terms.peer_identity, terms.peer), theirs),
-        ]
-        (za, ra), (zb, rb) = sides if initiator else sides[::-1]
-        k = kdf(v + za + zb, terms.length)  # B7, A8
-        inner = sm3.new(v[:32] + za + zb + ra + rb).digest()
-        sb = sm3.new(b"\2" + v[32:] + inner).digest()  # B8, and S1 of A9
-        sa = sm3.new(b"\3" + v[32:] + inner).digest()  # A10, and S2 of B10
-        return Agreement(k, sb, sa)
-
-    return on_valid(derive, each(_read, rows))  # B5, A6: R' is on the curve
+    engine: Engine, rows: Sequence[_Sides], initiator: bool, _: Draw
+) -> Iterable[tuple[bytes, bytes]]:
+    """B3 to B6, or for the initiator A4 to A7. P and R' are the peer's points."""
+    keys, params, ours, theirs = zip(*rows)
+    d, r = [key.d for key in keys], [ephemeral.secret for ephemeral in ours]
+    x_bar = [_x_bar(ephemeral.point) for ephemeral in ours]  # B3, A4
+    t = engine.evaluate(_t, SM2.order, d, x_bar, r)  # B4, A5: t = (d + x̄·r) mod n
+    scaled = engine.multiply_public(SM2, theirs, list(map(_x_bar, theirs)))  # B5, A6
+    sums = engine.add(SM2, [each.peer for each in params], scaled)
+    # Infinity cannot be multiplied, so G takes its place until the item is refused below.
+    finite = [SM2.generator if point == IDENTITY[SM2] else point for point in sums]
+    return zip(sums, engine.multiply(SM2, finite, t))  # B6, A7: V = [t](P + [x̄']R')
 
 
-def _at_infinity() -> KeyExchangeError:
-    return KeyExchangeError("the shared point is at infinity; start a new exchange")
+def _write_agreement(
+    row: _Sides, computed: tuple[bytes, bytes], initiator: bool
+) -> Agreement | Error:
+    (key, params, ours, theirs), (_, v) = row, computed
+    if IDENTITY[SM2] in computed:
+        return KeyExchangeError("the shared point is at infinity; start a new exchange")
+    sides = [
+        (identity_hash(params.identity, key.public), ours.point),
+        (identity_hash(params.peer_identity, params.peer), theirs),
+    ]
+    (za, ra), (zb, rb) = sides if initiator else sides[::-1]
+    k = kdf(v + za + zb, params.length)  # B7, A8
+    inner = sm3.new(v[:32] + za + zb + ra + rb).digest()
+    sb = sm3.new(b"\2" + v[32:] + inner).digest()  # B8, and S1 of A9
+    sa = sm3.new(b"\3" + v[32:] + inner).digest()  # A10, and S2 of B10
+    return Agreement(k, sb, sa)
 
 
-def _open_bases(engine: Engine, key: Party) -> Bases:
-    return Bases([GENERATOR[SM2]])
-
-
-OPEN: Operation[Party, Terms, None, Opening] = Operation(
-    "start a key exchange", _open, Terms, _open_bases, 0.05
-)
-AGREE: Operation[Party, Meeting, bool, Agreement] = Operation(
-    "finish a key exchange", _agree, _check_meeting, no_bases, 1
+AGREE: Operation[Party, ExchangeInput, bool, Agreement] = Operation(
+    "finish a key exchange",
+    _check_input,
+    _read_input,
+    _agree,
+    _write_agreement,
+    no_bases,
+    Cost(1000, 90),
 )

@@ -1,6 +1,6 @@
 """The SM2 signature, on digests e = SM3(Z ‖ M)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sm9.arguments import as_bytes, as_fields
@@ -9,12 +9,11 @@ from sm9.engines.elements import GENERATOR, IDENTITY, Base
 from sm9.engines.interface import Column, Engine
 from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.fields.prime import Element
-from sm9.formats import refusals
 from sm9.formats.messages.sm2_messages import decode_signature, encode_signature
 from sm9.primitives import sm3
-from sm9.protocols.columns import each, on_valid
+from sm9.protocols.columns import decoded, malformed_signature
 from sm9.protocols.nonces import Draw
-from sm9.protocols.operation import Bases, Operation, Rows
+from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 
 _N = int(SM2.order)
 _CURVE_BYTES = SM2.write((SM2.a % SM2.p, SM2.b)) + SM2.generator
@@ -53,7 +52,7 @@ def _factors(engine: Engine, keys: Sequence[Signer]) -> Column:
 def _check_digest(value: object) -> bytes:
     digest = as_bytes(value, "digest")
     if len(digest) != 32:
-        raise refusals.named(digest) or FormatError(
+        raise FormatError(
             f"a digest is the 32 bytes of SM3(Z + message), not {len(digest)}; "
             "for a message, call sign or verify"
         )
@@ -76,54 +75,36 @@ def _t_of(r_bytes: bytes, s_bytes: bytes) -> bytes | None:
     return ((r + s) % _N).to_bytes(32, "big") if 0 < r < _N and 0 < s < _N != r + s else None
 
 
-def _sign(engine: Engine, rows: Rows[Signer, bytes], format: str, draw: Draw) -> list[bytes | None]:
+def _sign(
+    engine: Engine, rows: Rows[Signer, bytes], format: str, draw: Draw
+) -> Iterable[tuple[bytes, bytes]]:
     """GB/T 32918.2, signature generation. A1 and A2 made the digest."""
     keys, e = zip(*rows)
     k = draw(_N, len(rows))  # A3
     points = engine.multiply_fixed(_G, k)  # A4: (x1, y1) = [k]G
     r = list(map(r_of, e, points))  # A5: r = (e + x1) mod n
     s = engine.evaluate(s_of, SM2.order, _factors(engine, keys), k, r)  # A6
+    return zip(r, s)
+
+
+def _write_signature(row: object, signature: tuple[bytes, bytes], format: str) -> bytes | None:
     # A5 and A6 draw again if r = 0, s = 0 or r + k = n. The last is r + s = n, in public values.
-    return [encode_signature(*pair, format) if _t_of(*pair) else None for pair in zip(r, s)]  # A7
+    r, s = signature
+    return encode_signature(r, s, format) if _t_of(r, s) else None  # A7
 
 
 def _sign_bases(engine: Engine, key: Signer) -> Bases:
-    return Bases(foremost=[_G])
+    return Bases(wide_table=[_G])
+
+
+SIGN: Operation[Signer, bytes, str, bytes] = Operation(
+    "sign", _check_digest, as_given, _sign, _write_signature, _sign_bases, Cost(60, 12)
+)
 
 
 def _check_signed(item: object) -> Signed:
     digest, signature = as_fields(item, "digest", "signature")
     return _check_digest(digest), as_bytes(signature, "signature")
-
-
-def _verify(engine: Engine, rows: Rows[Base, Signed], lenient: bool, _: Draw) -> list[bool | Error]:
-    """GB/T 32918.2, verification. Some bytes have two readings as (r, s), and either may hold."""
-
-    def read(row: tuple[Base, Signed]) -> tuple[Base, bytes, list[tuple[bytes, bytes]]]:
-        public, (e, signature) = row  # B3 and B4 made the digest.
-        try:
-            return public, e, decode_signature(signature, lenient)
-        except FormatError as error:
-            malformed = InvalidSignature(f"the signature is malformed: {error}")
-            raise refusals.named_or(error, malformed) from None
-
-    def check(rows: list[tuple[Base, bytes, list[tuple[bytes, bytes]]]]) -> list[bool | Error]:
-        claims = [
-            (index, public, e, r, s, t)
-            for index, (public, e, readings) in enumerate(rows)
-            for r, s in readings
-            if (t := _t_of(r, s))  # B1, B2, B5
-        ]
-        valid = set()
-        if claims:
-            indices, publics, digests, r_column, s_column, t_column = zip(*claims)
-            points = engine.multiply_sum(_G, s_column, publics, t_column, public=True)  # B6
-            for index, e, r, point in zip(indices, digests, r_column, points):
-                if point != IDENTITY[SM2] and r_of(e, point) == r:  # B7: R = (e + x1) mod n
-                    valid.add(index)
-        return [index in valid or _mismatch() for index in range(len(rows))]
-
-    return on_valid(check, each(read, rows))
 
 
 def _mismatch() -> InvalidSignature:
@@ -133,13 +114,39 @@ def _mismatch() -> InvalidSignature:
     )
 
 
+_Claim = tuple[Base, bytes, bytes, bytes, bytes]
+"""The public key, e, and r, s and t by one reading of a signature. Some bytes have several."""
+
+
+def _read_signature(public: Base, item: Signed, lenient: bool) -> list[_Claim]:
+    e, signature = item  # B3 and B4 made the digest.
+    readings = decoded(decode_signature, malformed_signature, signature, lenient)
+    claims = [(public, e, r, s, t) for r, s in readings if (t := _t_of(r, s))]  # B1, B2, B5
+    if not claims:
+        raise _mismatch()
+    return claims
+
+
+def _verify(
+    engine: Engine, rows: Sequence[list[_Claim]], lenient: bool, draw: Draw
+) -> list[list[bytes]]:
+    """GB/T 32918.2, verification."""
+    publics, _, _, s, t = zip(*[claim for claims in rows for claim in claims])
+    points = iter(engine.multiply_sum(_G, s, publics, t, public=True))  # B6: [s]G + [t]PA
+    return [[next(points) for _ in claims] for claims in rows]
+
+
+def _write_verdict(claims: list[_Claim], points: list[bytes], lenient: bool) -> bool | Error:
+    for (_, e, r, _, _), point in zip(claims, points):
+        if point != IDENTITY[SM2] and r_of(e, point) == r:  # B7: R = (e + x1) mod n
+            return True
+    return _mismatch()
+
+
 def public_bases(engine: Engine, public: Base) -> Bases:
-    return Bases([_G], foremost=[public])
+    return Bases([_G], wide_table=[public])
 
 
-SIGN: Operation[Signer, bytes, str, bytes] = Operation(
-    "sign", _sign, _check_digest, _sign_bases, 0.06
-)
 VERIFY: Operation[Base, Signed, bool, bool] = Operation(
-    "verify", _verify, _check_signed, public_bases, 0.6
+    "verify", _check_signed, _read_signature, _verify, _write_verdict, public_bases, Cost(600, 45)
 )

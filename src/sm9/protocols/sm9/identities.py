@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Protocol, TypeVar
 
+from sm9 import engines
 from sm9.arguments import as_identity, show_identity
 from sm9.curves.parameters import G1, G2, Curve
-from sm9.engines.elements import GENERATOR, IDENTITY, Base, Fixed
+from sm9.engines.elements import GENERATOR, Base, Fixed
 from sm9.engines.interface import Column, Engine
 from sm9.errors import Error
 from sm9.fields.prime import Element, N
+from sm9.primitives.hashing import is_zero
 from sm9.protocols.nonces import Draw
-from sm9.protocols.operation import Bases, Operation, Rows
+from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
+
+P = TypeVar("P", bound="PrivatePoint")
 
 _ONE = (1).to_bytes(32, "big")
 
@@ -44,102 +48,107 @@ def _t2(master: Element, h1: Element) -> tuple[Element, Element]:
     return master, h1 + master
 
 
-def _extract(
-    engine: Engine, curve: Curve, rows: Rows[bytes, bytes], hid: int
-) -> list[bytes | Error]:
+def _extract(engine: Engine, curve: Curve, rows: Rows[bytes, bytes], hid: int) -> Column:
     """GB/T 38635.2, generation of a user's private key."""
     masters, identities = zip(*rows)
     h1 = hash_identities(engine, identities, [hid] * len(rows))
     t2 = engine.evaluate_quotient(_t2, N, masters, h1)  # t1 = h1 + master, t2 = master/t1
-    keys = engine.multiply_fixed(GENERATOR[curve], t2)  # ds = [t2]P1, or de = [t2]P2
-    return [
-        no_key_exists(identity) if key == IDENTITY[curve] else key
-        for identity, key in zip(identities, keys)
-    ]
+    return engine.multiply_fixed(GENERATOR[curve], t2)  # ds = [t2]P1, or de = [t2]P2
 
 
-def _extract_ds(engine: Engine, rows: Rows[bytes, bytes], hid: int, _: Draw) -> list[bytes | Error]:
+def _extract_ds(engine: Engine, rows: Rows[bytes, bytes], hid: int, _: Draw) -> Column:
     return _extract(engine, G1, rows, hid)
 
 
-def _extract_de(engine: Engine, rows: Rows[bytes, bytes], hid: int, _: Draw) -> list[bytes | Error]:
+def _extract_de(engine: Engine, rows: Rows[bytes, bytes], hid: int, _: Draw) -> Column:
     return _extract(engine, G2, rows, hid)
 
 
+def _write_key(row: tuple[bytes, bytes], point: bytes, hid: int) -> bytes | Error:
+    return no_key_exists(row[1]) if is_zero(point) else point  # Infinity is written as zeros.
+
+
 def _p1(engine: Engine, master: bytes) -> Bases:
-    return Bases(foremost=[GENERATOR[G1]])
+    return Bases(wide_table=[GENERATOR[G1]])
 
 
 def _p2(engine: Engine, master: bytes) -> Bases:
-    return Bases(foremost=[GENERATOR[G2]])
+    return Bases(wide_table=[GENERATOR[G2]])
 
 
 Extraction = Operation[bytes, bytes, int, bytes]
 """From a master secret, an identity and a hid to a private point."""
 
-EXTRACT_SIGN: Extraction = Operation("extract a signing key", _extract_ds, as_identity, _p1, 0.055)
+EXTRACT_SIGN: Extraction = Operation(
+    "extract a signing key", as_identity, as_given, _extract_ds, _write_key, _p1, Cost(55, 14)
+)
 EXTRACT_ENCRYPT: Extraction = Operation(
-    "extract an encryption key", _extract_de, as_identity, _p2, 0.17
+    "extract an encryption key", as_identity, as_given, _extract_de, _write_key, _p2, Cost(170, 30)
 )
 
 
+class PrivatePoint(Protocol):
+    """A user's ds or de. `multiply` and `pair` take a column of keys of the same class."""
+
+    @property
+    def base(self) -> Base:
+        """The element whose table or lines this key uses."""
+
+    def point(self) -> bytes:
+        """Return the bare point."""
+
+    def multiply(self: P, engine: Engine, keys: Sequence[P], k: Column) -> Column:
+        """Return [k]ds."""
+
+    def pair(self: P, engine: Engine, keys: Sequence[P], points: Column) -> Column:
+        """Return e(C, de) for validated points C."""
+
+
 @dataclass(frozen=True, repr=False, slots=True)
-class Unissued:
-    """A private key [t2]P that the master key's holder uses without computing it.
+class IssuedKey:
+    """A private key whose point is known."""
 
-    All such keys share the generator's table or lines, so nothing is kept for an identity.
-    """
+    base: Base
 
-    master: bytes
-    h1: bytes
-    """That of an identity whose t1 is not zero."""
+    def point(self) -> bytes:
+        return self.base.value
 
-    def point(self, engine: Engine, curve: Curve) -> bytes:
-        t2 = engine.evaluate_quotient(_t2, N, [self.master], [self.h1])
-        return engine.multiply_fixed(GENERATOR[curve], t2)[0]
+    def multiply(self, engine: Engine, keys: Sequence["IssuedKey"], k: Column) -> Column:
+        return engine.multiply_fixed([key.base for key in keys], k)
 
-
-PrivatePoint = Base | Unissued
-
-
-class _Secrets(NamedTuple):
-    masters: Column
-    h1: Column
-
-
-def _alike(engine: Engine, curve: Curve, keys: Sequence[PrivatePoint]) -> list[Base] | _Secrets:
-    """Return the keys' points or, if none was issued, what they follow from."""
-    if isinstance(keys[0], Unissued):
-        unissued = [key for key in keys if isinstance(key, Unissued)]
-        if len(unissued) == len(keys):
-            return _Secrets([key.master for key in unissued], [key.h1 for key in unissued])
-    return [key if isinstance(key, Base) else Base(curve, key.point(engine, curve)) for key in keys]
+    def pair(self, engine: Engine, keys: Sequence["IssuedKey"], points: Column) -> Column:
+        return engine.pair((points, [key.base for key in keys]))
 
 
 def _scaled_t2(k: Element, master: Element, h1: Element) -> tuple[Element, Element]:
     return k * master, h1 + master
 
 
-def multiply_key(engine: Engine, keys: Sequence[PrivatePoint], k: Column) -> Column:
-    """Return [k]ds, which is also [k·t2]P1."""
-    ds = _alike(engine, G1, keys)
-    if isinstance(ds, _Secrets):
-        return engine.multiply_fixed(GENERATOR[G1], engine.evaluate_quotient(_scaled_t2, N, k, *ds))
-    return engine.multiply_fixed(ds, k)
+@dataclass(frozen=True, repr=False, slots=True)
+class ImplicitKey:
+    """A private key [t2]P that the master key's holder uses without computing it.
 
+    All such keys share the generator's table or lines, so nothing is kept for an identity.
+    """
 
-def pair_with_key(engine: Engine, points: Column, keys: Sequence[PrivatePoint]) -> Column:
-    """Return e(C, de) for validated points C, which is also e([t2]C, P2)."""
-    de = _alike(engine, G2, keys)
-    if isinstance(de, _Secrets):
-        t2 = engine.evaluate_quotient(_t2, N, *de)
-        return engine.pair((engine.multiply(G1, points, t2), GENERATOR[G2]))
-    return engine.pair((points, de))
+    base: Base
+    """The generator P."""
+    master: bytes
+    h1: bytes
+    """That of an identity whose t1 is not zero."""
 
+    def point(self) -> bytes:
+        return engines.run(self.multiply, [self], [_ONE])[0]
 
-def fixed_base(key: PrivatePoint, curve: Curve) -> Base:
-    """Return the element whose table or lines a private key uses."""
-    return key if isinstance(key, Base) else GENERATOR[curve]
+    def multiply(self, engine: Engine, keys: Sequence["ImplicitKey"], k: Column) -> Column:
+        masters, h1 = [key.master for key in keys], [key.h1 for key in keys]
+        scaled = engine.evaluate_quotient(_scaled_t2, N, k, masters, h1)
+        return engine.multiply_fixed(self.base, scaled)  # [k]ds = [k·t2]P1
+
+    def pair(self, engine: Engine, keys: Sequence["ImplicitKey"], points: Column) -> Column:
+        masters, h1 = [key.master for key in keys], [key.h1 for key in keys]
+        t2 = engine.evaluate_quotient(_t2, N, masters, h1)
+        return engine.pair((engine.multiply(G1, points, t2), self.base))  # e(C, de) = e([t2]C, P2)
 
 
 def was_issued(engine: Engine, public: Base, key: Base, identity: bytes, hid: int) -> bool:

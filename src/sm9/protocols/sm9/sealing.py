@@ -6,25 +6,25 @@
 The standard's own KDF inputs start with C, so no other use of a capsule yields any part of K.
 """
 
-from sm9 import forks
+from collections.abc import Iterable, Sequence
+
 from sm9.arguments import as_bytes, as_fields, as_identity
 from sm9.curves.encoding import decode_point, encode_point
 from sm9.curves.parameters import G1
 from sm9.engines.elements import IDENTITY, Base
 from sm9.engines.interface import Column, Engine
-from sm9.errors import DecryptionError, Error, FormatError
-from sm9.formats import refusals
-from sm9.protocols.columns import each, on_valid
+from sm9.errors import DecryptionError, Error
+from sm9.primitives.sm4 import KEY_BYTES, NONCE_BYTES, TAG_BYTES, decrypt_gcm, encrypt_gcm
+from sm9.protocols.columns import decoded
 from sm9.protocols.nonces import Draw
-from sm9.protocols.operation import Operation, Rows
+from sm9.protocols.operation import Cost, Operation, Rows, as_given
 from sm9.protocols.sm9 import kem
 from sm9.protocols.sm9.identities import no_key_exists
 from sm9.protocols.sm9.kem import Receiver
 
 _VERSION = b"\1"
 _LABEL = b"sm9 seal" + _VERSION
-_KEY_BYTES, _IV_BYTES = 16, 12
-_HEAD_BYTES, _TAG_BYTES = 34, 16
+_HEAD_BYTES = 34
 
 Plain = tuple[bytes, bytes, bytes]
 """An identity, a message and associated data."""
@@ -32,9 +32,9 @@ Sealed = tuple[bytes, bytes]
 """A sealed value and associated data."""
 
 
-def _derive(engine: Engine, z: Column) -> list[tuple[bytes, bytes]]:
-    streams = engine.kdf([_LABEL + shared for shared in z], [_KEY_BYTES + _IV_BYTES] * len(z))
-    return [(stream[:_KEY_BYTES], stream[_KEY_BYTES:]) for stream in streams]
+def _derive(engine: Engine, z: Column) -> Column:
+    """Return K ‖ IV."""
+    return engine.kdf([_LABEL + shared for shared in z], [KEY_BYTES + NONCE_BYTES] * len(z))
 
 
 def _check_plain(item: object) -> Plain:
@@ -44,19 +44,27 @@ def _check_plain(item: object) -> Plain:
     return as_identity(identity), as_bytes(message, "message"), as_bytes(bound, "associated_data")
 
 
-def _seal(engine: Engine, rows: Rows[Base, Plain], hid: int, draw: Draw) -> list[bytes | Error]:
-    with forks.held_off():
-        from sm9.primitives.sm4 import encrypt_gcm
-
-    def output(item: Plain, c: bytes, key: tuple[bytes, bytes]) -> bytes | Error:
-        identity, message, bound = item
-        if c == IDENTITY[G1]:
-            return no_key_exists(identity)
-        return _VERSION + encode_point(G1, c, compressed=True) + encrypt_gcm(*key, message, bound)
-
+def _seal(
+    engine: Engine, rows: Rows[Base, Plain], hid: int, draw: Draw
+) -> Iterable[tuple[bytes, bytes]]:
     publics, items = zip(*rows)
     c, z = kem.send(engine, publics, [item[0] for item in items], hid, draw)  # A1 to A5
-    return list(map(output, items, c, _derive(engine, z)))
+    return zip(c, _derive(engine, z))
+
+
+def _write_sealed(
+    row: tuple[Base, Plain], computed: tuple[bytes, bytes], hid: int
+) -> bytes | Error:
+    (_, (identity, message, bound)), (c, k) = row, computed
+    if c == IDENTITY[G1]:
+        return no_key_exists(identity)
+    head = _VERSION + encode_point(G1, c, compressed=True)
+    return head + encrypt_gcm(k[:KEY_BYTES], k[KEY_BYTES:], message, bound)
+
+
+SEAL: Operation[Base, Plain, int, bytes] = Operation(
+    "seal", _check_plain, as_given, _seal, _write_sealed, kem.sender_bases, Cost(290, 65)
+)
 
 
 def _check_sealed(item: object) -> Sealed:
@@ -65,7 +73,7 @@ def _check_sealed(item: object) -> Sealed:
     return as_bytes(sealed, "sealed"), as_bytes(bound, "associated_data")
 
 
-def _failure() -> DecryptionError:
+def _failure(cause: str = "") -> DecryptionError:
     return DecryptionError(
         "unsealing failed; check the associated data, that the value is whole and unchanged, and "
         "that it was sealed to this key's identity and hid under the same master key"
@@ -73,47 +81,45 @@ def _failure() -> DecryptionError:
 
 
 def looks_sealed(data: bytes) -> bool:
-    is_long_enough = len(data) >= _HEAD_BYTES + _TAG_BYTES
+    is_long_enough = len(data) >= _HEAD_BYTES + TAG_BYTES
     return is_long_enough and data[:2] in (_VERSION + b"\2", _VERSION + b"\3")
 
 
-def _read(row: tuple[Receiver, Sealed]) -> tuple[Receiver, bytes, Sealed]:
-    key, (sealed, bound) = row
+_Incoming = tuple[Receiver, bytes, bytes, bytes]
+"""The key, C, the encrypted message with its tag, and the associated data."""
+
+
+def _read_sealed(key: Receiver, item: Sealed, options: None) -> _Incoming:
+    sealed, bound = item
     if sealed[:1] != _VERSION:
-        other = DecryptionError(
+        raise DecryptionError(
             "this is not a sealed value, which starts with the byte 01; a ciphertext needs decrypt"
         )
-        raise refusals.named_or(refusals.named(sealed), other)
     if not looks_sealed(sealed):
         raise _failure()
+    c = decoded(decode_point, _failure, G1, sealed[1:_HEAD_BYTES])  # B1: C is in G1
+    return key, c, sealed[_HEAD_BYTES:], bound
+
+
+def _unseal(engine: Engine, rows: Sequence[_Incoming], options: None, draw: Draw) -> Column:
+    keys, c, _, _ = zip(*rows)
+    return _derive(engine, kem.receive(engine, keys, c))  # B2
+
+
+def _write_message(row: _Incoming, k: bytes, options: None) -> bytes | Error:
+    _, _, encrypted, bound = row
     try:
-        return key, decode_point(G1, sealed[1:_HEAD_BYTES]), (sealed[_HEAD_BYTES:], bound)
-    except FormatError:
-        raise _failure() from None
+        return decrypt_gcm(k[:KEY_BYTES], k[KEY_BYTES:], encrypted, bound)
+    except DecryptionError:
+        return _failure()
 
 
-def _unseal(
-    engine: Engine, rows: Rows[Receiver, Sealed], options: None, _: Draw
-) -> list[bytes | Error]:
-    with forks.held_off():
-        from sm9.primitives.sm4 import decrypt_gcm
-
-    def output(key: tuple[bytes, bytes], rest: Sealed) -> bytes | Error:
-        try:
-            return decrypt_gcm(*key, *rest)
-        except DecryptionError:
-            return _failure()
-
-    def derive(rows: list[tuple[Receiver, bytes, Sealed]]) -> list[bytes | Error]:
-        keys, c, rests = zip(*rows)
-        return list(map(output, _derive(engine, kem.receive(engine, keys, c)), rests))  # B2
-
-    return on_valid(derive, each(_read, rows))  # B1: C is in G1
-
-
-SEAL: Operation[Base, Plain, int, bytes] = Operation(
-    "seal", _seal, _check_plain, kem.sender_bases, 0.29
-)
 UNSEAL: Operation[Receiver, Sealed, None, bytes] = Operation(
-    "unseal", _unseal, _check_sealed, kem.receiver_bases, 1.6
+    "unseal",
+    _check_sealed,
+    _read_sealed,
+    _unseal,
+    _write_message,
+    kem.receiver_bases,
+    Cost(1600, 190),
 )

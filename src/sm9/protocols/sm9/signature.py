@@ -1,22 +1,23 @@
 """The SM9 signature."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from sm9.arguments import as_bytes, as_fields, as_identity, as_message
+from sm9.arguments import as_bytes, as_fields, as_identity, as_message, check_not_at_end
 from sm9.curves.parameters import G1, G2
+from sm9.engines import tables
 from sm9.engines.elements import GENERATOR, IDENTITY, Base
 from sm9.engines.interface import Column, Engine
-from sm9.errors import Error, FormatError, InvalidSignature
+from sm9.errors import Error, InvalidSignature
 from sm9.fields.prime import Element, N
-from sm9.formats import refusals
 from sm9.formats.messages.sm9_messages import decode_signature, encode_signature
 from sm9.primitives.hashing import Prefix, absorb
-from sm9.protocols.columns import each, on_valid
+from sm9.protocols.columns import decoded, malformed_signature
 from sm9.protocols.nonces import ZERO, Draw
-from sm9.protocols.operation import Bases, Operation, Rows
-from sm9.protocols.sm9 import signers
-from sm9.protocols.sm9.identities import PrivatePoint, fixed_base, hash_identities, multiply_key
+from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
+from sm9.protocols.sm9.identities import PrivatePoint, hash_identities
 
 _ORDER = N.to_bytes(32, "big")
 
@@ -37,10 +38,11 @@ def streamed(message: object) -> Prefix:
 
 def _whole(message: object) -> Prefix:
     """The same as bytes, which can travel to a worker. A file is read whole."""
-    found = as_message(message)
-    return b"\2" + (
-        found if isinstance(found, bytes) else as_bytes(found.read(-1), "a file's data")
-    )
+    if isinstance(found := as_message(message), bytes):
+        return b"\2" + found
+    if not (content := as_bytes(found.read(-1), "a file's data")):
+        check_not_at_end(found)
+    return b"\2" + content
 
 
 def _difference(r: Element, h: Element) -> Element:
@@ -49,7 +51,7 @@ def _difference(r: Element, h: Element) -> Element:
 
 def _sign(
     engine: Engine, rows: Rows[Signer, Prefix], format: str, draw: Draw
-) -> list[bytes | None]:
+) -> Iterable[tuple[bytes, bytes]]:
     """GB/T 38635.2, signature generation."""
     keys, messages = zip(*rows)
     publics, ds = zip(*keys)
@@ -58,38 +60,57 @@ def _sign(
     w = engine.power_fixed(g, r)  # A3: w = g^r
     h = engine.hash_to_scalar(messages, w)  # A4: h = H2(M ‖ w, N)
     ell = engine.evaluate(_difference, N, r, h)  # A5: l = (r - h) mod N
-    s = multiply_key(engine, ds, ell)  # A6: S = [l]ds
-    return [  # A7. S is infinity just when l = 0, where A5 draws again.
-        None if point == IDENTITY[G1] else encode_signature(scalar, point, format)
-        for scalar, point in zip(h, s)
-    ]
+    s = ds[0].multiply(engine, ds, ell)  # A6: S = [l]ds
+    return zip(h, s)
+
+
+def _write_signature(row: object, signature: tuple[bytes, bytes], format: str) -> bytes | None:
+    h, s = signature  # S is infinity just when l = 0, where A5 draws again.
+    return None if s == IDENTITY[G1] else encode_signature(h, s, format)  # A7
 
 
 def _sign_bases(engine: Engine, key: Signer) -> Bases:
-    return Bases([*engine.master_pairing([key.public]), fixed_base(key.ds, G1)])
+    return Bases([*engine.master_pairing([key.public]), key.ds.base])
 
 
-def _check_signed(item: object) -> Signed:
-    identity, message, signature = as_fields(item, "identity", "message", "signature")
-    return as_identity(identity), _whole(message), as_bytes(signature, "signature")
+SIGN: Operation[Signer, Prefix, str, bytes] = Operation(
+    "sign", _whole, as_given, _sign, _write_signature, _sign_bases, Cost(200, 42)
+)
 
 
-def _read(row: tuple[Base, Signed]) -> tuple[Base, bytes, Prefix, bytes, bytes]:
-    public, (identity, message, signature) = row
-    try:
-        h, s = decode_signature(signature)  # B2: S is in G1
-    except FormatError as error:
-        malformed = InvalidSignature(f"the signature is malformed: {error}")
-        raise refusals.named_or(error, malformed) from None
-    if not ZERO < h < _ORDER:  # B1
-        raise InvalidSignature("the signature is malformed: h is out of range")
-    return public, identity, message, h, s
+@dataclass(slots=True)
+class _Regular:
+    """How many signatures of one signer were seen, and then its point P = [h1]P2 + Ppub-s."""
+
+    sightings: int = 0
+    point: Base | None = None
+
+
+@functools.lru_cache(maxsize=1024)
+def _regular(public: Base, h1: bytes) -> _Regular:
+    return _Regular()
+
+
+def regular_point(engine: Engine, public: Base, h1: bytes, count: int) -> Base | None:
+    """Count more signatures of one signer, and return P once they reach the engine's threshold.
+
+    With the lines of P, which fall under the budget like any others, a verification takes one
+    Miller loop instead of two.
+    """
+    if engine.signer_sightings is None or not tables.auto_tables_enabled():
+        return None
+    signer = _regular(public, h1)
+    signer.sightings += count
+    if signer.point is None and signer.sightings >= engine.signer_sightings:
+        (point,) = engine.add(G2, engine.multiply_fixed(GENERATOR[G2], [h1]), [public.value])
+        signer.point = None if point == IDENTITY[G2] else Base(G2, point)
+    return signer.point
 
 
 def recover_w(engine: Engine, publics: Sequence[Base], h1: Column, s: Column, h: Column) -> Column:
     """Return w' = e(S, [h1]P2 + Ppub-s)·g^h. Every value here is public."""
     one_signer = h1.count(h1[0]) == publics.count(publics[0]) == len(h1)
-    if one_signer and (p := signers.regular_point(engine, publics[0], h1[0], len(h1))):  # B6
+    if one_signer and (p := regular_point(engine, publics[0], h1[0], len(h1))):  # B6
         t = engine.power_fixed(engine.master_pairing(publics), h)  # B3, B4: t = g^h
         u = engine.pair((s, p))  # B7: u = e(S, P)
         return engine.product(u, t)  # B8
@@ -98,21 +119,34 @@ def recover_w(engine: Engine, publics: Sequence[Base], h1: Column, s: Column, h:
     return engine.pair((engine.multiply_public(G1, s, h1), GENERATOR[G2]), (shifted, publics))
 
 
-def _verify(engine: Engine, rows: Rows[Base, Signed], hid: int, _: Draw) -> list[bool | Error]:
+def _check_signed(item: object) -> Signed:
+    identity, message, signature = as_fields(item, "identity", "message", "signature")
+    return as_identity(identity), _whole(message), as_bytes(signature, "signature")
+
+
+_Claim = tuple[Base, bytes, Prefix, bytes, bytes]
+"""The master public key, the identity, the start of H2's input, h and S."""
+
+
+def _read_signature(public: Base, item: Signed, hid: int) -> _Claim:
+    identity, message, signature = item
+    h, s = decoded(decode_signature, malformed_signature, signature)  # B2: S is in G1
+    if not ZERO < h < _ORDER:  # B1
+        raise malformed_signature("h is out of range")
+    return public, identity, message, h, s
+
+
+def _verify(engine: Engine, rows: Sequence[_Claim], hid: int, _: Draw) -> Column:
     """GB/T 38635.2, signature verification."""
-
-    def check(rows: list[tuple[Base, bytes, Prefix, bytes, bytes]]) -> list[bool | Error]:
-        publics, identities, messages, h, s = zip(*rows)
-        h1 = hash_identities(engine, identities, [hid] * len(rows))  # B5: h1 = H1(ID ‖ hid, N)
-        w = recover_w(engine, publics, h1, s, h)  # B3, B4, B6 to B8
-        h2 = engine.hash_to_scalar(messages, w)  # B9: h2 = H2(M ‖ w', N)
-        return [claimed == found or _mismatch() for claimed, found in zip(h, h2)]
-
-    return on_valid(check, each(_read, rows))  # B1, B2
+    publics, identities, messages, h, s = zip(*rows)
+    h1 = hash_identities(engine, identities, [hid] * len(rows))  # B5: h1 = H1(ID ‖ hid, N)
+    w = recover_w(engine, publics, h1, s, h)  # B3, B4, B6 to B8
+    return engine.hash_to_scalar(messages, w)  # B9: h2 = H2(M ‖ w', N)
 
 
-def _mismatch() -> InvalidSignature:
-    return InvalidSignature(
+def _write_verdict(row: _Claim, h2: bytes, hid: int) -> bool | Error:
+    _, _, _, h, _ = row
+    return h2 == h or InvalidSignature(  # B9
         "the signature does not match: check the message, the signer's identity and hid, "
         "and the master public key"
     )
@@ -123,7 +157,12 @@ def _verify_bases(engine: Engine, public: Base) -> Bases:
     return Bases([GENERATOR[G1], *for_regular_signers], [GENERATOR[G2], public])
 
 
-SIGN: Operation[Signer, Prefix, str, bytes] = Operation("sign", _sign, _whole, _sign_bases, 0.2)
 VERIFY: Operation[Base, Signed, int, bool] = Operation(
-    "verify", _verify, _check_signed, _verify_bases, 2
+    "verify",
+    _check_signed,
+    _read_signature,
+    _verify,
+    _write_verdict,
+    _verify_bases,
+    Cost(2000, 240),
 )

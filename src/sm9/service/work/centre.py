@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from sm9.keys.base import PublicPointKey
 from sm9.keys.encryption import EncryptKey, EncryptMasterPublicKey
-from sm9.keys.issued import AnyUserKey, MasterKey, stand_in
+from sm9.keys.issued import AnyUserKey, MasterKey, implicit_key
 from sm9.keys.signing import SignKey, SignMasterPublicKey
 from sm9.service.wire import Refusal
 
@@ -24,10 +24,10 @@ class Centre(Generic[P_co, U_co]):
 
     def key_of(self, identity: bytes) -> U_co:
         """Return what serves as an identity's key, without the cost of extracting that."""
-        return stand_in(self.master, identity, self.hid)
+        return implicit_key(self.master, identity, self.hid)
 
     def precompute(self) -> None:
-        """Build the tables for every operation. Those of one stand-in serve all."""
+        """Build the tables for every operation. Those of one implicit key serve all."""
         self.master.precompute()
         self.public.precompute()
         self._any_key = self.key_of(b"anyone").precompute()

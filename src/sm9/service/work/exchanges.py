@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sm9 import batch
 from sm9.errors import Error
 from sm9.keys.encryption import EncryptKey
+from sm9.keys.sessions import Initiator
 from sm9.protocols.columns import each, on_valid
-from sm9.protocols.sessions import Initiator
 from sm9.service import messages as m
 from sm9.service.wire import write_bytes as b64
 from sm9.service.work import states

@@ -15,8 +15,9 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from sm9.errors import KeyExchangeError
 from sm9.keys.encryption import EncryptKey, Exchange, receiver_of
-from sm9.protocols.sessions import Agreement, Initiator, Opening, Responder, exchange_of, take
-from sm9.protocols.sm9.exchange import Terms
+from sm9.keys.sessions import Initiator, Responder, exchange_of, take
+from sm9.protocols.exchanges import Agreement, Ephemeral
+from sm9.protocols.sm9.exchange import ExchangeParams
 from sm9.service import limits
 from sm9.service.access.tokens import Entry
 from sm9.service.messages import Confirm, Finish, Initiate, Item
@@ -46,20 +47,20 @@ def seal(centre: EncryptCentre, token: Entry, side: Initiator | Responder) -> by
     """Use up one side of an exchange, and return the state from which it can be resumed."""
     exchange = exchange_of(side)
     assert isinstance(exchange, Exchange)
-    secret, terms = take(side), exchange.terms
-    if isinstance(secret, Opening):
+    secret, params = take(side), exchange.params
+    if isinstance(secret, Ephemeral):
         role, values = b"I", secret.secret
     else:
         role, values = b"R", secret.from_responder + secret.from_initiator + secret.key
-    header = _HEADER.pack(int(time.time()) + limits.STATE_SECONDS, terms.length, len(terms.peer))
-    content = header + side.message[-_POINT:] + terms.peer + values
+    header = _HEADER.pack(int(time.time()) + limits.STATE_SECONDS, params.length, len(params.peer))
+    content = header + side.message[-_POINT:] + params.peer + values
     salt = secrets.token_bytes(_SALT_BYTES)
     return salt + _cipher(centre, salt).encrypt(
         _NONCE, content, _context(role, token, exchange.key)
     )
 
 
-def _unseal(centre: AnyCentre, context: bytes, state: bytes) -> tuple[Terms, bytes, bytes]:
+def _unseal(centre: AnyCentre, context: bytes, state: bytes) -> tuple[ExchangeParams, bytes, bytes]:
     try:
         content = _cipher(centre, state[:_SALT_BYTES]).decrypt(_NONCE, state[_SALT_BYTES:], context)
     except InvalidTag:
@@ -73,7 +74,7 @@ def _unseal(centre: AnyCentre, context: bytes, state: bytes) -> tuple[Terms, byt
             f"the state is over {limits.STATE_SECONDS} seconds old; start a new exchange"
         )
     point, rest = content[_HEADER.size :][:_POINT], content[_HEADER.size + _POINT :]
-    return Terms(rest[:peer_bytes], length), point, rest[peer_bytes:]
+    return ExchangeParams(rest[:peer_bytes], length), point, rest[peer_bytes:]
 
 
 def peer_of(centre: AnyCentre, token: Entry, item: Item) -> bytes | None:
@@ -89,13 +90,13 @@ def peer_of(centre: AnyCentre, token: Entry, item: Item) -> bytes | None:
 def resume_initiator(
     centre: EncryptCentre, token: Entry, key: EncryptKey, state: bytes
 ) -> Initiator:
-    terms, point, secret = _unseal(centre, _context(b"I", token, key), state)
-    return Initiator(Exchange(key, terms), point, Opening(secret, point))
+    params, point, secret = _unseal(centre, _context(b"I", token, key), state)
+    return Initiator(Exchange(key, params), point, Ephemeral(secret, point))
 
 
 def resume_responder(
     centre: EncryptCentre, token: Entry, key: EncryptKey, state: bytes
 ) -> Responder:
-    terms, point, values = _unseal(centre, _context(b"R", token, key), state)
+    params, point, values = _unseal(centre, _context(b"R", token, key), state)
     ours, theirs, shared = values[:_DIGEST], values[_DIGEST : 2 * _DIGEST], values[2 * _DIGEST :]
-    return Responder(Exchange(key, terms), point, Agreement(shared, ours, theirs))
+    return Responder(Exchange(key, params), point, Agreement(shared, ours, theirs))

@@ -1,4 +1,4 @@
-"""Issuing keys in batches."""
+"""Issuing and wrapping keys in batches."""
 
 from collections.abc import Iterable
 from concurrent.futures import Executor
@@ -8,10 +8,14 @@ from sm9.arguments import Identity, as_hid
 from sm9.batch.dispatch import Plan
 from sm9.batch.rows import Keyed, Keys, class_of
 from sm9.errors import Error
-from sm9.keys.base import PublicPointKey
+from sm9.formats.centre import wrapped
+from sm9.formats.keyfiles.records import KeyRecord
+from sm9.keys.base import PublicPointKey, point_of
 from sm9.keys.encryption import EncryptKey, EncryptMasterKey
-from sm9.keys.issued import MasterKey, extraction_of, issue
+from sm9.keys.issued import MasterKey, extraction_of, issue, proven_record
 from sm9.keys.signing import SignKey, SignMasterKey
+from sm9.keys.sm2 import PublicKey
+from sm9.protocols.sm2.encryption import ENCRYPT
 
 U = TypeVar("U", bound=SignKey | EncryptKey)
 
@@ -34,3 +38,21 @@ def extract(
     rows = keyed.rows(MasterKey.to_bytes, operation.check)
     points = Plan(engine, executor).run(operation, rows, purpose)
     return keyed.finish(rows, points, lambda key, name, point: issue(key, point, name, purpose))
+
+
+def _wrapped_file(public: PublicKey, key: KeyRecord, ciphertext: bytes) -> bytes:
+    return wrapped.write(key, ciphertext, public.fingerprint())
+
+
+def wrap(
+    public: Keys[PublicKey],
+    user_keys: Iterable[SignKey | EncryptKey],
+    *,
+    engine: str = "auto",
+    executor: Executor | None = None,
+) -> list[bytes | Error]:
+    """Return the file of each user key, wrapped to an SM2 public key."""
+    keyed = Keyed(PublicKey, public, user_keys)
+    rows = keyed.rows(point_of, proven_record)
+    points = [row if isinstance(row, Error) else (row[0], b"\4" + row[1].value) for row in rows]
+    return keyed.finish(rows, Plan(engine, executor).run(ENCRYPT, points, "der"), _wrapped_file)

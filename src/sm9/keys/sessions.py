@@ -1,42 +1,16 @@
 """The two sides of a key exchange, for SM9 and SM2 alike."""
 
 import hmac
-from dataclasses import dataclass, field
 from typing import ClassVar, Generic, NoReturn, Protocol, TypeVar
 
 from sm9.arguments import Bytes, as_bytes
-from sm9.curves.encoding import check_point, decode_point, encode_point
+from sm9.curves.encoding import encode_point
 from sm9.curves.parameters import Curve
-from sm9.errors import FormatError, KeyExchangeError
-from sm9.formats import refusals
+from sm9.errors import KeyExchangeError
+from sm9.formats.refusals import with_format_hint
+from sm9.protocols.exchanges import Agreement, Ephemeral
 
 S = TypeVar("S")
-
-
-@dataclass(frozen=True)
-class Opening:
-    """One side's ephemeral secret r and its public point R."""
-
-    secret: bytes = field(repr=False)
-    point: bytes
-
-
-@dataclass(frozen=True)
-class Agreement:
-    """The shared key, and the standard's confirmations SB and SA."""
-
-    key: bytes = field(repr=False)
-    from_responder: bytes = field(repr=False)
-    from_initiator: bytes = field(repr=False)
-
-
-def read_message(curve: Curve, message: bytes) -> bytes:
-    """Validate the peer's point, which may come with or without a prefix."""
-    try:
-        return (check_point if len(message) == curve.size else decode_point)(curve, message)
-    except FormatError as error:
-        malformed = KeyExchangeError(f"the peer's message is malformed: {error}")
-        raise refusals.named_or(refusals.named(message), malformed) from None
 
 
 def as_confirmation(value: object) -> bytes | None:
@@ -44,11 +18,11 @@ def as_confirmation(value: object) -> bytes | None:
 
 
 class Exchange(Protocol):
-    """One party's key, and the terms on which it meets its peer."""
+    """One party's key, and the parameters of its exchange with one peer."""
 
     curve: ClassVar[Curve]
 
-    def conclude(self, opening: Opening, reply: bytes) -> Agreement:
+    def conclude(self, ephemeral: Ephemeral, reply: bytes) -> Agreement:
         """Derive the initiator's agreement."""
 
     def advice(self) -> str:
@@ -81,13 +55,13 @@ class _Side(Generic[S]):
     def _confirm(self, expected: bytes, confirmation: bytes | None) -> None:
         if confirmation is not None and not hmac.compare_digest(expected, confirmation):
             failure = KeyExchangeError(f"key confirmation failed: {self._exchange.advice()}")
-            raise refusals.named_or(refusals.named(confirmation), failure)
+            raise with_format_hint(failure, confirmation)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a key exchange cannot be copied or pickled, as it may finish only once")
 
 
-class Initiator(_Side[Opening]):
+class Initiator(_Side[Ephemeral]):
     """The side that starts an exchange. Send `message`, then call `finish` with the reply."""
 
     __slots__ = ("_confirmation",)
@@ -106,7 +80,11 @@ class Initiator(_Side[Opening]):
     def finish(self, message: Bytes, confirmation: Bytes | None) -> bytes:
         """Return the shared key, or raise KeyExchangeError. Pass None to skip confirmation."""
         reply, claimed = as_bytes(message, "message"), as_confirmation(confirmation)
-        return accept(self, self._exchange.conclude(self._take(), reply), claimed)
+        try:
+            agreement = self._exchange.conclude(self._take(), reply)
+        except KeyExchangeError as error:
+            raise with_format_hint(error, reply) from None
+        return accept(self, agreement, claimed)
 
 
 class Responder(_Side[Agreement]):
@@ -138,7 +116,7 @@ def exchange_of(side: Initiator | Responder) -> Exchange:
     return side._exchange
 
 
-def take(side: Initiator | Responder) -> Opening | Agreement:
+def take(side: Initiator | Responder) -> Ephemeral | Agreement:
     """Use up one side of an exchange, and return its secret state."""
     return side._take()
 
