@@ -115,7 +115,7 @@ new_password = together(
     input_file(
         "--new-password-file",
         "Its first line is the password of what is written; else SM9_NEW_PASSWORD, "
-        "the key's password if given, or a prompt.",
+        "a single key's own password, or a prompt.",
     ),
     no_password,
 )

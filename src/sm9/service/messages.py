@@ -99,14 +99,16 @@ class Unseal(Item):
 
 class Encrypt(Item):
     message: Bytes
-    mode: Mode = "xor"
+    mode: Mode | None = Field(
+        None, description="By default sm4-cbc for der with the standard MAC, else xor."
+    )
     format: CiphertextFormat = "der"
     mac: Mac = "standard"
 
 
 class Decrypt(Item):
     ciphertext: Bytes
-    mode: Mode | None = Field(None, description="Names a raw ciphertext's mode; pins a DER one's.")
+    mode: Mode | None = Field(None, description="Needed unless it is xor, or sm4-cbc in der.")
     length: int | None = Field(
         None, ge=0, le=limits.BODY_BYTES, description="Pins the message's size in bytes."
     )
@@ -172,10 +174,6 @@ class Ciphertext(Result):
 
 class Plaintext(Result):
     message: Base64
-
-
-class DoubtfulPlaintext(Plaintext):
-    warning: str = Field(description="Why the message may be wrong, and what to send next time.")
 
 
 class SharedKey(Result):

@@ -5,13 +5,11 @@ import gc
 import signal
 import socket
 import sys
-import warnings
 from collections.abc import Callable
 
 from starlette.types import ASGIApp
 
 import sm9
-from sm9.formats.messages.sm9_messages import ONE_BLOCK
 from sm9.service import limits
 from sm9.service.access.access_log import AccessLog
 from sm9.service.access.audit import AuditLog
@@ -42,7 +40,6 @@ def prepare(
     if sm9.current_engine() != "gmp":  # On gmp, tables are slow to build and so wait for use.
         for current, *_ in centres.values():
             current.precompute()
-    warnings.filterwarnings("ignore", ONE_BLOCK)  # The client is told instead.
     dispatcher = Dispatcher(BatchWorker(audit, policy.log, Metrics()), queue_size)
     return create_app(centres, dispatcher, policy)
 

@@ -7,6 +7,7 @@ from sm9.errors import Error, FormatError, Step
 
 # The library's advice names its own calls. These are the same steps for a client.
 _STEPS = {
+    Step.GIVE_MODE: "set the `mode` field to the mode that the sender chose",
     Step.OPEN_ENVELOPE: "the service opens no envelopes; extract the key and use `sm9 decrypt`",
     Step.DECODE_TEXT: "decode it, and send the base64 of the bytes themselves",
     Step.EXPORT_PUBLIC: "send only the public key, and replace the key pair, which is now exposed",

@@ -66,6 +66,19 @@ def test_an_envelope_for_several(run, size):
         assert run(f"sm2 decrypt --key {name}.pem 2").stdout_bytes == message
 
 
+@pytest.mark.parametrize(
+    ("layout", "mode"), [("der", "sm4-cbc"), ("raw", "xor"), ("der --mac gmssl", "xor")]
+)
+def test_the_default_mode_is_the_library_s(run, layout, mode):
+    run(f"encrypt --public enc.pub --id bob --format {layout} m -o c")
+    assert run(f"decrypt --key bob.pem --mode {mode} c").stdout_bytes == MESSAGE
+
+
+def test_a_raw_block_of_ecb_is_never_opened_as_xor(run):
+    run("encrypt --public enc.pub --id bob --format raw --mode sm4-ecb m -o c")
+    assert run("decrypt --key bob.pem c", 1, "--mode").stdout == ""
+
+
 def test_modes_and_macs(run):
     encrypt = "encrypt --public enc.pub --id bob m -o c"
     run(f"{encrypt} --format raw --mode sm4-cbc --mac gmssl")
@@ -89,7 +102,7 @@ def test_a_key_without_its_identity(run, format):
         ("--id a --mac gmssl", "--mac is not for an envelope"),
         ("--id a --encoding hex", "an envelope is binary"),
         ("--id a --id b --format der", "has one recipient"),
-        ("--id a --format der", "use --format envelope"),
+        ("--id a --format der --mode xor", "use --format envelope"),
     ],
 )
 def test_encrypt_refuses(run, options, says):

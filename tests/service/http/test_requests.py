@@ -63,7 +63,7 @@ def test_malformed_bodies(server):
 
 
 def test_the_library_s_own_refusals(server):
-    refused(server.post("encrypt", identity=BOB, message=""), 400, "empty message")
+    refused(server.post("encrypt", identity=BOB, message="", mode="xor"), 400, "empty message")
 
 
 @pytest.mark.parametrize("length", [0, limits.KEY_BYTES + 1, "16", 16.5, True])

@@ -85,13 +85,20 @@ def test_a_pinned_length_refuses_a_ciphertext_that_was_cut_short(server):
     assert unb64(results[0]["message"]) == b"pin:1234"
 
 
-def test_a_guessed_mode_comes_with_a_warning(server):
-    ciphertext = ENCRYPT.public_key().encrypt(BOB, b"hello", mode="sm4-ecb", format="raw")
+@pytest.mark.parametrize(("mode", "format"), [("sm4-ecb", "raw"), ("sm4-ofb", "der")])
+def test_a_mode_that_could_pass_for_another_must_be_named(server, mode, format):
+    ciphertext = ENCRYPT.public_key().encrypt(BOB, b"hello", mode=mode, format=format)
     item = {"identity": BOB, "ciphertext": b64(ciphertext)}
-    guessed, told = server.batch("decrypt", [item, {**item, "mode": "sm4-ecb"}])
-    assert "give the mode" in guessed["warning"]
-    assert told == {"message": b64(b"hello")}
-    assert "16 bytes" not in server.log()
+    refused(server.post("decrypt", **item), 422, "set the `mode` field")
+    assert server.call("decrypt", **item, mode=mode) == {"message": b64(b"hello")}
+
+
+@pytest.mark.parametrize(
+    ("layout", "mode"), [({}, "sm4-cbc"), ({"format": "raw"}, "xor"), ({"mac": "gmssl"}, "xor")]
+)
+def test_the_default_mode_is_the_library_s(server, layout, mode):
+    made = server.call("encrypt", identity=BOB, message=b64(b"hello"), **layout)["ciphertext"]
+    assert ENCRYPT.extract(BOB).decrypt(unb64(made), mode=mode) == b"hello"
 
 
 def test_sealing(server):
@@ -139,7 +146,7 @@ def test_wrapped_and_plain_keys_share_a_batch(server, scheme):
     assert sm9.load_key(results[1]["pem"]) == MASTERS[scheme].extract("dev-1")
     for n, device in zip((0, 2, 4), devices):
         assert list(results[n]) == ["wrapped"]
-        key = sm9.load_key(results[n]["wrapped"], unwrap=device, master_public=master.public_key())
+        key = sm9.load_key(results[n]["wrapped"], unwrap=device, master_public=MASTERS[scheme].public_key())
         assert (key, key.identity) == (MASTERS[scheme].extract(f"dev-{n}"), b"dev-%d" % n)
     recorded = [record.get("to") for record in server.records("audit.jsonl")[-4:]]
     assert recorded == [a.fingerprint(), None, b.fingerprint(), c.fingerprint()]

@@ -11,8 +11,7 @@ from sm9.cli.command import command
 from sm9.cli.files import ciphertexts, identity_list, keys
 from sm9.cli.files.outputs import Output
 from sm9.cli.files.passwords import Passwords
-from sm9.cli.terminal import note
-from sm9.formats.messages.sm9_messages import CIPHERTEXT_FORMATS, MODES, ONE_BLOCK, may_be_one_block
+from sm9.formats.messages.sm9_messages import CIPHERTEXT_FORMATS, MODES
 from sm9.protocols.sm9.encryption import MACS
 
 
@@ -26,7 +25,9 @@ from sm9.protocols.sm9.encryption import MACS
 @options.hid("The hid of the recipients' keys.", default=3)
 @options.output
 @ciphertexts.format_option(CIPHERTEXT_FORMATS)
-@options.choice("--mode", MODES, "The cipher in the standard's layouts; by default xor.")
+@options.choice(
+    "--mode", MODES, "The cipher: by default sm4-cbc for der with the standard MAC, else xor."
+)
 @options.choice("--mac", MACS, "The C3 in the standard's layouts; GmSSL reads only its own.")
 @options.encoding
 def encrypt(
@@ -59,7 +60,7 @@ def encrypt(
         stream = partial(sm9.encrypt_stream, centre, recipients, hid=hid)
         ciphertexts.encrypt_envelope(stream, file, target)
     else:
-        mode, mac = mode or "xor", mac or "standard"
+        mac = mac or "standard"
         whole = partial(centre.encrypt, recipients[0], hid=hid, format=format, mode=mode, mac=mac)
         ciphertexts.encrypt_whole(whole, file, target, encoding)
 
@@ -68,7 +69,7 @@ def encrypt(
 @options.file
 @options.input_file("--key", "The recipient's key.", required=True)
 @options.output
-@options.choice("--mode", MODES, "The cipher of a raw ciphertext (xor); pins that of a DER one.")
+@options.choice("--mode", MODES, "The sender's cipher; needed unless it is xor, or sm4-cbc in der.")
 @click.option(
     "--length",
     type=click.IntRange(0),
@@ -99,12 +100,5 @@ def decrypt(
     passwords = Passwords(password_file)
     known = keys.user_key_options(identity, hid, public, unwrap, passwords)
     recipient = keys.load(sm9.EncryptKey.load, key, passwords, known)
-    ciphertexts.decrypt(recipient, partial(_decrypt, recipient, mode, length), file, target, length)
-
-
-def _decrypt(key: sm9.EncryptKey, mode: str | None, length: int | None, data: bytes) -> bytes:
-    if mode is not None or length is not None or not may_be_one_block(data):
-        return key.decrypt(data, mode=mode, length=length)
-    message = key.decrypt(data, mode="xor")
-    note(f"Warning: {ONE_BLOCK}; say which with --mode.")
-    return message
+    whole = partial(recipient.decrypt, mode=mode, length=length)
+    ciphertexts.decrypt(recipient, whole, file, target, length)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from sm9 import batch
 from sm9.errors import Error, InvalidSignature
 from sm9.formats import refusals
-from sm9.formats.messages.sm9_messages import ONE_BLOCK, may_be_one_block
 from sm9.keys.base import PublicPointKey
 from sm9.keys.encryption import EncryptKey
 from sm9.keys.signing import SignKey
@@ -98,15 +97,7 @@ def _decrypt(centre: EncryptCentre, tasks: Sequence[Task[m.Decrypt]]) -> list[Ou
             keys, [t.item.ciphertext for t in ts], mode=mode, length=length
         ),
     )
-
-    def outcome(task: Task[m.Decrypt], message: bytes | Error) -> Outcome:
-        if isinstance(message, Error):
-            return message
-        if mode is None and length is None and may_be_one_block(task.item.ciphertext):
-            return m.DoubtfulPlaintext(message=b64(message), warning=f"{ONE_BLOCK}; give the mode")
-        return m.Plaintext(message=b64(message))
-
-    return list(map(outcome, tasks, opened))
+    return outcomes(lambda message: m.Plaintext(message=b64(message)), opened)
 
 
 def _encapsulate(centre: EncryptCentre, tasks: Sequence[Task[m.Encapsulate]]) -> list[Outcome]:
@@ -130,7 +121,6 @@ def _decapsulate(centre: EncryptCentre, tasks: Sequence[Task[m.Decapsulate]]) ->
 
 
 _KEY = m.UserKey | m.WrappedKey
-_TEXT = m.Plaintext | m.DoubtfulPlaintext
 
 ENDPOINTS = (
     Endpoint("extract-sign", "sign", m.Extract, _KEY, _extract),
@@ -140,7 +130,7 @@ ENDPOINTS = (
     Endpoint("seal", "encrypt", m.Seal, m.Sealed, _seal),
     Endpoint("unseal", "encrypt", m.Unseal, m.Plaintext, _unseal),
     Endpoint("encrypt", "encrypt", m.Encrypt, m.Ciphertext, _encrypt, ("mode", "format", "mac")),
-    Endpoint("decrypt", "encrypt", m.Decrypt, _TEXT, _decrypt, ("mode", "length")),
+    Endpoint("decrypt", "encrypt", m.Decrypt, m.Plaintext, _decrypt, ("mode", "length")),
     Endpoint(
         "encapsulate", "encrypt", m.Encapsulate, m.Encapsulated, _encapsulate, ("length", "format")
     ),
