@@ -45,7 +45,7 @@ def test_the_chinese_guide_has_every_example_and_warning():
 
     def warnings(name):
         text = (ROOT / "docs" / name).read_text("utf-8")
-        gaps = re.search(r"^\| (Gap|标准的缺口) .*?\n\n", text, re.M | re.S)[0]
+        gaps = re.search(r"^\| (Gap|标准本身的缺陷) .*?\n\n", text, re.M | re.S)[0]
         return len(re.findall(r"^- \*\*(?!The machine code|The clock)", text, re.M)), gaps.count(
             "\n"
         )

@@ -38,9 +38,10 @@ def test_the_examples_work_in_order(run, folder, monkeypatch):
     Path("staff.txt").write_text("erin@example.com\nfrank@example.com\n")
     for path, command in COMMANDS.items():
         for line in command.example.splitlines() if path != ("speed",) else ():
-            new = (
-                "erin's" if "staff.jsonl --id" in line else "secret" if "convert" in line else "bob"
-            )
+            # The key centre, its users and whoever gets a key from a list each have a password.
+            is_users = re.search("--key (alice|bob)|alice.pem$|convert staff", line)
+            old = "a user's" if is_users and "extract" not in line else "secret"
+            new = "erin's" if "convert" in line else "a user's"
             line, _, redirect = line.partition(" > ")
             result = run(shlex.split(line)[1:], SM9_PASSWORD=old, SM9_NEW_PASSWORD=new)
             if redirect:

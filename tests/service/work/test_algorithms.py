@@ -146,7 +146,9 @@ def test_wrapped_and_plain_keys_share_a_batch(server, scheme):
     assert sm9.load_key(results[1]["pem"]) == MASTERS[scheme].extract("dev-1")
     for n, device in zip((0, 2, 4), devices):
         assert list(results[n]) == ["wrapped"]
-        key = sm9.load_key(results[n]["wrapped"], unwrap=device, master_public=MASTERS[scheme].public_key())
+        key = sm9.load_key(
+            results[n]["wrapped"], unwrap=device, master_public=MASTERS[scheme].public_key()
+        )
         assert (key, key.identity) == (MASTERS[scheme].extract(f"dev-{n}"), b"dev-%d" % n)
     recorded = [record.get("to") for record in server.records("audit.jsonl")[-4:]]
     assert recorded == [a.fingerprint(), None, b.fingerprint(), c.fingerprint()]
