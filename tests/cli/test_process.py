@@ -53,6 +53,13 @@ def test_a_one_shot_command_builds_no_table_and_imports_no_extra(run, line):
     assert (NEVER & set(modules), built) == (set(), "0")
 
 
+def test_standard_input_that_is_a_used_up_file_is_not_signed_as_empty():
+    with open("m", "rb") as file:
+        assert finish(start("sign --key alice.pem -o first", stdin=file))[0] == 0
+        status, _, errors = finish(start("sign --key alice.pem -o second", stdin=file))
+    assert status == 2 and "stands at its end" in errors
+
+
 def test_a_pipeline():
     message = os.urandom(300_000) + b"\r\n\x1a"
     status, envelope, errors = finish(start(ENCRYPT), message)

@@ -1,11 +1,19 @@
 """Issuing keys as files, each of which is on record before it is written."""
 
+import contextlib
 import getpass
 import itertools
+import multiprocessing
+import os
+import signal
+import threading
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from concurrent.futures import Executor, ProcessPoolExecutor
+from multiprocessing.process import BaseProcess
+from typing import TypeVar, cast
 
 import sm9
+from sm9.batch.cores import cores
 from sm9.cli.files import key_list, overwrite_guard
 from sm9.cli.files.identity_list import SpooledList
 from sm9.cli.files.outputs import Output
@@ -17,6 +25,8 @@ from sm9.keys.sm2 import PublicKey
 from sm9.service.access.audit import AuditLog, IssuedKey
 
 T = TypeVar("T")
+
+_POOL_THRESHOLD = 5000  # Keys. Fewer take less time than processes need to start.
 
 
 def _succeeded(results: Iterable[T | Error]) -> list[T]:
@@ -33,6 +43,25 @@ def _login() -> str | None:
         return getpass.getuser()
     except (ImportError, KeyError, OSError):  # A container's account may have no name.
         return None
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it with the master key, however it ends."""
+
+    def watch() -> None:
+        cast(BaseProcess, multiprocessing.parent_process()).join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _workers(keys: int) -> contextlib.AbstractContextManager[Executor | None]:
+    """Return processes for a long list on gmp, which cannot use several threads."""
+    if keys < _POOL_THRESHOLD or cores() == 1 or sm9.current_engine() != "gmp":
+        return contextlib.nullcontext()
+    count = min(cores(), 61)  # Windows allows no more.
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)
 
 
 class Issuer:
@@ -75,14 +104,25 @@ class Issuer:
     def many(self, listed: SpooledList, recipient: PublicKey | None, target: Output) -> None:
         """Write a key list, holding one chunk of it at a time."""
         to_pem = None
-        with target.open() as file, progress("Extracting", listed.count) as advance:
+        with (
+            target.open() as file,
+            progress("Extracting", listed.count) as advance,
+            _workers(listed.count) as pool,
+        ):
+            engine = "auto" if pool is None else "gmp"
             advance(0)
             for identities, recipients in listed.chunks():
-                keys = _succeeded(sm9.batch.extract(self._master, identities, hid=self._hid))
+                keys = _succeeded(
+                    sm9.batch.extract(
+                        self._master, identities, hid=self._hid, engine=engine, executor=pool
+                    )
+                )
                 if recipient is not None:
                     recipients = [recipient] * len(keys)
                 if recipients:
-                    files = _succeeded(sm9.batch.wrap(recipients, keys))
+                    files = _succeeded(
+                        sm9.batch.wrap(recipients, keys, engine=engine, executor=pool)
+                    )
                 else:
                     to_pem = to_pem or key_list.pem_writer(keys[0], self._password, self._dialect)
                     files = [to_pem(key) for key in keys]

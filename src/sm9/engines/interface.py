@@ -15,16 +15,13 @@ from typing import NamedTuple
 from sm9.curves import twist
 from sm9.curves.parameters import G1, G2
 from sm9.engines.elements import GENERATOR, GT, Base, Fixed, Space
+from sm9.engines.symmetric import Symmetric
 from sm9.engines.tables import Resumable, Slot, Table, Tier, auto_tables_enabled
-from sm9.fields.prime import Element, N
-from sm9.primitives import hashing
+from sm9.fields.prime import Element
 
 Column = Sequence[bytes]
 Formula = Callable[..., Element]
 """A module-level function of scalars that uses only `+`, `-` and `*`."""
-
-
-_ORDER = int(N)
 
 
 class Term(NamedTuple):
@@ -36,7 +33,7 @@ class Term(NamedTuple):
     """The table or the lines of the elements, if they are all one and it has any."""
 
 
-class Engine(ABC):
+class Engine(Symmetric, ABC):
     """The group operations of SM9 and SM2. An engine supplies the abstract ones.
 
     Its `multiply` and `add` serve GT too, where the protocols call them `power` and `product`.
@@ -56,7 +53,7 @@ class Engine(ABC):
         """Return the forms for single calls and for large batches. Each has its own tables."""
         return list(dict.fromkeys([self, self.for_batch(1 << 20)]))
 
-    # Scalars and hashes.
+    # Scalars.
 
     @abstractmethod
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
@@ -65,13 +62,6 @@ class Engine(ABC):
     @abstractmethod
     def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:
         """Divide the two values that a formula returns. A zero divisor yields zero."""
-
-    def hash_to_scalar(self, prefixes: Sequence[hashing.Prefix], suffixes: Column) -> Column:
-        """Return H1 or H2, as the first byte says, of each prefix + suffix."""
-        return [hashing.hash_to_scalar(a, b, _ORDER) for a, b in zip(prefixes, suffixes)]
-
-    def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
-        return list(map(hashing.kdf, inputs, lengths))
 
     # Elements that have no table.
 
@@ -131,10 +121,10 @@ class Engine(ABC):
     @abstractmethod
     def build_lines(self, point: bytes, width: int) -> Resumable[Table]: ...
 
-    def expect_tables(self, space: Space, terms: int, public: bool = False) -> None:  # noqa: B027
+    def expect_tables(self, space: Space, terms: int, public: bool = False) -> None:
         """Compile now what this sum will need once it has tables, so that no later call stalls."""
 
-    def expect_lines(self, terms: int) -> None:  # noqa: B027
+    def expect_lines(self, terms: int) -> None:
         """Likewise for a product of pairings, once any of its terms has stored lines."""
 
     @abstractmethod

@@ -179,3 +179,18 @@ def test_a_key_never_gets_the_password_of_its_list(run):
     run(line, 2, "would learn the password of 'list'", SM9_NEW_PASSWORD="the list's", **opening)
     run(line, SM9_NEW_PASSWORD="a's own", **opening)
     assert sm9.load_key(Path("k").read_bytes(), "a's own").identity == b"a"
+
+
+def test_a_long_list_on_gmp_goes_to_a_pool_of_processes(run, monkeypatch):
+    def extract(*arguments, **options):
+        executors.append(type(options["executor"]).__name__)
+        return real(*arguments, **options)
+
+    executors, real = [], sm9.batch.extract
+    monkeypatch.setattr(sm9.batch, "extract", extract)
+    monkeypatch.setattr("sm9.cli.issuer._POOL_THRESHOLD", 2)
+    monkeypatch.setenv("PYTHON_CPU_COUNT", "2")
+    run("extract --engine gmp --master sign.pem --ids - --no-password -o list", input="a\nb\n")
+    assert executors == ["ProcessPoolExecutor"]
+    run("sign --key list --id b m -o s")
+    run("verify --public sign.pub --id b --signature s m")

@@ -7,7 +7,9 @@ import pytest
 
 import sm9
 from sm9 import sm2, sm3
+from sm9.service.work.centre import Centre
 from sm9.service.work.operations import ENDPOINTS
+from sm9.service.work.tasks import Task
 from tests.service.support import ALICE, BOB, MASTERS, b64, bearer, refused, statuses, unb64
 
 SIGN, ENCRYPT = MASTERS["sign"], MASTERS["encrypt"]
@@ -223,3 +225,15 @@ def test_metrics_count_requests_items_and_engines(server):
     before = {sample: server.metric(sample) for sample in samples}
     server.batch("encapsulate", [{"identity": BOB, "length": 16}] * 3)
     assert {sample: server.metric(sample) - before[sample] for sample in samples} == samples
+
+
+def test_items_with_different_pins_share_one_call(monkeypatch):
+    master, calls, real = MASTERS["encrypt"], [], sm9.batch.decrypt
+    monkeypatch.setattr(sm9.batch, "decrypt", lambda *a: calls.append(a) or real(*a))
+    centre = Centre(master, master.public_key(), 3)
+    (endpoint,) = (endpoint for endpoint in ENDPOINTS if endpoint.name == "decrypt")
+    ciphertext = b64(master.public_key().encrypt("a", b"four"))
+    items = [endpoint.item(identity="a", ciphertext=ciphertext, length=n) for n in (4, 5)]
+    good, bad = endpoint.run(centre, [Task(item, None, centre) for item in items])
+    assert (endpoint.shared, len(calls)) == ((), 1)
+    assert good.message == b64(b"four") and isinstance(bad, sm9.DecryptionError)

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 import click
 
+from sm9.arguments import check_not_at_end
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.progress import progress
 from sm9.cli.terminal import is_terminal, note
@@ -33,6 +34,8 @@ def opened(path: str) -> contextlib.AbstractContextManager[BinaryIO]:
         raise Failure("standard input is closed; name a file")
     if is_terminal(sys.stdin):
         note(f"Reading from the terminal; end with Ctrl-{'Z' if os.name == 'nt' else 'D'}.")
+    elif (size := size_of(sys.stdin.buffer)) and sys.stdin.buffer.tell() >= size:
+        check_not_at_end(sys.stdin.buffer)  # An earlier command of the same script has read it.
     return contextlib.nullcontext(sys.stdin.buffer)
 
 

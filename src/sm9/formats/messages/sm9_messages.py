@@ -19,11 +19,6 @@ CAPSULE_FORMATS = ("der", "raw", "raw-04", "raw-xy")
 MODES = {"xor": 0, "sm4-ecb": 1, "sm4-cbc": 2, "sm4-ofb": 4, "sm4-cfb": 8}
 _MODE_NAMES = {bytes([en_type]): name for name, en_type in MODES.items()}
 
-ONE_BLOCK = (
-    "a raw ciphertext with a C2 of 16 bytes was decrypted as xor, which gives wrong bytes if it "
-    "was made in an SM4 mode"
-)
-
 _POINT_HEAD = b"\x03\x42\x00\x04"  # A BIT STRING of 66 bytes: no unused bits, then 04 + x + y.
 _SIGNATURE_HEAD = b"\x30\x66\x04\x20"  # A SEQUENCE of 102 bytes, then an OCTET STRING of 32.
 _CIPHERTEXT_FIELDS = (INTEGER, BIT_STRING, OCTET_STRING, OCTET_STRING)
@@ -129,17 +124,6 @@ def decode_ciphertext(data: bytes) -> Ciphertext:
     if ciphertext := quickly(_read_der_ciphertext, data):
         return ciphertext
     return next(readings(CIPHERTEXTS, data, "an SM9 ciphertext holds at least C1 and C3"))[1]
-
-
-def may_be_one_block(data: bytes) -> bool:
-    """Say whether a ciphertext is raw with a C2 of 16 bytes, whose MAC holds in every mode."""
-    if len(data) - C3_BYTES - 16 not in (33, 64, 65):
-        return False
-    try:
-        mode, _, _, c2 = decode_ciphertext(data)
-    except FormatError:
-        return False
-    return mode is None and len(c2) == 16
 
 
 def encode_capsule(c: bytes, format: str) -> bytes:

@@ -89,12 +89,11 @@ def _encrypt(centre: EncryptCentre, tasks: Sequence[Task[m.Encrypt]]) -> list[Ou
 
 def _decrypt(centre: EncryptCentre, tasks: Sequence[Task[m.Decrypt]]) -> list[Outcome]:
     """Decrypt as an identity. The standard's MAC covers neither mode nor length, so pin both."""
-    mode, length = tasks[0].item.mode, tasks[0].item.length
     opened = with_keys(
         centre,
         tasks,
         lambda keys, ts: batch.decrypt(
-            keys, [t.item.ciphertext for t in ts], mode=mode, length=length
+            keys, [(t.item.ciphertext, t.item.mode, t.item.length) for t in ts]
         ),
     )
     return outcomes(lambda message: m.Plaintext(message=b64(message)), opened)
@@ -130,7 +129,7 @@ ENDPOINTS = (
     Endpoint("seal", "encrypt", m.Seal, m.Sealed, _seal),
     Endpoint("unseal", "encrypt", m.Unseal, m.Plaintext, _unseal),
     Endpoint("encrypt", "encrypt", m.Encrypt, m.Ciphertext, _encrypt, ("mode", "format", "mac")),
-    Endpoint("decrypt", "encrypt", m.Decrypt, m.Plaintext, _decrypt, ("mode", "length")),
+    Endpoint("decrypt", "encrypt", m.Decrypt, m.Plaintext, _decrypt),
     Endpoint(
         "encapsulate", "encrypt", m.Encapsulate, m.Encapsulated, _encapsulate, ("length", "format")
     ),
