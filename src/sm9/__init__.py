@@ -1,12 +1,12 @@
 """SM9 identity-based cryptography (GB/T 38635), with SM2 and SM3 alongside.
 
-The public interface is this module's `__all__` and that of `sm9.batch`, `sm9.groups`, `sm9.sm2`,
-`sm9.sm3` and `sm9.sm4`. Every other module is internal.
+The public interface is this module's `__all__` and that of `sm9.batch`, `sm9.groups`, `sm9.joint`,
+`sm9.sm2`, `sm9.sm3` and `sm9.sm4`. Every other module is internal.
 """
 
 import sys as _sys
 
-from sm9 import batch, groups, sm2, sm3, sm4
+from sm9 import batch, groups, joint, sm2, sm3, sm4
 from sm9.engines import current_engine, use_engine
 from sm9.engines.tables import set_table_budget
 from sm9.envelope.streams import decrypt_stream, encrypt_stream
@@ -51,6 +51,7 @@ __all__ = [
     "decrypt_stream",
     "encrypt_stream",
     "groups",
+    "joint",
     "load_key",
     "self_test",
     "set_table_budget",
@@ -61,7 +62,7 @@ __all__ = [
 ]
 
 # Pickles and tracebacks name a class by its public place, which no move of its module changes.
-for _module in _sys.modules[__name__], groups, sm2:
+for _module in _sys.modules[__name__], groups, joint, sm2:
     for _name in _module.__all__:
         if isinstance(_value := getattr(_module, _name), type):
             _value.__module__ = _module.__name__

@@ -79,8 +79,16 @@ def check(data: bytes, password: Password, master_public: KeyData | None) -> Non
         trusted = read_record(master_public, None, PUBLIC_OF[share.split.kind])
         if trusted.value != share.split.commitments[0]:
             raise FormatError("this is a share of another master key than the one given")
-    if not _are_consistent(share.split, {share.index: _value(share, password)}):
+    opened(data, password)
+
+
+def opened(data: bytes, password: Password) -> tuple[Share, bytes]:
+    """Return a share and its secret value, which matches its commitments."""
+    share = files.read(data)
+    value = _value(share, password)
+    if not _are_consistent(share.split, {share.index: value}):
         raise _wrong(share)
+    return share, value
 
 
 def _require_key(shares: Sequence[tuple[str, Share]], owner: str, fingerprint: str) -> None:

@@ -13,7 +13,7 @@ from sm9.keys.sm2 import PrivateKey, PublicKey
 K = TypeVar("K", PrivateKey, PublicKey)
 
 
-def _as_key(cls: type[K], given: Key | KeyData, password: Password = None) -> K:
+def as_key(cls: type[K], given: Key | KeyData, password: Password = None) -> K:
     key = given if isinstance(given, Key) else cls.load(given, password)
     if not isinstance(key, cls):
         raise wrong_kind(kind_of(key), kind_of(cls))
@@ -21,7 +21,7 @@ def _as_key(cls: type[K], given: Key | KeyData, password: Password = None) -> K:
 
 
 def wrap(key: KeyRecord, recipient: Key | KeyData) -> bytes:
-    public = _as_key(PublicKey, recipient)
+    public = as_key(PublicKey, recipient)
     return wrapped.write(key, public.encrypt(b"\4" + key.value), public.fingerprint())
 
 
@@ -29,7 +29,7 @@ def unwrap(
     data: KeyData, kind: Kind | None, holder: Key | KeyData, password: Password
 ) -> KeyRecord | None:
     """Return a key whose point is valid but not yet trusted, or None if it is not wrapped."""
-    private = _as_key(PrivateKey, holder, password)
+    private = as_key(PrivateKey, holder, password)
     if (file := wrapped.read(data)) is None:
         return None
     if kind is not None and file.kind is not kind:

@@ -9,7 +9,7 @@ from sm9 import limits
 from sm9.arguments import show_identity
 from sm9.cli import errors, options
 from sm9.cli.command import command
-from sm9.cli.files import inputs, key_list, keys
+from sm9.cli.files import inputs, joint, key_list, keys
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import say
 from sm9.envelope.describe import describe_envelope
@@ -55,7 +55,9 @@ def inspect(
     known = keys.user_key_options(identity, hid, public, unwrap, passwords)
     check = check or any(value is not None for value in known.values())
     with errors.about(file), inputs.source(file) as source:
-        if check or (show_secrets and keys.is_key_list(source)):
+        if joint.is_joint(source):
+            found = [joint.describe(source, file, passwords, known, check, show_secrets)]
+        elif check or (show_secrets and keys.is_key_list(source)):
             data = keys.read(source, file, passwords, known)
             found = _describe_opened(data, file, passwords, show_secrets, known if check else None)
         elif keys.is_key_list(source):

@@ -11,7 +11,9 @@ from sm9.cli.files import inputs
 from sm9.errors import FormatError
 from sm9.formats.describe import describe
 
-_PRIVATE_PEM = rb"-----BEGIN [A-Z0-9 ]{0,64}(PRIVATE|MASTER) KEY( SHARE)?-----"
+_PRIVATE_PEM = (
+    rb"-----BEGIN [A-Z0-9 ]{0,64}((PRIVATE|MASTER) KEY( SHARE)?|JOINT (MEMBER|STATE))-----"
+)
 
 
 def is_stream(status: os.stat_result | None, stream: object) -> bool:

@@ -35,7 +35,7 @@ _GMSSL_LABELS = {
 
 def read_key(data: Bytes | str, password: str | Bytes | None, kind: Kind | None) -> KeyRecord:
     """Read a key of the given kind, or of whatever kind the file says if that is None."""
-    secret = _as_password(password)
+    secret = as_password(password)
     block = find_block(data, kind)
     if wrapped := WRAPPED_KINDS.get(block.label or ""):
         if kind is not None and kind is not wrapped:
@@ -137,7 +137,7 @@ def user_pem_writer(
     Their PKCS#8 is that of `sample` but for the point. They share a salt, and each has its own IV.
     """
     dialect = _as_dialect(dialect, sample.kind)
-    label, protect = _protection(sample.kind, _as_password(password), dialect)
+    label, protect = _protection(sample.kind, as_password(password), dialect)
     before, _, after = containers.write_pkcs8(sample, dialect).partition(sample.value)
     return lambda point, identity, hid: armour.encode_pem(
         label, protect(before + point + after), identity, hid
@@ -145,7 +145,7 @@ def user_pem_writer(
 
 
 def _write_block(record: KeyRecord, password: object, dialect: str) -> tuple[str, bytes]:
-    secret = _as_password(password)
+    secret = as_password(password)
     if record.kind in PUBLIC_KINDS:
         if secret is not None:
             raise FormatError("a public key is not encrypted; save it without a password")
@@ -177,7 +177,7 @@ def _as_dialect(value: object, kind: Kind) -> str:
     return dialect
 
 
-def _as_password(value: object) -> bytes | None:
+def as_password(value: object) -> bytes | None:
     with suppress(UnicodeEncodeError):  # That error holds the password, so it is no context.
         # Python turns the environment's undecodable bytes into surrogates; this turns them back.
         return None if value is None else _as_bytes(value, "a password", "surrogateescape")

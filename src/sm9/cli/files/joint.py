@@ -1,0 +1,149 @@
+"""Reading a joint centre's files, and saying what they are."""
+
+from collections.abc import Callable, Iterator
+
+from sm9 import limits
+from sm9.cli import options
+from sm9.cli.files import inputs
+from sm9.cli.files.keys import Known
+from sm9.cli.files.passwords import Passwords
+from sm9.errors import FormatError
+from sm9.formats import text
+from sm9.formats.describe import Description
+from sm9.formats.joint import answers, container, messages
+from sm9.formats.keyfiles import pbes2
+from sm9.formats.keyfiles.records import fingerprint_of
+from sm9.joint import Group, Member, member, participant
+from sm9.joint.group import record_of
+
+# A relay chooses keys for both sides of a comparison, so it needs only a collision: 2⁸⁰ steps.
+_DIGEST_DIGITS = 40
+
+
+def short(digest: bytes) -> str:
+    """Return the start of a digest, in groups that can be read aloud."""
+    digits = digest.hex()[:_DIGEST_DIGITS]
+    return "-".join(digits[start : start + 5] for start in range(0, len(digits), 5))
+
+
+def answer_lines(
+    source: inputs.Source, skipped: Callable[[FormatError], None]
+) -> Iterator[tuple[answers.Request, list[bytes]]]:
+    """Yield the entries of an answer list. A bad one must not let its sender spoil the others'."""
+    try:
+        for number, line in text.lines(source):
+            try:
+                if line.strip():
+                    yield answers.read_line(line.removeprefix("\N{BYTE ORDER MARK}"))
+            except FormatError as error:
+                skipped(text.LineError(number, str(error)))
+    except text.LineError as error:
+        skipped(error)
+
+
+def _start(source: inputs.Source) -> bytes:
+    # An envelope's recipients may hold any text, but a zero byte comes before them.
+    return source.peek(1 << 17).partition(b"\0")[0]
+
+
+def _is_answer_list(source: inputs.Source) -> bool:
+    return b'"answers":' in _start(source)
+
+
+def is_joint(source: inputs.Source) -> bool:
+    start = _start(source)
+    return b'"pem":' not in start and (container.MARK in start or _is_answer_list(source))
+
+
+def describe_plan(plan: messages.Plan) -> Description:
+    return {
+        "purpose": plan.purpose,
+        "keys": plan.committee.scheme,
+        **({"fingerprint": fingerprint_of(plan.source[0])} if plan.source else {}),
+        **({"replaces": short(plan.previous)} if plan.previous else {}),
+        "members": ", ".join(plan.committee.names),
+        "dealers": ", ".join(plan.dealers),
+        "tolerate": plan.committee.tolerate,
+        "plan": short(plan.digest()),
+    }
+
+
+def _describe_group(group: Group) -> Description:
+    record = record_of(group)
+    return {
+        "keys": record.committee.scheme,
+        "fingerprint": group.public_key().fingerprint(),
+        "members": ", ".join(group.names),
+        "tolerate": group.tolerate,
+        "needed": record.committee.needed,
+        "epoch": short(record.epoch()),
+    }
+
+
+def _describe_secrets(field: bytes) -> Description:
+    if not container.is_locked(field):
+        return {"private": True}
+    protection, _ = pbes2.parse(field)
+    cipher, kdf = protection.cipher.name, f"pbkdf2-hmac-{protection.prf.name}"
+    encryption: Description = {"cipher": cipher, "kdf": kdf, "iterations": protection.iterations}
+    return {"private": True, "encryption": encryption}
+
+
+def _describe_block(label: str, body: bytes) -> Description:
+    if label == container.MEMBER:
+        group, index, fields = member.read_header(body)
+        name = group.names[index - 1]
+        return {"name": name, **_describe_group(group), **_describe_secrets(fields[-1])}
+    if label == container.STATE:
+        plan, name, fields = participant.read_header(body)
+        return {"name": name, **describe_plan(plan), **_describe_secrets(fields[-1])}
+    if label == container.PLAN:
+        return describe_plan(messages.decode_plan(body))
+    sender, digest = messages.header(body)
+    follows = dict(zip(container.ROUNDS.values(), ("plan", "round_1", "epoch")))[label]
+    return {"sender": sender, follows: short(digest)}
+
+
+def _summary(title: str) -> Description:
+    return {
+        "type": "joint-" + title.replace(" ", "-"),
+        "summary": f"SM9 joint centre's {title}",
+        "scheme": "SM9",
+        "private": False,
+        "version": container.VERSION,
+    }
+
+
+def _refuse(error: FormatError) -> None:
+    raise error
+
+
+def describe(
+    source: inputs.Source, path: str, passwords: Passwords, known: Known, check: bool, secrets: bool
+) -> Description:
+    """Describe a file for `sm9 inspect`. With `check`, open a member file and check its share."""
+    given = {"id": known["identity"], "hid": known["hid"], "unwrap": known["unwrap"]}
+    options.refuse("is not for a joint centre's files", show_secrets=secrets, **given)
+    if _is_answer_list(source):
+        options.refuse("is not for answers; use `sm9 joint collect`", check=check)
+        counts = [len(found) for _, found in answer_lines(source, _refuse)]
+        return {**_summary("answer list"), "lines": len(counts), "answers": sum(counts)}
+    data = source.read(limits.KEY_FILE_BYTES + 1)
+    label, body = container.from_pem(data)
+    found = _summary(container.TITLES[label])
+    if label == container.GROUP:
+        found |= _describe_group(group := Group.load(data))
+    else:
+        with container.reading(label):
+            found |= _describe_block(label, body)
+    if not check:
+        return found
+    if label == container.MEMBER:
+        group = passwords.unlock(path, lambda password: Member.load(data, password)).group
+    elif label != container.GROUP:
+        raise FormatError("--check is for a member or group file; the ceremony checks the others")
+    public, trusted = group.public_key(), known["master_public"]
+    if trusted is not None and type(public).load(trusted) != public:
+        raise FormatError("this joint centre has another master key than the one given")
+    share = "the share matches its commitments, and " if label == container.MEMBER else ""
+    return {**found, "verified": f"{share}every member has signed the group"}

@@ -1,0 +1,118 @@
+"""Who the members are, and the public group file."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sm9.arguments import as_choice
+from sm9.curves.parameters import G1, G2, SM2, Curve
+from sm9.errors import FormatError
+from sm9.formats.joint import container
+
+SCHEMES = {"sign": G2, "encrypt": G1}
+"""The curve of each scheme's master public key, and so of its commitments."""
+MOST_MEMBERS = 7
+MOST_TOLERATED = 2
+
+# A name is part of a file's name on any system, and is read aloud.
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
+
+
+def check_names(names: Sequence[str]) -> None:
+    for name in names:
+        if not _NAME.fullmatch(name):
+            raise FormatError(
+                f"{name[:40]!r} cannot be a participant's name; use up to 32 lower-case ASCII "
+                "letters, digits, hyphens and underscores"
+            )
+        if names.count(name) > 1:
+            raise FormatError(f"the name {name!r} is given twice")
+
+
+def read_names(field: bytes) -> tuple[str, ...]:
+    return tuple(field.decode(errors="replace").split(","))
+
+
+def write_names(names: Sequence[str]) -> bytes:
+    return ",".join(names).encode()
+
+
+class Committee(NamedTuple):
+    """The members, numbered from 1 in this order, and how many of them may cheat."""
+
+    scheme: str
+    tolerate: int
+    names: tuple[str, ...]
+
+    @property
+    def curve(self) -> Curve:
+        return SCHEMES[self.scheme]
+
+    @property
+    def needed(self) -> int:
+        return 2 * self.tolerate + 1
+
+    def checked(self) -> "Committee":
+        as_choice(self.scheme, "scheme", SCHEMES)
+        if not 1 <= self.tolerate <= MOST_TOLERATED:
+            raise FormatError("a joint centre tolerates 1 or 2 cheating members")
+        if not self.needed <= len(self.names) <= MOST_MEMBERS:
+            raise FormatError(
+                f"a joint centre that tolerates {self.tolerate} needs {self.needed} to "
+                f"{MOST_MEMBERS} members, not {len(self.names)}"
+            )
+        check_names(self.names)
+        return self
+
+    def seeds_of(self, index: int) -> list[tuple[int, ...]]:
+        """Name each seed that a member holds by the set T of the members that lack it."""
+        others = [i for i in range(1, len(self.names) + 1) if i != index]
+        return list(itertools.combinations(others, self.tolerate))
+
+    def seeds_drawn_by(self, index: int) -> list[tuple[int, ...]]:
+        """Return the seeds of which a member is the lowest-numbered holder."""
+        return [absent for absent in self.seeds_of(index) if {*range(1, index)} <= {*absent}]
+
+    def fields(self) -> tuple[bytes, bytes, bytes]:
+        return self.scheme.encode(), bytes([self.tolerate]), write_names(self.names)
+
+
+def read_committee(scheme: bytes, tolerate: bytes, names: bytes) -> Committee:
+    (number,) = container.pieces(tolerate, 1, 1)
+    return Committee(scheme[:40].decode(errors="replace"), number[0], read_names(names)).checked()
+
+
+class GroupRecord(NamedTuple):
+    committee: Committee
+    roster: tuple[bytes, ...]
+    """Each member's SM2 signing key."""
+    commitments: tuple[bytes, ...]
+    """To the polynomial of the shares. The first is the master public key."""
+    transcript: bytes
+    """The digest of the ceremony's first two rounds."""
+    signatures: tuple[bytes, ...] = ()
+
+    def _signed_fields(self) -> tuple[bytes, ...]:
+        roster, commitments = b"".join(self.roster), b"".join(self.commitments)
+        return *self.committee.fields(), roster, commitments, self.transcript
+
+    def epoch(self) -> bytes:
+        """Return E. It is computed and not stored, so that its signatures cover the whole file."""
+        return container.digest("epoch", *self._signed_fields())
+
+    def encode(self) -> bytes:
+        return container.pack(*self._signed_fields(), b"".join(self.signatures))
+
+
+def decode_group(body: bytes) -> GroupRecord:
+    """Validate all but the signatures."""
+    *head, roster, commitments, transcript, signatures = container.unpack(body, 7)
+    committee = read_committee(*head)
+    return GroupRecord(
+        committee,
+        container.points(SM2, roster, len(committee.names)),
+        container.points(committee.curve, commitments, committee.tolerate + 1),
+        container.pieces(transcript, 32, 1)[0],
+        container.pieces(signatures, 64, len(committee.names)),
+    )

@@ -1,0 +1,140 @@
+"""A ceremony's plan, and the messages of its three rounds. All of them are public."""
+
+from typing import NamedTuple
+
+from sm9 import limits
+from sm9.curves.parameters import SM2
+from sm9.errors import FormatError
+from sm9.formats.joint import container, groups
+from sm9.formats.joint.groups import Committee
+
+
+class Plan(NamedTuple):
+    committee: Committee
+    dealers: tuple[str, ...]
+    places: bytes
+    """The number of each dealer's old share, or 0 for the whole key. Empty for a new key."""
+    source: tuple[bytes, ...]
+    """The commitments to the old shares, or the master public key alone. Empty for a new key."""
+    previous: bytes
+    """The epoch that a refresh replaces, or else empty."""
+    nonce: bytes
+
+    @property
+    def participants(self) -> list[str]:
+        return list(dict.fromkeys([*self.committee.names, *self.dealers]))
+
+    @property
+    def purpose(self) -> str:
+        return "refresh" if self.previous else "import" if self.source else "new key"
+
+    def index_of(self, name: str) -> int:
+        """Return a member's number, or 0 for a participant that only deals."""
+        return self.committee.names.index(name) + 1 if name in self.committee.names else 0
+
+    def checked(self) -> "Plan":
+        self.committee.checked()
+        if len(self.dealers) > limits.SHARES or len(self.previous) not in (0, 32):
+            raise FormatError("one of the plan's fields has the wrong length")
+        groups.check_names(self.dealers)
+        if not self.source:
+            if self.dealers != self.committee.names or self.places or self.previous:
+                raise FormatError("every member deals a new key, and nobody else")
+        elif len(self.source) == 1:
+            if len(self.dealers) != 1 or self.places != b"\0" or self.previous:
+                raise FormatError("a whole key has one dealer, its holder")
+        elif len(self.dealers) < len(self.source):
+            raise FormatError(
+                f"the key needs {len(self.source)} of its old holders as dealers, "
+                f"not {len(self.dealers)}"
+            )
+        elif not len(self.dealers) == len(self.places) == len({*self.places} - {0}):
+            raise FormatError("each dealer needs a share of its own, numbered from 1")
+        return self
+
+    def encode(self) -> bytes:
+        dealers, source = groups.write_names(self.dealers), b"".join(self.source)
+        return container.pack(
+            *self.committee.fields(), dealers, self.places, source, self.previous, self.nonce
+        )
+
+    def digest(self) -> bytes:
+        return container.digest("plan", self.encode())
+
+
+def decode_plan(body: bytes) -> Plan:
+    *head, dealers, places, source, previous, nonce = container.unpack(body, 8)
+    committee = groups.read_committee(*head)
+    points = container.points(committee.curve, source)
+    return Plan(committee, groups.read_names(dealers), places, points, previous, nonce).checked()
+
+
+def header(body: bytes) -> tuple[str, bytes]:
+    """Return the sender of any message, and the digest of the step that it follows."""
+    if len(fields := container.unpack(body)) < 2:
+        raise FormatError("it has the wrong number of fields")
+    groups.check_names([sender := fields[0].decode(errors="replace")])
+    return sender, container.pieces(fields[1], 32, 1)[0]
+
+
+class Announcement(NamedTuple):
+    """Round 1."""
+
+    sender: str
+    plan: bytes
+    signing_key: bytes
+    encryption_key: bytes
+    promise: bytes
+    """A dealer's digest of the commitments that it will publish, or else empty."""
+
+    def encode(self) -> bytes:
+        return container.pack(self.sender.encode(), *self[1:])
+
+
+def decode_announcement(body: bytes) -> Announcement:
+    *_, signing, encryption, promise = container.unpack(body, 5)
+    (signing,), (encryption,) = (container.points(SM2, key, 1) for key in (signing, encryption))
+    return Announcement(*header(body), signing, encryption, promise)
+
+
+class Dealing(NamedTuple):
+    """Round 2."""
+
+    sender: str
+    round_1: bytes
+    commitments: tuple[bytes, ...]
+    seed_digests: tuple[bytes, ...]
+    parcels: tuple[bytes, ...]
+    """For each member, the SM2 ciphertext of its value and its seeds."""
+    signature: bytes = b""
+
+    def _signed_fields(self) -> tuple[bytes, ...]:
+        commitments, seeds = b"".join(self.commitments), b"".join(self.seed_digests)
+        return self.sender.encode(), self.round_1, commitments, seeds, *self.parcels
+
+    def digest(self) -> bytes:
+        return container.digest("round 2", *self._signed_fields())
+
+    def encode(self) -> bytes:
+        return container.pack(*self._signed_fields(), self.signature)
+
+
+def decode_dealing(body: bytes, committee: Committee) -> Dealing:
+    _, _, commitments, seeds, *parcels, signature = container.unpack(body, 5 + len(committee.names))
+    points = container.points(committee.curve, commitments)
+    return Dealing(*header(body), points, container.pieces(seeds, 32), tuple(parcels), signature)
+
+
+class Confirmation(NamedTuple):
+    """Round 3."""
+
+    sender: str
+    epoch: bytes
+    signature: bytes
+
+    def encode(self) -> bytes:
+        return container.pack(self.sender.encode(), *self[1:])
+
+
+def decode_confirmation(body: bytes) -> Confirmation:
+    return Confirmation(*header(body), container.pieces(container.unpack(body, 3)[2], 64, 1)[0])

@@ -1,0 +1,201 @@
+"""A user's key from 2t + 1 members of a joint centre, in one round. See docs/joint-centre.md.
+
+The key is [s/(s + h)]P = P − [h/(s + h)]P. From their seeds the members derive shares of a random
+ρ, of degree t, and of zero, of degree 2t. They give the recipient shares of u = ρ·(s + h) and of
+R = [ρ]P, and the key is P − [h/u]R.
+"""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+from sm9.arguments import as_identity
+from sm9.curves.encoding import decode_point
+from sm9.curves.parameters import SM2, Curve
+from sm9.engines.elements import GENERATOR, Base
+from sm9.engines.interface import Column, Engine
+from sm9.errors import Error, FormatError
+from sm9.fields.prime import Element, N
+from sm9.formats.joint import answers
+from sm9.primitives import sm3
+from sm9.primitives.hashing import is_zero
+from sm9.protocols import sharing
+from sm9.protocols.nonces import Draw
+from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given, no_bases
+from sm9.protocols.sm2.encryption import ENCRYPT
+from sm9.protocols.sm2.signature import SIGN, Signer
+from sm9.protocols.sm9.identities import hash_identities
+
+_BLOCK = 48  # So that a block modulo N has a bias below 2⁻¹²⁸.
+_PADDING = bytes(64 - _BLOCK)
+_LIMIT = int(N).to_bytes(32, "big")
+
+
+def label_of(epoch: bytes, h: bytes, recipient: bytes) -> bytes:
+    """Return L, on which the masks depend. Two identities under one label would reveal s."""
+    return sm3.new(b"sm9 joint 1" + epoch + h + b"\4" + recipient).digest()
+
+
+def signed_digest(z: bytes, label: bytes, index: int, ciphertext: bytes) -> bytes:
+    """Return SM2's e for the message L ‖ i ‖ ciphertext, given the signer's Z."""
+    return sm3.new(b"%b%b%c%b" % (z, label, index, ciphertext)).digest()
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Holder:
+    """What a member answers with. All the rows of a call have the same one."""
+
+    curve: Curve
+    """That of the users' keys."""
+    tolerate: int
+    epoch: bytes
+    index: int
+    share: bytes
+    seeds: Mapping[tuple[int, ...], bytes]
+    """Each k_T, by the set T of the members that lack it."""
+    signer: Signer
+    z: bytes
+
+
+Request = tuple[bytes, bytes]
+"""An identity, and the recipient's validated SM2 public key."""
+
+
+def _check_request(identity: object, recipient: bytes) -> Request:
+    return as_identity(identity), recipient
+
+
+@functools.cache
+def _seed_weight(absent: tuple[int, ...], index: int) -> int:
+    """Return f_T(i), where f_T has degree t, and is 1 at 0 and 0 on T."""
+    return sharing.weights((0, *absent), index)[0]
+
+
+def _block_terms(streams: Column, k: int, weight: int) -> list[tuple[Column, Column]]:
+    """Return the terms of weight·c_k. An engine's scalars have 32 bytes, so c_k is cut in two."""
+    start, end = k * _BLOCK, (k + 1) * _BLOCK
+    high = [_PADDING + stream[start : end - 32] for stream in streams]
+    low = [stream[end - 32 : end] for stream in streams]
+    return [
+        ([sharing.scalar(weight << 256)] * len(streams), high),
+        ([sharing.scalar(weight)] * len(streams), low),
+    ]
+
+
+def _masks(engine: Engine, key: Holder, labels: Column) -> tuple[Column, Column]:
+    """Return ρi = Σ f_T·c_T0, and the share of zero zi = Σ f_T·(c_T1·i + … + c_Tt·i^t)."""
+    lengths = [_BLOCK * (key.tolerate + 1)] * len(labels)
+    rho: list[tuple[Column, Column]] = []
+    zero: list[tuple[Column, Column]] = []
+    for absent, seed in key.seeds.items():
+        streams = engine.kdf([seed + label for label in labels], lengths)
+        weight = _seed_weight(absent, key.index)
+        rho += _block_terms(streams, 0, weight)
+        for k in range(1, key.tolerate + 1):
+            zero += _block_terms(streams, k, weight * key.index**k)
+    return sharing.sum_of_products(engine, rho), sharing.sum_of_products(engine, zero)
+
+
+def _masked(rho: Element, share: Element, h: Element, zero: Element) -> Element:
+    return rho * (share + h) + zero
+
+
+def _answer(
+    engine: Engine, rows: Rows[Holder, Request], hid: int, draw: Draw
+) -> Iterable[tuple[bytes, bytes]]:
+    key, (identities, recipients) = rows[0][0], zip(*[request for _, request in rows])
+    h = hash_identities(engine, identities, [hid] * len(rows))
+    labels = [label_of(key.epoch, *pair) for pair in zip(h, recipients)]
+    rho, zero = _masks(engine, key, labels)
+    u = engine.evaluate(_masked, N, rho, [key.share] * len(rows), h, zero)  # ui = ρi·(si + h) + zi
+    r = engine.multiply_fixed(GENERATOR[key.curve], rho)  # Ri = [ρi]P
+    plain = [(Base(SM2, to), ui + b"\4" + ri) for to, ui, ri in zip(recipients, u, r)]
+    sealed = cast(Column, ENCRYPT.run(engine, plain, "der", draw))  # Neither of these can fail.
+    e = [(key.signer, signed_digest(key.z, L, key.index, c)) for L, c in zip(labels, sealed)]
+    return zip(cast(Column, SIGN.run(engine, e, "raw", draw)), sealed)
+
+
+def _write_answer(row: tuple[Holder, Request], computed: tuple[bytes, bytes], hid: int) -> bytes:
+    return answers.encode(row[0].index, row[0].epoch, *computed)
+
+
+def _answer_bases(engine: Engine, key: Holder) -> Bases:
+    return Bases(wide_table=[GENERATOR[key.curve], GENERATOR[SM2]])
+
+
+ANSWER: Operation[Holder, Request, int, bytes] = Operation(
+    "answer", _check_request, as_given, _answer, _write_answer, _answer_bases, Cost(950, 100)
+)
+
+
+class Part(NamedTuple):
+    """What one answer held, validated."""
+
+    u: bytes
+    r: bytes
+
+
+def read_part(engine: Engine, curve: Curve, plain: bytes) -> Part:
+    if len(plain) != 33 + curve.size or plain[32] != 4 or plain[:32] >= _LIMIT:
+        raise FormatError("the answer does not hold a scalar and a point")
+    return Part(plain[:32], decode_point(curve, plain[32:], engine.in_g2))
+
+
+Parts = Mapping[int, Part]
+"""Those of 2t + 1 members, by their numbers."""
+
+
+@functools.cache
+def _weights(members: tuple[int, ...], x: int) -> list[bytes]:
+    return list(map(sharing.scalar, sharing.weights(members, x)))
+
+
+def _sum_of_multiples(
+    engine: Engine, curve: Curve, points: Sequence[Column], scalars: Iterable[Column]
+) -> Column:
+    total, *terms = [engine.multiply(curve, *pair) for pair in zip(points, scalars)]
+    for term in terms:
+        total = engine.add(curve, total, term)
+    return total
+
+
+def _factor(weight: Element, h: Element, u: Element) -> tuple[Element, Element]:
+    return weight * h, u
+
+
+def _combine(
+    engine: Engine, rows: Rows[bytes, Parts], curve: Curve, _: Draw
+) -> Iterable[tuple[bytes, bytes, tuple[bytes, ...]]]:
+    """The first t + 1 points fix the polynomial of the Ri, and so predict the other t."""
+    h, members = [h for h, _ in rows], [tuple(parts) for _, parts in rows]
+    count = len(members[0])
+    first = count // 2 + 1
+    us = zip(*[[part.u for part in parts.values()] for _, parts in rows])
+    rs = list(zip(*[[part.r for part in parts.values()][:first] for _, parts in rows]))
+    predicted = [
+        _sum_of_multiples(engine, curve, rs, zip(*[_weights(m[:first], m[k]) for m in members]))
+        for k in range(first, count)
+    ]
+    u = sharing.sum_of_products(engine, zip(zip(*[_weights(m, 0) for m in members]), us))
+    at_zero = zip(*[_weights(m[:first], 0) for m in members])
+    factors = [engine.evaluate_quotient(_factor, N, weights, h, u) for weights in at_zero]
+    scaled = _sum_of_multiples(engine, curve, rs, factors)  # [h/u]R
+    keys = engine.add(curve, [curve.generator] * len(rows), engine.negate(curve, scaled))
+    return zip(keys, u, zip(*predicted))
+
+
+def _write_candidate(
+    row: tuple[bytes, Parts], computed: tuple[bytes, bytes, tuple[bytes, ...]], curve: Curve
+) -> bytes | Error:
+    key, u, predicted = computed
+    given = tuple(part.r for part in row[1].values())[-len(predicted) :]
+    if given != predicted or is_zero(u) or is_zero(key):
+        return FormatError("these answers do not fit together")
+    return key
+
+
+COMBINE: Operation[bytes, Parts, Curve, bytes] = Operation(
+    "combine answers", dict, as_given, _combine, _write_candidate, no_bases, Cost(4000, 200)
+)
+"""From h and 2t + 1 parts to a point, which is the key only if it passes the pairing check."""
