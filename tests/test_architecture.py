@@ -107,7 +107,7 @@ def package_of(module):
 
 
 def test_no_package_uses_the_underscore_names_of_another():
-    own = defaultdict(lambda: {"_replace", "_asdict", "_fields", "_make"})  # NamedTuple's
+    own = defaultdict(lambda: {"_replace", "_asdict", "_fields", "_make", "_exit"})  # Python's
     used, taken = [], []
     for module in MODULES:
         package = package_of(module)

@@ -9,6 +9,8 @@ from sm9.errors import DecryptionError, FormatError, Step
 Bytes = bytes | bytearray | memoryview
 Identity = str | Bytes
 
+_SEQUENCES = (tuple, list)
+
 
 class Readable(Protocol):
     """An open binary file."""
@@ -117,7 +119,7 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
 
 def as_fields(item: object, *names: str) -> Sequence[object]:
     """Return the parts of a batch's item."""
-    if not isinstance(item, tuple | list) or len(item) != len(names):
+    if not isinstance(item, _SEQUENCES) or len(item) != len(names):
         raise TypeError(f"each item must be a tuple ({', '.join(names)})")
     return item
 

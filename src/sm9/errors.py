@@ -83,3 +83,10 @@ class PasswordError(Error):
 
 class EngineError(Error):
     """The engine that was asked for is unknown, not installed, or cannot run here."""
+
+
+class OutOfDeviceMemory(EngineError):
+    """The GPU is full for now. Unlike other faults, this is no reason to give the engine up."""
+
+    def __reduce__(self) -> tuple[type[EngineError], tuple[object, ...]]:
+        return EngineError, self.args  # A pickle names only public classes.

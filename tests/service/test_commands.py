@@ -284,7 +284,7 @@ def create():
 sys.modules["sm9.engines.cuda"] = types.SimpleNamespace(create=create)
 sys.modules["sm9.engines.native"] = None
 os.environ["SM9_GPU"] = "{wanted:d}"
-dispatch._GPU_PAYS = 0
+dispatch._GPU_THRESHOLD = 0
 """
     with serving(tmp_path, "--sign-master=sign.pem", before=before) as running:
         for _ in range(2):

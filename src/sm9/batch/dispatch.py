@@ -15,7 +15,7 @@ from sm9.batch.cores import cores
 from sm9.batch.threads import spread
 from sm9.engines.interface import Engine
 from sm9.errors import Error
-from sm9.protocols.columns import among_errors
+from sm9.protocols.columns import among_errors, without_errors
 from sm9.protocols.operation import Cost, I, K, O, Operation, R, Rows
 
 T = TypeVar("T")
@@ -120,7 +120,7 @@ class Plan:
         self, operation: Operation[K, I, O, R], rows: Sequence[tuple[K, I] | Error], options: O
     ) -> list[R | Error]:
         """Run an operation on the rows that are not errors already."""
-        valid = [row for row in rows if not isinstance(row, Error)]
+        valid: Rows[K, I] = without_errors(rows)
         if not valid:
             results = []
         elif self._executor is not None:
@@ -145,7 +145,8 @@ def _run_here(
     largest = _largest_chunk(operation.cost, engine.name)
     if engine.name == "cuda":
         # Two threads take turns on the device, one encoding while the other's kernel runs.
-        return spread(run, _even_chunks(rows, largest), 2)
+        half = max(math.ceil(len(rows) / 2), engine.shortest_run)
+        return spread(run, _even_chunks(rows, min(largest, half)), 2)
     if engine.name == "native" and workers > 1:  # gmp holds the interpreter's lock.
         return spread(run, _tapering_chunks(rows, largest, workers), workers)
     return spread(run, _even_chunks(rows, largest), 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from concurrent.futures import Executor
+from functools import partial
 from typing import TypeVar, cast
 
 from sm9.arguments import Identity, as_hid
@@ -37,7 +38,7 @@ def extract(
     keyed = Keyed(cls, master, identities)
     rows = keyed.rows(MasterKey.to_bytes, operation.check)
     points = Plan(engine, executor).run(operation, rows, purpose)
-    return keyed.finish(rows, points, lambda key, name, point: issue(key, point, name, purpose))
+    return keyed.finish(rows, points, partial(issue, purpose))
 
 
 def _wrapped_file(public: PublicKey, key: KeyRecord, ciphertext: bytes) -> bytes:

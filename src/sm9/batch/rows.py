@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from typing import Generic, TypeAlias, TypeVar
 
 from sm9.arguments import Bytes
 from sm9.errors import Error, FormatError
 from sm9.keys.base import Key
-from sm9.protocols.columns import each
+from sm9.protocols.columns import each, without_errors
 from sm9.protocols.operation import I, K, R
 
 C = TypeVar("C", bound=Key)
@@ -44,11 +45,11 @@ class Keyed(Generic[C]):
         class_of(keys, items, cls)
         if isinstance(items, str | Bytes):
             raise TypeError(f"a batch is a list of items, not one {type(items).__name__}")
-        self._items = items
+        self._items = list(items)
         self._single = keys if isinstance(keys, cls) else None
         self._many: list[C] = []
         if isinstance(keys, Sequence):
-            self._many, self._items = list(keys), list(items)
+            self._many = list(keys)
             for key in self._many:
                 if not isinstance(key, cls):
                     raise TypeError(
@@ -63,20 +64,22 @@ class Keyed(Generic[C]):
         self, part: Callable[[C], K], check: Callable[[object], I]
     ) -> list[tuple[K, I] | Error]:
         """Pair the part of its key that a protocol needs with each checked item."""
-        return self.rows_by_key(part, lambda _, item: check(item))
+        return self._rows(part, check, self._items)
 
     def rows_by_key(
         self, part: Callable[[C], K], check: Callable[[C, object], I]
     ) -> list[tuple[K, I] | Error]:
-        def row(key: C, own_part: K, item: object) -> tuple[K, I]:
-            try:
-                return own_part, check(key, item)
-            except TypeError as error:  # Here a wrong type, too, fails that item alone.
-                raise FormatError(str(error)) from None
+        return self._rows(part, check, self.keys(), self._items)
 
+    def _rows(
+        self, part: Callable[[C], K], check: Callable[..., I], *columns: Iterable[object]
+    ) -> list[tuple[K, I] | Error]:
         single = self._single
         parts = [*map(part, self._many)] if single is None else itertools.repeat(part(single))
-        return each(row, self.keys(), parts, self._items)
+        checked = each(check, *columns, wrong_types=True)
+        if without_errors(checked) is checked:
+            return list(zip(parts, checked))  # type: ignore[arg-type]
+        return [i if isinstance(i, Error) else (key, i) for key, i in zip(parts, checked)]
 
     def finish(
         self,
@@ -89,6 +92,8 @@ class Keyed(Generic[C]):
         def made(key: C, row: tuple[K, I], result: R | Error) -> T | Error:
             return result if isinstance(result, Error) else make(key, row[1], result)
 
+        if without_errors(results) is results:
+            return each(make, self.keys(), map(itemgetter(1), rows), results)  # type: ignore[arg-type]
         return each(made, self.keys(), rows, results)
 
     def explain(
@@ -99,6 +104,8 @@ class Keyed(Generic[C]):
         explain: Callable[[C, I, E], Error],
     ) -> list[R | Error]:
         """Put in the place of each error of one kind what a single call would have said."""
+        if without_errors(results) is results:
+            return results
         shared: dict[str, Error] = {}  # As in `each`, equal errors are one object.
         for i, (key, row, result) in enumerate(zip(self.keys(), rows, results)):
             if isinstance(result, kind) and not isinstance(row, Error):

@@ -6,6 +6,7 @@ lock, on which a batch in a signal handler would wait for ever.
 
 import collections
 import contextlib
+import itertools
 import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -16,6 +17,8 @@ B = TypeVar("B")
 
 def spread(function: Callable[[A], Sequence[B]], chunks: Sequence[A], workers: int) -> list[B]:
     """Join the results in order. A failure or Ctrl-C drops the chunks that have not started."""
+    if len(chunks) == 1:
+        return list(function(chunks[0]))
     waiting = collections.deque(enumerate(chunks))
     results: list[Sequence[B]] = [()] * len(chunks)
     failures: list[BaseException] = []
@@ -50,4 +53,4 @@ def spread(function: Callable[[A], Sequence[B]], chunks: Sequence[A], workers: i
         helper.join()
     if failures:
         raise failures[0]
-    return [result for chunk in results for result in chunk]
+    return list(itertools.chain.from_iterable(results))

@@ -14,9 +14,11 @@ from sm9.cli import errors
 from sm9.cli.files import inputs, standard_streams
 from sm9.cli.terminal import is_terminal, note
 from sm9.engines import notices
+from sm9.engines.tables import set_table_budget
 
 _ENGINE = "sm9.engine"
 _HANDLES_NO_SECRET = {"verify"}
+_LONG_COMMANDS, _LONG_OPTIONS = {"compile", "demo", "speed", "serve"}, {"ids", "devices", "each"}
 
 
 def _note_engine(context: click.Context, _: click.Parameter, name: str | None) -> None:
@@ -40,10 +42,13 @@ def _engine(context: click.Context) -> Iterator[None]:
     if _ENGINE in context.meta:
         engines.use_engine(context.meta[_ENGINE])
     is_named = _ENGINE in context.meta or os.environ.get("SM9_ENGINE") or engines.chosen_name()
+    is_long = context.command.name in _LONG_COMMANDS or any(map(context.params.get, _LONG_OPTIONS))
     announced: list[bool] = []
     with contextlib.ExitStack() as stack:
         if context.command.name in _HANDLES_NO_SECRET and not is_named:
             stack.callback(engines.use_engine, engines.use_engine("gmp"))
+        if not is_long:  # One call would use no table, and so needs no kernels for tables.
+            stack.callback(set_table_budget, set_table_budget(0))
         notices.on_compile.append(announce_compile)
         stack.callback(notices.on_compile.remove, announce_compile)
         yield

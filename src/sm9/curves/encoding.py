@@ -25,10 +25,10 @@ def check_point(curve: Curve, bare: bytes, in_g2: Membership = _in_g2) -> bytes:
         raise FormatError(
             f"x + y of a point of {curve.name} is {curve.size} bytes, not {len(bare)}"
         )
-    x, y = curve.read(bare)
-    if (max(*x, *y) if curve is G2 else max(x, y)) >= curve.p:
+    (x, y), p = curve.read(bare), curve.p
+    if max(*x, *y) >= p if curve is G2 else x >= p or y >= p:
         raise _too_large(curve)
-    if y * y % curve.p != curve.y_squared(x):
+    if y * y % p != curve.y_squared(x):
         raise FormatError(f"the point is not on the curve of {curve.name}")
     if curve is G2 and not in_g2(bare):
         raise FormatError("the point is on the twist but outside its subgroup G2")

@@ -13,7 +13,7 @@ from sm9.fields.towers import Fq2
 
 Affine = tuple[Element, Element]
 
-_number = mpz.from_bytes
+_number = mpz.from_bytes  # Big-endian by default.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Curve:
 
     def read(self, bare: bytes) -> Affine:
         if self.size == 64:
-            return _number(bare[:32], "big"), _number(bare[32:], "big")
+            return _number(bare[:32]), _number(bare[32:])
         return self.read_coordinate(bare[:64]), self.read_coordinate(bare[64:])
 
     def write(self, point: Affine) -> bytes:

@@ -8,12 +8,11 @@ from typing import TypeVar
 from sm9.engines import gmp
 from sm9.engines.compile_thread import LOADING
 from sm9.engines.interface import Engine
-from sm9.errors import EngineError
+from sm9.errors import EngineError, OutOfDeviceMemory
 
 T = TypeVar("T")
 
 ENGINE_NAMES = ("gmp", "native", "cuda")
-
 _loaded: dict[str, Engine] = {}
 _chosen: str | None = None
 _unusable: dict[str, object] = {}
@@ -77,11 +76,14 @@ def chosen_name() -> str | None:
     """Return the engine that the user asked for by name, if any. SM9_ENGINE is read once."""
     global _chosen
     if _chosen is None:
-        _chosen = os.environ.get("SM9_ENGINE", "")
+        _chosen = os.environ.get("SM9_ENGINE") or "auto"
     return None if _chosen in ("", "auto") else _chosen
 
 
 def _give_up(name: str, error: EngineError) -> None:
+    if isinstance(error, OutOfDeviceMemory):
+        warnings.warn(f"sm9 runs this batch on the CPU: {error}", RuntimeWarning, stacklevel=1)
+        return
     first = _unusable.setdefault(name, mark := object()) is mark
     if first and not (name == "native" and isinstance(error, _NotInstalled)):
         instead = "gmp, which is slower and not constant-time" if name == "native" else "the CPU"
@@ -97,7 +99,7 @@ def run(
     If there is none, an engine that fails is given up for the next, of cuda (if `gpu` allows it),
     native and gmp. So the work must be such that it can be repeated.
     """
-    if named := named or chosen_name():
+    if (named := named or _chosen or chosen_name()) and named != "auto":
         return work(_loaded.get(named) or load_engine(named), *arguments)
     failures = []
     for name in ("cuda", "native", "gmp") if gpu else ("native", "gmp"):

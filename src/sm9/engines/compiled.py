@@ -14,7 +14,7 @@ from sm9.engines.compiler import chain_program, programs
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.compiler.programs import NO_TABLE
-from sm9.engines.elements import Base, Space
+from sm9.engines.elements import Base, Fixed, Space
 from sm9.engines.interface import Column, Engine, Formula, Term
 from sm9.engines.loader import Buffer, Form, Kernel, Loader, Stored
 from sm9.engines.tables import Resumable, Table, Tier, auto_tables_enabled
@@ -53,7 +53,8 @@ class CompiledEngine(Engine):
         self.shortest_run = loader.backend.lanes
         self._widths = widths
         self._builder: CompiledEngine = builder or self
-        self._kernels: dict[Program, Kernel] = {}
+        self._kernels: dict[tuple[object, object], Kernel] = {}
+        """By Program. A plain tuple equals one, and is made faster."""
         self._expected: set[tuple[object, ...]] = set()
         self._knows_a_centre = False
         self._tiers: dict[Space, list[Tier]] = {}
@@ -68,9 +69,7 @@ class CompiledEngine(Engine):
         **_: P.kwargs,
     ) -> Kernel:
         """Return the kernel for a program and its settings, tested before its first use."""
-        # A plain tuple equals the Program, and is made faster.
-        kernel = self._kernels.get((make, settings))  # type: ignore[call-overload]
-        return kernel or self._load(Program(make, settings))
+        return self._kernels.get((make, settings)) or self._load(Program(make, settings))
 
     @exclusive
     def _load(self, program: Program) -> Kernel:
@@ -81,19 +80,21 @@ class CompiledEngine(Engine):
         return self._kernels[program]
 
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
-        return self.kernel(programs.evaluate, formula, order, False)(*columns)
+        program = programs.evaluate, (formula, order, False)
+        return (self._kernels.get(program) or self._load(Program(*program))).run(*columns)
 
     def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:
-        return self.kernel(programs.evaluate, formula, order, True)(*columns)
+        program = programs.evaluate, (formula, order, True)
+        return (self._kernels.get(program) or self._load(Program(*program))).run(*columns)
 
     def add(self, space: Space, left: Column, right: Column) -> Column:
-        return self.kernel(programs.add, space)(left, right)
+        return self.kernel(programs.add, space).run(left, right)
 
     def negate(self, space: Space, elements: Column) -> Column:
         return self.kernel(programs.negate, space)(elements)
 
     def multiply(self, space: Space, elements: Column, scalars: Column) -> Column:
-        return self.kernel(programs.multiply, space)(elements, scalars)
+        return self.kernel(programs.multiply, space).run(elements, scalars)
 
     def multi_multiply(self, space: Space, elements: Column, scalars: Column) -> bytes:
         host, most = self._builder, chain_program.MOST_ELEMENTS
@@ -112,6 +113,51 @@ class CompiledEngine(Engine):
 
     def in_g2(self, point: bytes) -> bool:
         return not any(self.kernel(programs.g2_membership)([point])[0])
+
+    # The usual case of each operation on fixed elements: all items use tables that are built, and
+    # a kernel that is loaded. The inherited methods do the rest, and are the twins of these.
+
+    def multiply_fixed(self, bases: Fixed, scalars: Column) -> Column:
+        base = bases if isinstance(bases, Base) else bases[0]
+        if (
+            (base is bases or bases.count(base) == len(scalars))  # type: ignore[union-attr]
+            and (slot := base.tables.get(self))
+            and isinstance(table := slot.use_if_built(len(scalars)), Stored)
+            and (kernel := self._kernels.get((programs.multiply_fixed, (base.space, table.width))))
+        ):
+            form, data = table.contents
+            return kernel.run(data if form is kernel.form else table.data_for(kernel.form), scalars)
+        return super().multiply_fixed(bases, scalars)
+
+    power_fixed = multiply_fixed
+
+    def multiply_sum(self, p: Base, a: Column, q: Fixed, b: Column, public: bool = False) -> Column:
+        base = q if isinstance(q, Base) else q[0]
+        if (
+            (base is q or q.count(base) == len(b))  # type: ignore[union-attr]
+            and (first := p.tables.get(self))
+            and (second := base.tables.get(self))
+            and isinstance(right := second.use_if_built(len(b)), Stored)
+            and isinstance(left := first.use_if_built(len(a)), Stored)
+            and (kernel := self._kernels.get((_SUMS[public], (p.space, left.width, right.width))))
+        ):
+            return kernel.run(left.data_for(kernel.form), a, right.data_for(kernel.form), b)
+        return super().multiply_sum(p, a, q, b, public)
+
+    def pair(self, *terms: tuple[Column, Fixed]) -> Column:
+        kernel = self._kernels.get((programs.pair, (len(terms), 0, True)))
+        inputs: list[Column | Buffer] = []
+        for points, bases in terms:
+            base = bases if isinstance(bases, Base) else bases[0]
+            if not (
+                kernel
+                and (base is bases or bases.count(base) == len(points))  # type: ignore[union-attr]
+                and (slot := base.lines.get(self))
+                and isinstance(lines := slot.use_if_built(len(points)), Stored)
+            ):
+                return super().pair(*terms)
+            inputs += points, lines.data_for(kernel.form)
+        return kernel.run(*inputs) if kernel else super().pair(*terms)
 
     # Tables.
 
@@ -162,7 +208,7 @@ class CompiledEngine(Engine):
         if left.table is None:
             left, right = right, left
         kernel = self.kernel(_SUMS[public], space, _width(left), _width(right))
-        return kernel(
+        return kernel.run(
             _fixed_input(left, kernel), left.column, _fixed_input(right, kernel), right.column
         )
 
@@ -195,7 +241,7 @@ class CompiledEngine(Engine):
         new = [term for term in terms if term.table is None]
         stored = [term for term in terms if term.table is not None]
         kernel = self.kernel(programs.pair, len(stored), len(new), final)
-        return kernel(*[x for t in stored + new for x in (t.column, _fixed_input(t, kernel))])
+        return kernel.run(*[x for t in stored + new for x in (t.column, _fixed_input(t, kernel))])
 
     def pair_terms(self, terms: Sequence[Term]) -> Column:
         if len(terms) <= _TERMS_AT_ONCE:

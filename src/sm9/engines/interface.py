@@ -160,8 +160,8 @@ class Engine(Symmetric, ABC):
             self._table_slot, [(scalars, bases)], lambda run: self.multiply_term(space, run[0])
         )
 
-    def power_fixed(self, bases: Fixed, exponents: Column) -> Column:
-        return self.multiply_fixed(bases, exponents)
+    def power_fixed(self, bases: Fixed, scalars: Column) -> Column:
+        return self.multiply_fixed(bases, scalars)
 
     def multiply_sum(self, p: Base, a: Column, q: Fixed, b: Column, public: bool = False) -> Column:
         """Return [a]P + [b]Q. The scalars are secret unless they are said to be public."""
@@ -182,6 +182,8 @@ class Engine(Symmetric, ABC):
 
     def master_pairing(self, publics: Sequence[Base]) -> Sequence[Base]:
         """Return the standard's g for master public keys: e(Ppub, P2), or e(P1, Ppub)."""
+        if (g := publics[0].g) is not None and publics.count(publics[0]) == len(publics):
+            return [g] * len(publics)
         known = [public.g for public in publics if public.g is not None]
         if len(known) == len(publics):
             return known

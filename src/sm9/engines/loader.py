@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
+import functools
+import struct
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, Protocol
+from itertools import chain
+from typing import Concatenate, ParamSpec, Protocol, cast
 
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.kernels import SHARED, KernelSpec, Program
@@ -18,6 +22,25 @@ Buffer = object
 """Bytes where a loader's kernels can read them: as they are on a CPU, or in a GPU's memory."""
 Launch = Callable[..., bytes]
 """Takes the item count, the output's size and a buffer for each input; returns the output."""
+
+
+class HostLaunch:
+    """The Launch of a kernel in this process. Its output is followed by its scratch memory."""
+
+    def __init__(self, address: int, output: int, scratch: int) -> None:
+        # Declared types would double the time of a call. Without them, the count is a C int.
+        self.function = ctypes.CFUNCTYPE(None)(address)
+        self.for_one, self._scratch = _buffer_type(output + scratch), scratch
+
+    def __call__(self, count: int, size: int, *buffers: bytes) -> bytes:
+        out = _buffer_type(size + self._scratch)()
+        self.function(count, out, *buffers)
+        return cast(bytes, out[:size])
+
+
+@functools.lru_cache(maxsize=64)
+def _buffer_type(size: int) -> type[ctypes.Array[ctypes.c_char]]:
+    return ctypes.c_char * size
 
 
 class Loader(Protocol):
@@ -55,13 +78,13 @@ class Stored(Table):
     def __init__(
         self, width: int, form: Form, data: Buffer, build: Callable[[Form], Resumable[Stored]]
     ) -> None:
-        self.width, self._contents, self._build = width, (form, data), build
+        self.width, self.contents, self._build = width, (form, data), build
 
     def data_for(self, form: Form) -> Buffer:
         """Return the data. After a fallback to another form, it is first built again."""
-        contents = self._contents
+        contents = self.contents
         if contents[0] is not form:
-            contents = self._contents = complete(self._build(form))._contents
+            contents = self.contents = complete(self._build(form)).contents
         return contents[1]
 
 
@@ -72,16 +95,35 @@ class Kernel:
         spec = program.spec(form.loader.backend)
         self.form, self._size, self._launch = form, spec.output, form.loader.load(program)
         self._columns = [(i, stride) for i, stride in enumerate(spec.inputs) if stride != SHARED]
+        self._split = struct.Struct(f"{spec.output}s").iter_unpack
+        self.run: Callable[..., Column] = self.__call__
+        """The same as a call, and on a CPU a microsecond sooner for a single item."""
+        if isinstance(self._launch, HostLaunch) and self._columns:
+            self.run = self._unrolled(self._launch, len(spec.inputs))
 
     def __call__(self, *inputs: Column | Buffer, count: int = 0) -> Column:
         """Run on columns and shared buffers. A given `count` lets a column be joined already."""
-        buffers, size = [*inputs], self._size
+        buffers = [*inputs]
         count = count or len(inputs[self._columns[0][0]])  # type: ignore[arg-type]
         for i, stride in self._columns:
             buffers[i] = joined = b"".join(inputs[i])  # type: ignore[arg-type]
             if len(joined) != stride * count:
                 raise EngineError("a kernel was given a value of the wrong size")
-        if count == 1:
-            return [self._launch(1, size, *buffers)]
-        out = self._launch(count, count * size, *buffers) if count else b""
-        return [out[start : start + size] for start in range(0, len(out), size)]
+        out = self._launch(count, count * self._size, *buffers) if count else b""
+        return list(chain.from_iterable(self._split(out)))
+
+    def _unrolled(self, launch: HostLaunch, inputs: int) -> Callable[..., Column]:
+        """Write out the loop of `__call__` for one item, as `dataclasses` writes its methods."""
+        names, strides = [f"x{i}" for i in range(inputs)], dict(self._columns)
+        fits = [f"len(x{i}) == 1 and len(x{i}[0]) == {stride}" for i, stride in self._columns]
+        values = [f"x{i}[0]" if i in strides else f"x{i}" for i in range(inputs)]
+        source = f"""
+def run({", ".join(names)}):
+    if {" and ".join(fits)}:
+        function(1, out := new_output(), {", ".join(values)})
+        return [out[:{self._size}]]
+    return general({", ".join(names)})
+"""
+        scope = {"function": launch.function, "new_output": launch.for_one, "general": self}
+        exec(source, scope)
+        return cast("Callable[..., Column]", scope["run"])

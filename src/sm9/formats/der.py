@@ -79,15 +79,18 @@ def decode(data: bytes, tag: int) -> bytes:
 
 def decode_sequence(data: bytes, *tags: int) -> list[bytes]:
     """Return the contents of the fields of a SEQUENCE, which must have exactly these tags."""
-    body = decode(data, SEQUENCE)
-    fields, offset, limit = [], 0, len(body)
+    limit = len(data)
+    offset, end = locate(data, 0, limit)
+    if data[0] != SEQUENCE or end != limit:
+        decode(data, SEQUENCE)  # This says what is wrong.
+    fields = []
     for tag in tags:
         start = offset + 2
-        if start > limit or body[offset + 1] >= 0x80 or (end := start + body[offset + 1]) > limit:
-            start, end = locate(body, offset, limit)  # Anything but the usual, short form.
-        if body[offset] != tag:
+        if start > limit or (length := data[offset + 1]) >= 0x80 or (end := start + length) > limit:
+            start, end = locate(data, offset, limit)  # Anything but the usual, short form.
+        if data[offset] != tag:
             raise FormatError("the DER has a field of the wrong type")
-        fields.append(body[start:end])
+        fields.append(data[start:end])
         offset = end
     if offset != limit:
         raise FormatError("the DER has too many fields")

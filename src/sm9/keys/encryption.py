@@ -1,5 +1,6 @@
 """The three keys of SM9 encryption, key encapsulation and key exchange."""
 
+import functools
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -29,6 +30,7 @@ from sm9.protocols.sm9.kem import DECAPSULATE, ENCAPSULATE, Receiver
 from sm9.protocols.sm9.sealing import SEAL, UNSEAL, looks_sealed
 
 
+@functools.lru_cache(64, typed=True)
 def encrypt_options(hid: int, mode: str | None, format: str, mac: str) -> encryption.Options:
     if mode is None:
         # A raw layout cannot record another mode than `xor`, and GmSSL reads no other.
@@ -41,6 +43,7 @@ def encrypt_options(hid: int, mode: str | None, format: str, mac: str) -> encryp
     )
 
 
+@functools.lru_cache(64, typed=True)
 def encapsulate_options(length: int, hid: int, format: str) -> kem.Options:
     return kem.Options(as_length(length), as_hid(hid), as_choice(format, "format", CAPSULE_FORMATS))
 
@@ -94,7 +97,8 @@ class EncryptMasterPublicKey(PublicPointKey):
 class EncryptKey(UserKey[EncryptMasterPublicKey]):
     """Decrypts, decapsulates and agrees keys as one identity."""
 
-    __slots__ = ()
+    __slots__ = ("_receiver",)
+    _receiver: Receiver
     _KIND = Kind.ENCRYPT_USER
     _CURVE = G2
     _PUBLIC = EncryptMasterPublicKey
@@ -173,7 +177,11 @@ def explain_decryption(
 
 
 def receiver_of(key: EncryptKey) -> Receiver:
-    return Receiver(key._known_identity(), key._private)
+    try:
+        return key._receiver
+    except AttributeError:
+        key._receiver = Receiver(key._known_identity(), key._private)
+        return key._receiver
 
 
 def party_of(key: EncryptKey) -> Party:

@@ -185,7 +185,7 @@ class MasterKey(ScalarKey[P_co], Generic[P_co, U_co]):
 
     def _extract(self, identity: Identity, hid: int) -> U_co:
         name, hid = self._EXTRACT.check(identity), as_hid(hid)
-        return issue(self, self._EXTRACT.call(self._scalar, name, hid), name, hid)
+        return issue(hid, self, name, self._EXTRACT.call(self._scalar, name, hid))
 
     def _precompute(self) -> list[Table]:
         return self._EXTRACT.precompute(self._scalar)
@@ -230,7 +230,7 @@ def extraction_of(master: type[AnyMasterKey]) -> tuple[Extraction, int]:
     return master._EXTRACT, master._USER._DEFAULT_HID
 
 
-def issue(master: MasterKey[PublicPointKey, U], point: bytes, identity: bytes, hid: int) -> U:
+def issue(hid: int, master: MasterKey[PublicPointKey, U], identity: bytes, point: bytes) -> U:
     """Return the key object for a point that was just extracted."""
     user = master._USER
     return user._create(IssuedKey(Base(user._CURVE, point)), master._public, identity, hid, True)

@@ -41,7 +41,8 @@ class SignMasterPublicKey(PublicPointKey):
 class SignKey(UserKey[SignMasterPublicKey]):
     """Signs as one identity."""
 
-    __slots__ = ()
+    __slots__ = ("_signer",)
+    _signer: Signer
     _KIND = Kind.SIGN_USER
     _CURVE = G1
     _PUBLIC = SignMasterPublicKey
@@ -61,7 +62,11 @@ class SignKey(UserKey[SignMasterPublicKey]):
 
 
 def signer_of(key: SignKey) -> Signer:
-    return Signer(key._known_public()._point, key._private)
+    try:
+        return key._signer
+    except AttributeError:
+        key._signer = Signer(key._known_public()._point, key._private)
+        return key._signer
 
 
 class SignMasterKey(MasterKey[SignMasterPublicKey, SignKey]):

@@ -58,9 +58,11 @@ class PublicKey(PublicPointKey):
 
     def digest(self, message: Bytes | Readable, *, identity: Identity = DEFAULT_IDENTITY) -> bytes:
         """Return SM3(Z + message), the value that `sign_digest` and `verify_digest` take."""
-        name, kept = as_identity(identity, may_be_empty=True), getattr(self, "_z", None)
-        if kept is None or kept[0] != name:
-            kept = self._z = name, identity_hash(name, self._point.value)
+        kept = getattr(self, "_z", None)
+        if kept is None or kept[0] is not identity:
+            name = as_identity(identity, may_be_empty=True)
+            if kept is None or kept[0] != name:
+                kept = self._z = name, identity_hash(name, self._point.value)
         return resume(absorb(kept[1], as_message(message))).digest()
 
     def verify(
@@ -75,11 +77,14 @@ class PublicKey(PublicPointKey):
 
         `lenient` also reads integers that are padded, unsigned, or short of a leading zero.
         """
-        self.verify_digest(self.digest(message, identity=identity), signature, lenient=lenient)
+        self._verify(self.digest(message, identity=identity), signature, lenient)
 
     def verify_digest(self, digest: Bytes, signature: Bytes, *, lenient: bool = False) -> None:
         """Verify a signature over a ready 32-byte digest."""
-        item = _as_digest(digest), as_bytes(signature, "signature")
+        self._verify(_as_digest(digest), signature, lenient)
+
+    def _verify(self, digest: bytes, signature: Bytes, lenient: bool) -> None:
+        item = digest, as_bytes(signature, "signature")
         try:
             VERIFY.call(self._point, item, lenient)
         except InvalidSignature as error:
@@ -173,9 +178,11 @@ class PrivateKey(ScalarKey[PublicKey]):
 
 
 def signer_of(key: PrivateKey) -> Signer:
-    if not hasattr(key, "_signer"):
+    try:
+        return key._signer
+    except AttributeError:
         key._signer = Signer(key._scalar)
-    return key._signer
+        return key._signer
 
 
 @dataclass(frozen=True)

@@ -11,22 +11,36 @@ B = TypeVar("B")
 _KINDS_OF_ERROR_SHARED = 1024
 
 
-def each(function: Callable[..., B], *columns: Iterable[object]) -> list[B | Error]:
+def each(
+    function: Callable[..., B], *columns: Iterable[object], wrong_types: bool = False
+) -> list[B | Error]:
     """Like `map`, with its error in the place of an item that fails.
 
     An error keeps no frames, and equal ones are one object, so junk costs no more than good items.
+    With `wrong_types`, a TypeError also fails only its item.
     """
     results: list[B | Error] = []
     seen: dict[tuple[type, str], Error] = {}
-    for arguments in zip(*columns):
+    remaining = map(function, *columns)
+    while True:
         try:
-            results.append(function(*arguments))
-        except Error as error:
+            results += remaining  # If this raises, it has kept the results so far.
+            return results
+        except (Error, TypeError) as raised:
+            if isinstance(raised, TypeError) and not wrong_types:
+                raise
+            error = raised if isinstance(raised, Error) else FormatError(str(raised))
             error.__traceback__ = error.__context__ = error.__cause__ = None
             if len(seen) == _KINDS_OF_ERROR_SHARED:
                 seen.clear()
             results.append(seen.setdefault((type(error), str(error)), error))
-    return results
+
+
+def without_errors(items: Sequence[A | Error]) -> Sequence[A]:
+    """Return the items that have not failed: most often all, which is quick to see."""
+    if any(issubclass(kind, Error) for kind in set(map(type, items))):
+        return [item for item in items if not isinstance(item, Error)]
+    return items  # type: ignore[return-value]
 
 
 def on_valid(
@@ -34,13 +48,13 @@ def on_valid(
 ) -> list[B | Error]:
     """Apply a column function to the items that have not failed yet."""
     valid = [item for item in items if not isinstance(item, Error)]
-    return among_errors(function(valid) if valid else [], items)
+    return among_errors(list(function(valid)) if valid else [], items)
 
 
-def among_errors(results: Sequence[B | Error], items: Sequence[object]) -> list[B | Error]:
+def among_errors(results: list[B | Error], items: Sequence[object]) -> list[B | Error]:
     """Put the results for the items that are no errors in the places of those items."""
     if len(results) == len(items):
-        return list(results)
+        return results
     remaining = iter(results)
     return [item if isinstance(item, Error) else next(remaining) for item in items]
 

@@ -1,7 +1,9 @@
 """Secret scalars from the operating system."""
 
 from collections.abc import Callable
+from itertools import chain
 from os import urandom
+from struct import iter_unpack
 
 from sm9.fields.prime import Element
 
@@ -19,6 +21,6 @@ def random_scalars(order: Element, count: int) -> list[bytes]:
             return [k]
     scalars: list[bytes] = []
     while missing := count - len(scalars):
-        pool = urandom(32 * missing)
-        scalars += [k for i in range(0, len(pool), 32) if ZERO < (k := pool[i : i + 32]) < limit]
+        drawn = chain.from_iterable(iter_unpack("32s", urandom(32 * missing)))
+        scalars += [k for k in drawn if ZERO < k < limit]
     return scalars

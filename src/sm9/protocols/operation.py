@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
+from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from sm9 import engines
@@ -10,7 +11,7 @@ from sm9.engines.interface import Engine
 from sm9.engines.tables import Table
 from sm9.errors import Error
 from sm9.protocols import nonces
-from sm9.protocols.columns import each
+from sm9.protocols.columns import among_errors, each, without_errors
 from sm9.protocols.nonces import Draw
 
 K = TypeVar("K")
@@ -27,6 +28,7 @@ R = TypeVar("R")
 
 Rows = Sequence[tuple[K, I]]
 """One or more items, each with its key."""
+_KEY, _ITEM = itemgetter(0), itemgetter(1)
 
 
 class Bases(NamedTuple):
@@ -82,7 +84,8 @@ class Operation(Generic[K, I, O, R]):
 
     def call(self, key: K, item: I, options: O) -> R:
         """Run one item on the engine in use, and return its result or raise its error."""
-        values, result = self._read(key, item, options), None
+        values = (key, item) if self._read is as_given else self._read(key, item, options)
+        result = None
         while result is None:
             (computed,) = engines.run(self._compute, [values], options, nonces.random_scalars)
             result = self._write(values, computed, options)
@@ -95,15 +98,23 @@ class Operation(Generic[K, I, O, R]):
         self, engine: Engine, rows: Rows[K, I], options: O, draw: Draw | None = None
     ) -> list[R | Error]:
         """Run a column of items on one engine, with its error in the place of each that fails."""
-        read = each(self._read, *zip(*rows), repeat(options))
-        results: list[R | Error | None]
-        results = [values if isinstance(values, Error) else None for values in read]
-        while waiting := [i for i, result in enumerate(results) if result is None]:
-            column = [read[i] for i in waiting]
-            computed = self._compute(engine, column, options, draw or nonces.random_scalars)
-            for i, result in zip(waiting, map(self._write, column, computed, repeat(options))):
-                results[i] = result
-        return results  # type: ignore[return-value]
+        read: Sequence[object] = rows
+        if self._read is not as_given:
+            read = each(self._read, map(_KEY, rows), map(_ITEM, rows), repeat(options))
+        values = without_errors(read)
+        results = self._finish(engine, values, options, draw or nonces.random_scalars)
+        return among_errors(results, read)
+
+    def _finish(
+        self, engine: Engine, values: Sequence[object], options: O, draw: Draw
+    ) -> list[R | Error]:
+        computed = self._compute(engine, values, options, draw) if values else ()
+        results = list(map(self._write, values, computed, repeat(options)))
+        if None not in results:
+            return results  # type: ignore[return-value]
+        unlucky = [value for value, result in zip(values, results) if result is None]
+        again = iter(self._finish(engine, unlucky, options, draw))
+        return [next(again) if result is None else result for result in results]
 
     def precompute(self, key: K) -> list[Table]:
         """Build a key's tables for single calls and for batches. They last while they are kept."""

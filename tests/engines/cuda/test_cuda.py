@@ -1,6 +1,7 @@
 """The cuda engine as far as it can be checked without a GPU, and on one where there is one."""
 
 import ctypes
+import enum
 import gc
 import importlib.metadata
 import subprocess
@@ -11,12 +12,13 @@ from hypothesis import strategies as st
 
 import sm9
 from sm9 import engines
+from sm9.batch import dispatch
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines.compiler import hash_programs, programs
 from sm9.engines.compiler.kernels import Program
 from sm9.engines.cuda import gpu_backend
 from sm9.engines.elements import GT
-from sm9.protocols.sm9.identities import _t2
+from sm9.protocols.sm9.identities import EXTRACT_SIGN, _t2
 from tests.engines.backends import compiled
 from tests.support import residues
 
@@ -186,3 +188,44 @@ def test_batches_with_a_key_for_each_item(cuda):
         assert batch.decrypt(receivers, sealed, engine=engine) == messages
         assert batch.verify(publics, signed, engine=engine) == [True] * 3
         assert batch.decrypt(keys, wrapped, engine=engine) == messages
+
+
+@pytest.fixture
+def failing(cuda, monkeypatch):
+    """Make the driver's next allocation fail with a status."""
+    device = pytest.importorskip("sm9.engines.cuda.device")
+    if not isinstance(device.driver, HostDriver):
+        pytest.skip("a real driver cannot be told to fail")
+    statuses, allocate = [], device.driver.cuMemAlloc
+    device.driver.cuMemAlloc = lambda size: (statuses.pop(), 0) if statuses else allocate(size)
+    device.driver.cuGetErrorString = lambda status: (0, b"in the driver's words")
+    return lambda name: statuses.append(enum.IntEnum("Status", name)[name])
+
+
+def test_running_out_of_memory_costs_the_gpu_one_batch(failing, monkeypatch):
+    monkeypatch.setattr(engines, "_chosen", "auto")
+    monkeypatch.setattr(engines, "_unusable", {})
+    monkeypatch.setattr(dispatch, "_GPU_THRESHOLD", 0)
+    monkeypatch.setenv("SM9_GPU", "1")
+    master = sm9.SignMasterKey.generate()
+    failing("CUDA_ERROR_OUT_OF_MEMORY")
+    with pytest.warns(RuntimeWarning, match="this batch on the CPU.*in the driver's words"):
+        on_the_cpu = sm9.batch.extract(master, ["a"])
+    assert dispatch.last_engine.get() != "cuda"
+    assert sm9.batch.extract(master, ["a"]) == on_the_cpu
+    assert dispatch.last_engine.get() == "cuda"
+
+
+def test_a_forked_child_is_told_why_it_has_no_gpu(failing):
+    master = sm9.SignMasterKey.generate()
+    failing("CUDA_ERROR_NOT_INITIALIZED")
+    with pytest.raises(sm9.EngineError, match="a forked child cannot use the GPU"):
+        sm9.batch.extract(master, ["a"], engine="cuda")
+
+
+@pytest.mark.parametrize(("count", "sizes"), [(256, [256]), (512, [256] * 2), (9001, [4504, 4497])])
+def test_a_batch_is_cut_in_two_so_that_host_and_device_overlap(count, sizes, monkeypatch):
+    cut = []
+    monkeypatch.setattr(dispatch, "spread", lambda run, chunks, workers: cut.extend(chunks))
+    dispatch._run_here(compiled("gpu-on-host"), EXTRACT_SIGN, [None] * count, 1, 1)
+    assert list(map(len, cut)) == sizes

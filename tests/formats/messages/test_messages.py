@@ -11,10 +11,11 @@ from pyasn1.type import univ
 from sm9 import FormatError
 from sm9.curves.encoding import decode_point
 from sm9.curves.parameters import G1, SM2
-from sm9.formats import layouts
+from sm9.formats import der, layouts
 from sm9.formats.messages import sm2_messages, sm9_messages
 from tests.formats.damage import damaged_sample, flipped, thorough
 from tests.interop.corpus import content, each, select
+from tests.support import damaged, residues, scalar
 
 scalars = st.integers(0, 32).flatmap(lambda size: st.binary(min_size=size, max_size=size))
 scalars = scalars.map(lambda value: value.rjust(32, b"\0"))
@@ -142,3 +143,28 @@ def test_damaged_messages_decode_or_raise_format_error(decode, scheme, operation
         assert decode(message)
     except FormatError as error:
         assert str(error)
+
+
+@given(st.integers(0, 150), st.sampled_from(list(sm9_messages.MODES)), st.data())
+def test_the_usual_ciphertext_is_read_as_the_general_reader_reads_it(size, mode, data):
+    def outcome(read, text):
+        try:
+            return read(text)
+        except FormatError:
+            return None
+
+    parts = sm9_messages.Ciphertext(mode, G1.generator, bytes(range(32)), b"\n" * size)
+    whole = sm9_messages.encode_ciphertext(parts, "der")
+    for text in (
+        whole,
+        data.draw(damaged(whole[:12]).map(lambda head: head + whole[12:]) | damaged(whole)),
+    ):
+        found = outcome(sm9_messages.decode_ciphertext, text)
+        general = outcome(sm9_messages._read_der_ciphertext, text)
+        assert found == general or (general is None and found.mode is None)  # Raw, by chance.
+
+
+@given(residues(2**256), residues(2**256))
+def test_an_sm2_signature_is_written_as_two_integers(r, s):
+    expected = der.encode_sequence(*(der.encode_unsigned(scalar(n)) for n in (r, s)))
+    assert sm2_messages.encode_signature(scalar(r), scalar(s), "der") == expected

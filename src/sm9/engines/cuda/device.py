@@ -15,7 +15,7 @@ from sm9.engines.compile_thread import announce_compile, exclusive
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.kernels import Program, gpu_kernel
 from sm9.engines.loader import Launch
-from sm9.errors import EngineError
+from sm9.errors import EngineError, OutOfDeviceMemory
 
 _THREADS_PER_BLOCK = 128
 _ARCHITECTURE = "sm_70"  # The driver compiles its PTX for any later architecture too.
@@ -38,14 +38,26 @@ def emit_ptx(backend: Backend, program: Program) -> tuple[str, bytes]:
     return code
 
 
+def _failure(call: str, status: Any) -> EngineError:
+    message = f"the cuda engine cannot run: {call} failed with {status.name}"
+    with contextlib.suppress(RuntimeError):
+        if text := driver.cuGetErrorString(status)[1]:
+            message += f" ({text.decode(errors='replace')})"
+    if status.name == "CUDA_ERROR_OUT_OF_MEMORY":
+        return OutOfDeviceMemory(f"{message}; free some of the GPU's memory, and try again")
+    if status.name == "CUDA_ERROR_NOT_INITIALIZED":
+        message += "; a forked child cannot use the GPU once its parent has, so start it by spawn"
+    return EngineError(message)
+
+
 def _call(name: str, *arguments: Any) -> Any:
     """Call the driver, and return its result if it has one."""
     try:
         status, *results = getattr(driver, name)(*arguments)
-    except RuntimeError:
-        raise EngineError("the cuda engine needs an NVIDIA GPU, and found no driver") from None
+    except RuntimeError as error:
+        raise EngineError(f"the cuda engine needs an NVIDIA GPU and its driver: {error}") from None
     if int(status):
-        raise EngineError(f"the cuda engine cannot run: {name} failed with {status.name}")
+        raise _failure(name, status)
     return results[0] if results else None
 
 

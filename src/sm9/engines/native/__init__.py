@@ -95,7 +95,7 @@ class NativeEngine(_Proxy):
         for level in levels:
             for loader, proxy in zip(_loaders(level), (self, self._batches)):
                 for program in list(proxy._kernels):
-                    loader.compile(program)
+                    loader.compile(Program._make(program))
         return code_cache.folder(), levels
 
 

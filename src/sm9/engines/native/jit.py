@@ -1,6 +1,5 @@
 """Compiling kernels for a feature level, and loading them into this process."""
 
-import ctypes
 import functools
 from typing import Any
 
@@ -11,7 +10,7 @@ from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.ir import Routine
 from sm9.engines.compiler.kernels import SCRATCH_ALIGNMENT, Program, cpu_kernel
 from sm9.engines.llvm import binding
-from sm9.engines.loader import Launch
+from sm9.engines.loader import HostLaunch, Launch
 from sm9.engines.native.levels import BASELINE_CPU, TRIPLE, Level, supported
 from sm9.errors import EngineError
 
@@ -95,18 +94,4 @@ class HostLoader:
     @exclusive
     def load(self, program: Program) -> Launch:
         scratch, bundle = self.compile(program)
-        # Declared types would double the time of a call. Without them, the count is a C int.
-        function = ctypes.CFUNCTYPE(None)(self.linker.link(bundle))
-        for_one = _buffer_type(program.spec(self.backend).output + scratch)
-
-        def launch(count: int, size: int, *buffers: bytes) -> bytes:
-            out = (for_one if count == 1 else _buffer_type(size + scratch))()
-            function(count, out, *buffers)
-            return out[:size]
-
-        return launch
-
-
-@functools.lru_cache(maxsize=64)
-def _buffer_type(size: int) -> Any:
-    return ctypes.c_char * size
+        return HostLaunch(self.linker.link(bundle), program.spec(self.backend).output, scratch)

@@ -19,6 +19,8 @@ _ESCAPED_PEM = re.compile(f"-----{_ESCAPED_LINE_END.pattern}")
 _URL_SAFE = str.maketrans("-_+/", "+/-_")  # A swap, so that a mix of both alphabets is invalid.
 
 _SCALAR_DIGITS = 64
+_LONGEST_RAW_KEY = 129
+_NEVER_IN_TEXT = bytes(b < 9 or 0x0D < b < 0x1A or b == 0x7F or b > 0xFE for b in range(256))
 
 UNPADDED = "base64-unpadded"
 
@@ -47,8 +49,18 @@ def encode_pem(label: str, body: bytes, identity: bytes | None, hid: int | None)
     return "\n".join([*lines, ""]).encode()
 
 
+def is_short_binary(data: bytes) -> bool:
+    """Recognise nearly every raw key, in time that does not depend on its bytes.
+
+    Decoding one as text would take a time that does. No text in UTF-8 or GB2312 has these bytes.
+    """
+    return len(data) <= _LONGEST_RAW_KEY and sum(data.translate(_NEVER_IN_TEXT)) > 0
+
+
 def decode(data: bytes) -> list[Block]:
     """Return a file's PEM blocks, or else its one hex, base64 or binary value."""
+    if is_short_binary(data) and not data.startswith(b"-----"):
+        return [Block("binary", data)]
     text = data.decode(errors="replace").removeprefix("\N{BYTE ORDER MARK}")
     if _BOUNDARY.search(text):
         return _decode_pem(text)

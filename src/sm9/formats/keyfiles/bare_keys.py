@@ -13,7 +13,7 @@ from contextlib import suppress
 from sm9.errors import FormatError, Step
 from sm9.formats import der, magic, refusals
 from sm9.formats.keyfiles import ber, containers, points
-from sm9.formats.keyfiles.armour import UNPADDED, Block
+from sm9.formats.keyfiles.armour import UNPADDED, Block, is_short_binary
 from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_OF, labelled_kinds, wrong_kind
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
@@ -34,6 +34,8 @@ def _is_raw_scalar(data: bytes) -> bool:
 
 def versioned_value(data: bytes) -> bytes | None:
     """Return the scalar or point of a versioned key, or None for any other data."""
+    if data[:1] != b"\x30":
+        return None
     with suppress(FormatError):
         version, value = der.decode_sequence(ber.to_der(data), der.INTEGER, der.OCTET_STRING)
         return value if version == b"\1" else None
@@ -50,16 +52,17 @@ def is_bare(data: bytes) -> bool:
 
 def _is_element(data: bytes, tag: int) -> bool:
     try:
-        der.decode(data, tag)
+        return data[:1] == bytes([tag]) and der.decode(data, tag) is not None
     except FormatError:
         return False
-    return True
 
 
 def _is_text(data: bytes) -> bool:
     """Say whether bytes are writing, as those of a random key are once in 10^8."""
-    texts = []
-    for codec in (_UTF16,) if data.startswith(codecs.BOM_UTF16_LE) else (_UTF8, _GB2312):
+    texts, is_utf16 = [], data.startswith(codecs.BOM_UTF16_LE)
+    if is_short_binary(data) and not is_utf16:
+        return False
+    for codec in (_UTF16,) if is_utf16 else (_UTF8, _GB2312):
         with suppress(UnicodeError):
             text = codec.decode(data)[0]
             if codec is _UTF16:  # Most bytes are valid in it, so only common characters count.

@@ -23,6 +23,10 @@ CIPHERTEXT_FORMATS = (
     "compressed-c1c3c2",
     "compressed-c1c2c3",
 )
+_SIGNATURE_SHAPES = [
+    [b"\x30\x44\x02\x20%b\x02\x20%b", b"\x30\x45\x02\x20%b\x02\x21\0%b"],
+    [b"\x30\x45\x02\x21\0%b\x02\x20%b", b"\x30\x46\x02\x21\0%b\x02\x21\0%b"],
+]
 
 
 class Ciphertext(NamedTuple):
@@ -37,6 +41,8 @@ def encode_signature(r: bytes, s: bytes, format: str) -> bytes:
     """Write the signature (r, s), given as 32 bytes each."""
     if format != "der":
         return r + s
+    if r[0] and s[0]:  # As nearly always, the integers differ only in needing a sign byte.
+        return _SIGNATURE_SHAPES[r[0] >> 7][s[0] >> 7] % (r, s)
     body = encode_unsigned(r) + encode_unsigned(s)
     return b"\x30%c%b" % (len(body), body)
 
@@ -111,8 +117,9 @@ def _der_ciphertext(name: str, c2_first: bool) -> Layout[Ciphertext]:
     fields = (INTEGER, INTEGER, OCTET_STRING, OCTET_STRING)
 
     def read(data: bytes) -> Ciphertext:
-        x, y, *parts = der.decode_sequence(data, *fields)
-        c3, c2 = reversed(parts) if c2_first else parts
+        x, y, c3, c2 = der.decode_sequence(data, *fields)
+        if c2_first:
+            c3, c2 = c2, c3
         check_c3(c3)
         return Ciphertext(check_point(SM2, decode_unsigned(x) + decode_unsigned(y)), c3, c2)
 

@@ -1,5 +1,6 @@
 """The layouts of SM9 signatures, ciphertexts and capsules. Points go in and come out bare."""
 
+import re
 from functools import partial
 from typing import NamedTuple
 
@@ -21,6 +22,12 @@ _MODE_NAMES = {bytes([en_type]): name for name, en_type in MODES.items()}
 
 _POINT_HEAD = b"\x03\x42\x00\x04"  # A BIT STRING of 66 bytes: no unused bits, then 04 + x + y.
 _SIGNATURE_HEAD = b"\x30\x66\x04\x20"  # A SEQUENCE of 102 bytes, then an OCTET STRING of 32.
+_BEFORE_C2 = 107  # The bytes of a ciphertext's SEQUENCE that come before the content of C2.
+_USUAL_CIPHERTEXT = re.compile(
+    rb"\x30([\x00-\x7f]|\x81[\x80-\xff])\x02\x01([\x00\x01\x02\x04\x08])"
+    rb"\x03\x42\x00\x04(.{64})\x04\x20(.{32})\x04([\x00-\x7f])(.{0,127})",
+    re.DOTALL,
+).fullmatch
 _CIPHERTEXT_FIELDS = (INTEGER, BIT_STRING, OCTET_STRING, OCTET_STRING)
 
 
@@ -121,6 +128,11 @@ CIPHERTEXTS = [
 
 def decode_ciphertext(data: bytes) -> Ciphertext:
     """Return the parts of a ciphertext in any layout, with C1 on the curve."""
+    # What nearly every peer writes, for a C2 of up to 127 bytes.
+    if usual := _USUAL_CIPHERTEXT(data):
+        length, en_type, c1, c3, c2_length, c2 = usual.groups()
+        if length[-1] - _BEFORE_C2 == c2_length[0] == len(c2):
+            return Ciphertext(_MODE_NAMES[en_type], check_point(G1, c1), c3, c2)
     if ciphertext := quickly(_read_der_ciphertext, data):
         return ciphertext
     return next(readings(CIPHERTEXTS, data, "an SM9 ciphertext holds at least C1 and C3"))[1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from sm9.arguments import as_bytes, as_fields
 from sm9.curves.parameters import SM2
@@ -12,11 +13,12 @@ from sm9.fields.prime import Element
 from sm9.formats.messages.sm2_messages import decode_signature, encode_signature
 from sm9.primitives import sm3
 from sm9.protocols.columns import decoded, malformed_signature
-from sm9.protocols.nonces import Draw
+from sm9.protocols.nonces import ZERO, Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 
 _N = int(SM2.order)
 _CURVE_BYTES = SM2.write((SM2.a % SM2.p, SM2.b)) + SM2.generator
+_FACTOR = attrgetter("factor")
 _G = GENERATOR[SM2]
 
 Signed = tuple[bytes, bytes]
@@ -41,12 +43,13 @@ def _reciprocal(d: Element) -> tuple[Element, Element]:
 
 
 def _factors(engine: Engine, keys: Sequence[Signer]) -> Column:
-    if new := {key: key.d for key in keys if not key.factor}:
-        for key, factor in zip(
-            new, engine.evaluate_quotient(_reciprocal, SM2.order, [*new.values()])
-        ):
+    if not all(factors := [*map(_FACTOR, keys)]):
+        new = {key: key.d for key in keys if not key.factor}
+        inverses = engine.evaluate_quotient(_reciprocal, SM2.order, [*new.values()])
+        for key, factor in zip(new, inverses):
             key.factor = factor
-    return [key.factor for key in keys]
+        return [*map(_FACTOR, keys)]
+    return factors
 
 
 def _check_digest(value: object) -> bytes:
@@ -90,7 +93,8 @@ def _sign(
 def _write_signature(row: object, signature: tuple[bytes, bytes], format: str) -> bytes | None:
     # A5 and A6 draw again if r = 0, s = 0 or r + k = n. The last is r + s = n, in public values.
     r, s = signature
-    return encode_signature(r, s, format) if _t_of(r, s) else None  # A7
+    total = int.from_bytes(r, "big") + int.from_bytes(s, "big")
+    return None if ZERO in signature or total == _N else encode_signature(r, s, format)  # A7
 
 
 def _sign_bases(engine: Engine, key: Signer) -> Bases:

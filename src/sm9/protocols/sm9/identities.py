@@ -2,27 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Protocol, TypeVar
 
 from sm9 import engines
 from sm9.arguments import as_identity, show_identity
 from sm9.curves.parameters import G1, G2, Curve
-from sm9.engines.elements import GENERATOR, Base, Fixed
+from sm9.engines.elements import GENERATOR, IDENTITY, Base, Fixed
 from sm9.engines.interface import Column, Engine
 from sm9.errors import Error
 from sm9.fields.prime import Element, N
-from sm9.primitives.hashing import is_zero
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 
 P = TypeVar("P", bound="PrivatePoint")
 
+_H1_PREFIX, _ONE_BYTE = b"\1".__add__, [bytes([hid]) for hid in range(256)].__getitem__
+_INFINITY = IDENTITY[G1], IDENTITY[G2]
+_BASE = attrgetter("base")
 _ONE = (1).to_bytes(32, "big")
 
 
 def hash_identities(engine: Engine, identities: Column, hids: Sequence[int]) -> Column:
     """Return H1(ID ‖ hid, N)."""
-    return engine.hash_to_scalar([b"\1" + i for i in identities], [b"%c" % hid for hid in hids])
+    return engine.hash_to_scalar([*map(_H1_PREFIX, identities)], [*map(_ONE_BYTE, hids)])
 
 
 def no_key_exists(identity: bytes) -> Error:
@@ -65,7 +68,7 @@ def _extract_de(engine: Engine, rows: Rows[bytes, bytes], hid: int, _: Draw) -> 
 
 
 def _write_key(row: tuple[bytes, bytes], point: bytes, hid: int) -> bytes | Error:
-    return no_key_exists(row[1]) if is_zero(point) else point  # Infinity is written as zeros.
+    return no_key_exists(row[1]) if point in _INFINITY else point
 
 
 def _p1(engine: Engine, master: bytes) -> Bases:
@@ -104,7 +107,7 @@ class PrivatePoint(Protocol):
         """Return e(C, de) for validated points C."""
 
 
-@dataclass(frozen=True, repr=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class IssuedKey:
     """A private key whose point is known."""
 
@@ -114,10 +117,10 @@ class IssuedKey:
         return self.base.value
 
     def multiply(self, engine: Engine, keys: Sequence["IssuedKey"], k: Column) -> Column:
-        return engine.multiply_fixed([key.base for key in keys], k)
+        return engine.multiply_fixed([*map(_BASE, keys)], k)
 
     def pair(self, engine: Engine, keys: Sequence["IssuedKey"], points: Column) -> Column:
-        return engine.pair((points, [key.base for key in keys]))
+        return engine.pair((points, [*map(_BASE, keys)]))
 
 
 def _scaled_t2(k: Element, master: Element, h1: Element) -> tuple[Element, Element]:
