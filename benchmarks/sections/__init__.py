@@ -4,7 +4,17 @@ import importlib
 from collections.abc import Iterable
 from types import ModuleType
 
-_TARGETS = ("speed", "cold", "memory", "budget", "files", "startup", "scaling", "groups")
+_TARGETS = (
+    "speed",
+    "overhead",
+    "cold",
+    "memory",
+    "budget",
+    "files",
+    "startup",
+    "scaling",
+    "groups",
+)
 _PAPERS = ("xie", "gaps", "crossover", "throughput", "fbpsw", "qiao")
 GROUPS = {"targets": _TARGETS, "papers": _PAPERS}
 DEFAULT = (*_TARGETS, "peers", "leakage", *_PAPERS)

@@ -27,16 +27,16 @@ class Operation(NamedTuple):
 
 
 _ONE_KEY = {
-    "extract-sign": Operation("Extract a signing key", "extract-sign", 0.45, 0.45, 1),
+    "extract-sign": Operation("Extract a signing key", "extract-sign", 0.38, 0.38, 1),
     "extract-encrypt": Operation("Extract an encryption key", "extract-encrypt"),
-    "sign": Operation("Sign", "sign", 0.4, 0.3, 0.9),
-    "verify": Operation("Verify, known signer", "verify", 0.5, 0.3, 2),
-    "encrypt": Operation("Encrypt to a new identity", "encrypt", 0.5, 0.4, 1),
-    "decrypt": Operation("Decrypt", "decrypt", 0.6, 0.25, 3.2),
+    "sign": Operation("Sign", "sign", 0.26, 0.26, 0.9),
+    "verify": Operation("Verify, known signer", "verify", 0.41, 0.3, 2),
+    "encrypt": Operation("Encrypt to a new identity", "encrypt", 0.34, 0.34, 1),
+    "decrypt": Operation("Decrypt", "decrypt", 0.48, 0.25, 3.2),
     "encapsulate": Operation("Encapsulate", "encapsulate"),
     "decapsulate": Operation("Decapsulate", "decapsulate"),
     "exchange": Operation("Key exchange, both sides", "exchange", gmp=2.5),
-    "sm2-sign": Operation("SM2 sign", "sm2-sign", 0.8, 0.8, 2.5),
+    "sm2-sign": Operation("SM2 sign", "sm2-sign", 0.75, 0.75, 2.5),
     "sm2-verify": Operation("SM2 verify, precomputed key", "sm2-verify", 1, 1, 1.8),
     "sm2-encrypt": Operation("SM2 encrypt", "sm2-encrypt"),
     "sm2-decrypt": Operation("SM2 decrypt", "sm2-decrypt", 1, 1),
@@ -49,10 +49,10 @@ _NEW_KEYS = {
     "sm2-verify-new": Operation("SM2 verify, new key", "sm2-verify", 1, 1, 9),
 }
 _BATCHES = {
-    "batch-extract": Operation("Batch extract", "extract-sign", 0.4, 0.2),
-    "batch-sign": Operation("Batch sign", "sign", 0.28, 0.13),
+    "batch-extract": Operation("Batch extract", "extract-sign", 0.2, 0.2),
+    "batch-sign": Operation("Batch sign", "sign", 0.16, 0.13),
     "batch-verify": Operation("Batch verify", "verify", 0.4, 0.13),
-    "batch-encrypt": Operation("Batch encrypt", "encrypt", 0.33, 0.16),
+    "batch-encrypt": Operation("Batch encrypt", "encrypt", 0.19, 0.16),
     "batch-decrypt": Operation("Batch decrypt", "decrypt", 0.4, 0.15),
     "batch-sign-new": Operation("Batch sign, a new key each", "sign", 0.6, 0.6),
     "batch-decrypt-new": Operation("Batch decrypt, a new key each", "decrypt", 0.75, 0.25),

@@ -323,18 +323,21 @@ def workloads():
 def test_precompute_serves_single_calls_and_batches_for_as_long_as_its_key(
     name, engine, monkeypatch
 ):
-    def use(slot, count):
-        served.append(real(slot, count))
-        return served[-1]
+    def spy_on(method):
+        def use(slot, count):
+            served.append(method(slot, count))
+            return served[-1]
+
+        monkeypatch.setattr(Slot, method.__name__, use)
 
     if engine.name == "gmp":  # Its widest tables take seconds.
         monkeypatch.setattr(engine, "table_tiers", lambda space: [Tier(1, 4, 1)])
         monkeypatch.setattr(engine, "widest", lambda space: 5)
     sm9.set_table_budget(0)
     key, call, item = workloads()[name]
-    served, real = [], Slot.use
+    served = []
     key.precompute()
-    monkeypatch.setattr(Slot, "use", use)
+    spy_on(Slot.use), spy_on(Slot.use_if_built)
     for count in 1, 16:
         call(key, [item] * count)
     assert served and None not in served
@@ -365,4 +368,4 @@ def test_a_batch_on_native_uses_its_lanes():
         pytest.skip("needs vector lanes")
     key = sm9.SignMasterKey.generate().extract("a")
     batch.sign(key, [b"m"] * 16, engine="native")
-    assert max(form.loader.backend.lanes for form in key._private.tables) >= 4
+    assert max(form.loader.backend.lanes for form in key._private.base.tables) >= 4

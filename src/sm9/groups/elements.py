@@ -149,6 +149,9 @@ class Element:
     def __hash__(self) -> int:
         return hash(self._base.value)
 
+    def __copy__(self: E) -> E:
+        return self._of(self._base.value)
+
     def __reduce__(self) -> tuple[Callable[..., "Element"], tuple[bytes, ...]]:
         return (self.identity, ()) if self.is_identity() else (self.from_bytes, (self.to_bytes(),))
 

@@ -86,6 +86,9 @@ class Key:
     def __hash__(self) -> int:
         return hash((self._KIND, self._record().value))
 
+    def __copy__(self: K) -> K:
+        return self._from_record(self._record())
+
     def __reduce__(self) -> tuple[Callable[[bytes], "Key"], tuple[bytes]]:
         """A pickle holds the key's file. One dialect can do without the master public key."""
         return self.load, (self.to_pem(dialect=None if self._record().public else "bouncycastle"),)
