@@ -11,7 +11,7 @@ from typing import Any
 from benchmarks.harness.tables import Ratio
 
 # CPU time leaves out the turns of other processes, but Windows counts it too coarsely.
-_cpu_time = time.perf_counter if sys.platform == "win32" else time.process_time
+cpu_time = time.perf_counter if sys.platform == "win32" else time.process_time
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ def clock(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 
 def cpu_seconds(function: Callable[..., Any], *arguments: Any) -> float:
-    start = _cpu_time()
+    start = cpu_time()
     function(*arguments)
-    return _cpu_time() - start
+    return cpu_time() - start
 
 
 def _repeat(function: Callable[[], Any], count: int) -> None:

@@ -2,7 +2,6 @@
 
 import ctypes
 import statistics
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,6 +9,7 @@ from benchmarks import workload
 from benchmarks.harness.fresh import in_fresh_process
 from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Row, Table
+from benchmarks.harness.timing import cpu_time
 from benchmarks.sections.speed import OPERATIONS
 
 _SHOWN = (
@@ -28,9 +28,9 @@ class _Stopwatch:
 
     def around(self, function: Callable[..., Any]) -> Callable[..., None]:
         def timed(*arguments: Any) -> None:
-            start = time.perf_counter()
+            start = cpu_time()
             function(*arguments)
-            self.seconds += time.perf_counter() - start
+            self.seconds += cpu_time() - start
             self.calls += 1
 
         return timed
@@ -48,10 +48,10 @@ class _Stopwatch:
 def _own_cost() -> float:
     """Return the seconds that timing a call adds outside it."""
     watch, count = _Stopwatch(), 20_000
-    timed, start = watch.around(int), time.perf_counter()
+    timed, start = watch.around(int), cpu_time()
     for _ in range(count):
         timed()
-    return (time.perf_counter() - start - watch.seconds) / count
+    return (cpu_time() - start - watch.seconds) / count
 
 
 def _rows(rounds: int) -> list[Row]:

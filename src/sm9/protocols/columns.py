@@ -48,13 +48,13 @@ def on_valid(
 ) -> list[B | Error]:
     """Apply a column function to the items that have not failed yet."""
     valid = [item for item in items if not isinstance(item, Error)]
-    return among_errors(list(function(valid)) if valid else [], items)
+    return among_errors(function(valid) if valid else [], items)
 
 
-def among_errors(results: list[B | Error], items: Sequence[object]) -> list[B | Error]:
+def among_errors(results: Sequence[B | Error], items: Sequence[object]) -> list[B | Error]:
     """Put the results for the items that are no errors in the places of those items."""
     if len(results) == len(items):
-        return results
+        return list(results)
     remaining = iter(results)
     return [item if isinstance(item, Error) else next(remaining) for item in items]
 

@@ -20,7 +20,9 @@ _URL_SAFE = str.maketrans("-_+/", "+/-_")  # A swap, so that a mix of both alpha
 
 _SCALAR_DIGITS = 64
 _LONGEST_RAW_KEY = 129
-_NEVER_IN_TEXT = bytes(b < 9 or 0x0D < b < 0x1A or b == 0x7F or b > 0xFE for b in range(256))
+_CONTROLS = {*range(0x09), *range(0x0E, 0x20), 0x7F}
+_NOT_UTF8 = bytes(b in _CONTROLS or b in (0xC0, 0xC1) or b > 0xF4 for b in range(256))
+_NOT_GB2312 = bytes(b in _CONTROLS or 0x80 <= b <= 0xA0 or b == 0xFF for b in range(256))
 
 UNPADDED = "base64-unpadded"
 
@@ -52,9 +54,11 @@ def encode_pem(label: str, body: bytes, identity: bytes | None, hid: int | None)
 def is_short_binary(data: bytes) -> bool:
     """Recognise nearly every raw key, in time that does not depend on its bytes.
 
-    Decoding one as text would take a time that does. No text in UTF-8 or GB2312 has these bytes.
+    Decoding one as text would take a time that does.
     """
-    return len(data) <= _LONGEST_RAW_KEY and sum(data.translate(_NEVER_IN_TEXT)) > 0
+    if len(data) > _LONGEST_RAW_KEY:
+        return False
+    return (sum(data.translate(_NOT_UTF8)) > 0) & (sum(data.translate(_NOT_GB2312)) > 0)
 
 
 def decode(data: bytes) -> list[Block]:
