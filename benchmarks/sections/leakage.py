@@ -101,7 +101,7 @@ def _group_calls(engine: str) -> dict[str, Prepare]:
 
 
 def _key(kind: Any, k: int) -> Any:
-    return kind.load(k.to_bytes(32, "big"))
+    return kind.load(k.to_bytes(33, "big").hex())  # With a zero in front, no key reads as DER.
 
 
 def _single(method: Any, make: Any) -> Prepare:

@@ -141,6 +141,8 @@ class ScalarKey(Key, Generic[P_co]):
     def generate(cls: type[S]) -> S:
         """Return a new random key."""
         (scalar,) = nonces.random_scalars(SCALAR_LIMITS[cls._KIND], 1)
+        if scalar.startswith(b"\x02\x1e"):  # Its raw bytes would also read as a DER INTEGER.
+            return cls.generate()
         return cls._from_record(KeyRecord(cls._KIND, scalar))
 
     @classmethod

@@ -13,7 +13,7 @@ from sm9.formats.convert import convert
 from sm9.formats.describe import describe
 from sm9.formats.keyfiles import armour
 from sm9.formats.recognise import message_in
-from tests.support import VECTORS, Example
+from tests.support import VECTORS, Example, nonces
 
 SCALAR_CLASSES = [sm2.PrivateKey, sm9.SignMasterKey, sm9.EncryptMasterKey]
 every_class = pytest.mark.parametrize("cls", SCALAR_CLASSES)
@@ -105,6 +105,11 @@ def test_32_bytes_that_are_also_an_integer_have_two_readings():
         sm9.EncryptMasterKey.load(both)
     assert sm9.EncryptMasterKey.load(b"\0" + both).to_bytes() == both
     assert sm9.EncryptMasterKey.load(both[2:]).to_bytes() == bytes(2) + KEY[2:]
+
+
+def test_a_new_key_never_has_two_readings():
+    with nonces(der.encode_unsigned(KEY[2:]), KEY):
+        assert sm9.EncryptMasterKey.generate() == MASTER
 
 
 def test_a_master_key_is_no_sm2_key_by_its_label_and_may_be_either_without():
