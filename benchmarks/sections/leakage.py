@@ -116,9 +116,12 @@ def _master_calls() -> dict[str, Prepare]:
     def extracting(kind: Any, k: int) -> tuple[Any, bytes]:
         return _key(kind, k), ALICE
 
+    unrelated = sm9.EncryptMasterKey.generate()
+
     def remembered(key: Any, call: Call) -> Call:
         # The library caches recent public keys. The fixed one is always there, so every one is.
-        return Staged(partial(copy.copy, key.public_key()), call)
+        # Adding one disturbs the CPU's own caches, so the same other work follows in both classes.
+        return Staged(lambda: (copy.copy(key.public_key()), copy.copy(unrelated)), call)
 
     def copying(kind: Any, secrets: list[int]) -> Call:
         key = _key(kind, secrets[0])
