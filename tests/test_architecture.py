@@ -13,7 +13,7 @@ PACKAGE = ROOT / "src" / "sm9"
 
 # A module may import its own layer and those after it.
 LAYERS = [
-    {"__main__"},
+    {"__main__", "_pyinstaller"},
     {"cli"},
     {"service"},
     {"joint"},

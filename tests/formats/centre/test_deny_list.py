@@ -102,3 +102,22 @@ def test_a_lost_name_gets_a_warning_and_holds_up_no_other(lost):
 @pytest.mark.parametrize("saved_as", ["gbk", "utf-8"])
 def test_the_charset_of_a_table_does_not_hide_a_denied_name(saved_as):
     assert "张三".encode() in read("张三".encode(saved_as), "gbk")
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ('"Zhang San" stolen', "Zhang San"),
+        ("dev-2（丢失）", "dev-2"),
+        ("dev-2: stolen", "dev-2"),
+        ("dev-1、dev-2", "dev-2"),
+        ("dev-1 dev-2", "dev-2"),
+        ("urn:dev:2 stolen", "urn:dev:2"),
+        ("123456", "00123456"),
+        ("8.61234E+14|2026-12", "861234000000001"),
+        ("郑伟".encode("gbk"), "郑伟"),
+    ],
+    ids=ascii,
+)
+def test_a_name_is_denied_whatever_stands_beside_it(content, name):
+    assert f"{name}|2026-12".encode() in read(content, warn=lambda *_: None)

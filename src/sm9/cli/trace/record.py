@@ -21,7 +21,7 @@ def join(*values: Value) -> bytes:
     return b"".join(map(bare, values))
 
 
-class Step(NamedTuple):
+class TracedValue(NamedTuple):
     label: str
     """Such as A3, or empty where the standard has none."""
     name: str
@@ -31,12 +31,12 @@ class Step(NamedTuple):
 
 class Section(NamedTuple):
     title: str
-    steps: list[Step]
+    steps: list[TracedValue]
 
     def __call__(self, label: str, definition: str, value: V) -> V:
         """Record a value under its "name" or "name = formula", and return it."""
         name, _, formula = definition.partition(" = ")
-        self.steps.append(Step(label, name, formula, value))
+        self.steps.append(TracedValue(label, name, formula, value))
         return value
 
 

@@ -16,6 +16,7 @@ from sm9.formats.centre import identities
 # Like the control and format characters, fillers and variation selectors show nothing.
 _BLANK = re.compile("[\u034f\u115f\u1160\u180b-\u180f\u2800\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _NUMBER = re.compile(r"[0-9]{1,100}")
+_WORD = re.compile(r"""["“]([^"”]+)["”]|((?:[^\s、(#:]|:(?!\s))+)""")
 _SCIENTIFIC = re.compile(r"([0-9])[.,]?([0-9]{0,20})[eE]\+?([0-9]{1,2})")
 _ZEROED = re.compile(r"([1-9][0-9]{14})(0{3,80})")
 
@@ -37,7 +38,8 @@ class DenyList:
         name, _, date = whole.rpartition("|")
         if periods.from_date(date) is None or "|" not in whole:
             name = whole
-        if whole in self._names or name in self._names:
+        unpadded = name.lstrip("0") if _NUMBER.fullmatch(name) else name  # As a spreadsheet has it.
+        if not self._names.isdisjoint([whole, name, unpadded]):
             return True
         return bool(_NUMBER.fullmatch(name)) and any(
             int(name) // unit in multiples for unit, multiples in self._rounded.items()
@@ -67,10 +69,12 @@ def read(file: text.File, charset: str, warn: Callable[[int, str], None]) -> Den
 
 
 def _readings(written: str, charset: str) -> Iterator[str]:
-    """Yield each name that a line could mean: itself, its cells, its first word, or its JSON."""
+    """Yield each name that a line could mean: itself, its cells, its words, or its JSON."""
     lines = {written}
     with contextlib.suppress(UnicodeError):  # One charset is given for all of a command's files.
         lines.add(written.encode(charset).decode())
+    with contextlib.suppress(UnicodeError):  # Some names in GBK are valid UTF-8 by chance.
+        lines.add(written.encode(charset).decode("gb18030"))
     for line in lines:
         yield line
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
@@ -86,7 +90,7 @@ def _readings(written: str, charset: str) -> Iterator[str]:
 
 
 def _parts(line: str) -> Iterator[str]:
-    yield from line.split()[:1]
+    yield from (quoted or bare for quoted, bare in _WORD.findall(line))
     for delimiter in ",;":
         with contextlib.suppress(csv.Error):
             yield from next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
@@ -102,6 +106,7 @@ def _normalise(name: str) -> str:
 
 def _read_rounded(name: str) -> tuple[int, int] | None:
     """Return the power of ten to which a number was rounded, and its multiple of that."""
+    name = name.partition("|")[0]  # With a period, the number is denied in every period.
     if match := _ZEROED.fullmatch(name):
         return 10 ** len(match[2]), int(match[1])
     if identities.MANGLED.fullmatch(name) and (match := _SCIENTIFIC.fullmatch(name)):
