@@ -12,17 +12,68 @@ from cryptography.hazmat.primitives.ciphers import Cipher
 import sm9
 from sm9 import DecryptionError, EngineError, FormatError, sm4
 from tests.formats.damage import flipped
+from tests.support import ROOT
 
 KEY = bytes.fromhex("0123456789abcdeffedcba9876543210")
 IV = bytes(range(240, 256))
 IV_BYTES = {"gcm": 12, "cbc": 16, "ecb": 0, "ctr": 16, "ofb": 16, "cfb": 16}
 every_mode = pytest.mark.parametrize("mode", IV_BYTES)
+pytestmark = pytest.mark.usefixtures("engine")
 
 
 def test_the_example_of_the_standard():
-    ciphertext = sm4.encrypt(KEY, KEY, mode="ecb")
-    assert ciphertext[:16].hex() == "681edf34d206965e86b3e94f536e4246"
-    assert sm4.decrypt(KEY, ciphertext, mode="ecb") == KEY
+    ciphertext = bytes.fromhex("681edf34d206965e86b3e94f536e4246")
+    assert sm4.encrypt(KEY, KEY, mode="ecb", padding="none") == ciphertext
+    assert sm4.decrypt(KEY, ciphertext, mode="ecb", padding="none") == KEY
+
+
+FIELD_KEY = bytes.fromhex("df47ac966700dee03c843085870a9668")
+FIELD_CBC = {"mode": "cbc", "iv": bytes.fromhex("69a2a857192ce734f9219a1e3318535d")}
+SAMPLE = b"sample text 53ce47"
+
+
+def from_the_field(name):
+    return (ROOT / "vectors" / "field" / f"sm4-{name}-a.bin").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("unpadded", {"mode": "ecb", "padding": "none"}, SAMPLE + b" end of block\1"),
+        ("zero-filled", {**FIELD_CBC, "padding": "zero"}, SAMPLE),
+        ("80-filled", {**FIELD_CBC, "padding": "none"}, SAMPLE + b"\x80" + bytes(13)),
+    ],
+)
+def test_other_paddings_from_the_field(name, settings, message):
+    assert sm4.decrypt(FIELD_KEY, from_the_field(name), **settings) == message
+    assert sm4.encrypt(FIELD_KEY, message, **settings) == from_the_field(name)
+
+
+@pytest.mark.parametrize("settings", [FIELD_CBC, {"mode": "cbc"}, {"mode": "ecb"}])
+def test_a_failure_in_cbc_or_ecb_mentions_padding_and_the_iv(settings):
+    with pytest.raises(DecryptionError, match=r"padding.*IV"):
+        sm4.decrypt(FIELD_KEY, from_the_field("zero-filled"), **settings)
+
+
+@pytest.mark.parametrize("mode", ["cbc", "ecb"])
+def test_zero_padding_loses_nothing(mode):
+    for message in b"", b"m", bytes(15) + b"m", bytes(16) + b"m":
+        ciphertext = sm4.encrypt(KEY, message, mode=mode, padding="zero")
+        assert len(ciphertext) == IV_BYTES[mode] + -(-len(message) // 16) * 16
+        assert sm4.decrypt(KEY, ciphertext, mode=mode, padding="zero") == message
+    with pytest.raises(FormatError, match="ends in a zero byte"):
+        sm4.encrypt(KEY, b"m\0", mode=mode, padding="zero")
+    # As Bouncy Castle writes whole blocks.
+    ciphertext = sm4.encrypt(KEY, b"m" + bytes(31), mode=mode, padding="none")
+    assert sm4.decrypt(KEY, ciphertext, mode=mode, padding="zero") == b"m" + bytes(15)
+
+
+def test_no_padding_needs_whole_blocks_only_in_cbc_and_ecb():
+    with pytest.raises(FormatError, match="multiple of 16 bytes, not 17"):
+        sm4.encrypt(KEY, bytes(17), mode="cbc", padding="none")
+    with pytest.raises(DecryptionError, match="whole"):
+        sm4.decrypt(KEY, bytes(17), mode="ecb", padding="none")
+    assert len(sm4.encrypt(KEY, bytes(17), mode="ctr", iv=IV, padding="none")) == 17
 
 
 def test_the_gcm_example_of_rfc_8998():
@@ -98,6 +149,8 @@ def test_a_ciphertext_left_as_text(mode, spell):
         (KEY.hex().encode(), {}, FormatError, "16 bytes, not 32; decode hex"),
         (KEY.hex(), {}, TypeError, "key must be bytes-like"),
         (KEY, {"mode": "xts"}, FormatError, "choose from gcm, cbc"),
+        (KEY, {"padding": "pkcs5"}, FormatError, "choose from pkcs7, none, zero"),
+        (KEY, {"padding": "zero"}, FormatError, "gcm has no padding"),
         (KEY, {"iv": b""}, FormatError, "IV of 8 to 128"),
         (KEY, {"mode": "cbc", "iv": IV[:12]}, FormatError, "IV of 16 bytes, not 12"),
         (KEY, {"mode": "ecb", "iv": IV}, FormatError, "IV of 0 bytes"),
@@ -110,6 +163,7 @@ def test_bad_arguments(call, key, settings, error, cause):
 
 
 def test_an_openssl_without_sm4_is_named(monkeypatch):
+    sm9.use_engine("gmp")
     private = sm9.sm2.PrivateKey.generate()
     locked, envelope = private.to_der("password"), io.BytesIO()
     sm9.sm2.encrypt_stream(private.public_key(), io.BytesIO(b"m"), envelope)

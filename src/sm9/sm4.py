@@ -1,21 +1,27 @@
-"""The SM4 block cipher (GB/T 32907), from the package `cryptography`.
+"""The SM4 block cipher (GB/T 32907), on the engine in use.
 
 Only the default mode, GCM, notices a changed ciphertext. The others are for other software's data.
 """
 
 import secrets
-from contextlib import suppress
+from typing import Literal, get_args
 
+from sm9 import engines
 from sm9.arguments import Bytes, as_bytes, as_choice
 from sm9.errors import DecryptionError, FormatError
 from sm9.formats import refusals
 from sm9.primitives import sm4
 
-__all__ = ["decrypt", "encrypt"]
+__all__ = ["Mode", "Padding", "decrypt", "encrypt"]
 
+Mode = Literal["gcm", "cbc", "ecb", "ctr", "ofb", "cfb"]
+Padding = Literal["pkcs7", "none", "zero"]
+
+_PADDINGS = get_args(Padding)
+_PADDED = ("cbc", "ecb")
 _IV_BYTES = {
-    "gcm": sm4.NONCE_BYTES,
-    **{name.removeprefix("sm4-"): sm4.iv_length(name) for name in sm4.MODES},
+    mode: sm4.NONCE_BYTES if mode == "gcm" else sm4.iv_length(f"sm4-{mode}")
+    for mode in get_args(Mode)
 }
 _GCM_IV_BYTES = range(8, 129)
 
@@ -24,54 +30,97 @@ def encrypt(
     key: Bytes,
     message: Bytes,
     *,
-    mode: str = "gcm",
+    mode: Mode = "gcm",
     iv: Bytes | None = None,
     associated_data: Bytes = b"",
+    padding: Padding = "pkcs7",
 ) -> bytes:
-    """Encrypt under a 16-byte key: "gcm" (tag last), "cbc" or "ecb" (PKCS#7), "ctr", "ofb", "cfb".
+    """Encrypt under a 16-byte key: "gcm" (tag last), "cbc" or "ecb" (padded), "ctr", "ofb", "cfb".
 
     Without `iv`, a fresh one goes in front of the result. With it, none is stored, and it must
     never be used twice with one key.
     """
-    key, iv, associated_data = _checked(key, mode, iv, associated_data)
+    key, iv, associated_data = _checked(key, mode, iv, associated_data, padding)
     message, stored = as_bytes(message, "message"), b""
     if iv is None:
         iv = stored = secrets.token_bytes(_IV_BYTES[mode])
     if mode == "gcm":
-        return stored + sm4.encrypt_gcm(key, iv, message, associated_data)
-    return stored + sm4.encrypt_blocks(f"sm4-{mode}", key, iv, message)
+        return stored + engines.current().encrypt_gcm(key, iv, message, associated_data)
+    if mode in _PADDED:
+        message = _pad(message, padding)
+    return stored + engines.current().encrypt_blocks(f"sm4-{mode}", key, iv, message)
 
 
 def decrypt(
     key: Bytes,
     ciphertext: Bytes,
     *,
-    mode: str = "gcm",
+    mode: Mode = "gcm",
     iv: Bytes | None = None,
     associated_data: Bytes = b"",
+    padding: Padding = "pkcs7",
 ) -> bytes:
     """Undo `encrypt`, given the same keywords, or raise DecryptionError."""
-    key, iv, associated_data = _checked(key, mode, iv, associated_data)
-    ciphertext, start = as_bytes(ciphertext, "ciphertext"), 0
+    key, iv, associated_data = _checked(key, mode, iv, associated_data, padding)
+    text = ciphertext = as_bytes(ciphertext, "ciphertext")
     if iv is None:
-        start = _IV_BYTES[mode]
-        iv = ciphertext[:start]
-    with suppress(DecryptionError, FormatError):
-        if mode != "gcm":
-            return sm4.decrypt_blocks(f"sm4-{mode}", key, iv, ciphertext[start:])
-        return sm4.decrypt_gcm(key, iv, ciphertext[start:], associated_data)
-    failure = DecryptionError(
-        "decryption failed; check the key, the mode, the IV and any associated data, and that the "
-        "ciphertext is whole and unchanged"
-    )
-    raise refusals.with_format_hint(failure, ciphertext)
+        iv, text = ciphertext[: _IV_BYTES[mode]], ciphertext[_IV_BYTES[mode] :]
+    if mode == "gcm":
+        message = engines.current().decrypt_gcm(key, iv, text, associated_data)
+    else:
+        message = _decrypt_blocks(key, mode, iv, text, padding)
+    if message is None:
+        settings = (
+            'the padding ("pkcs7", "zero" or "none") and the IV, which CBC takes from the front of '
+            "the ciphertext unless it is given, and which ECB lacks"
+            if mode in _PADDED
+            else "the IV and any associated data"
+        )
+        failure = DecryptionError(
+            "decryption failed; check that the ciphertext is whole and unchanged, and check the "
+            f"key, the mode, {settings}"
+        )
+        raise refusals.with_format_hint(failure, ciphertext)
+    return message
+
+
+def _pad(message: bytes, padding: Padding) -> bytes:
+    if padding == "pkcs7":
+        return sm4.pad(message)
+    if padding == "zero" and message.endswith(b"\0"):
+        raise FormatError(
+            "the message ends in a zero byte, which decrypting would take for zero padding and "
+            'remove; use padding="pkcs7"'
+        )
+    missing = -len(message) % sm4.BLOCK
+    if padding == "none" and missing:
+        raise FormatError(
+            f"without padding, a message is a multiple of {sm4.BLOCK} bytes, not {len(message)}"
+        )
+    return message + bytes(missing)
+
+
+def _decrypt_blocks(key: bytes, mode: Mode, iv: bytes, text: bytes, padding: str) -> bytes | None:
+    if not sm4.fits(f"sm4-{mode}", iv, text):
+        return None
+    blocks = engines.current().decrypt_blocks(f"sm4-{mode}", key, iv, text)
+    if mode not in _PADDED or padding == "none":
+        return blocks
+    if padding == "zero":  # Some software adds a whole block of zeros to whole blocks.
+        return blocks[: -sm4.BLOCK] + blocks[-sm4.BLOCK :].rstrip(b"\0")
+    try:
+        return sm4.unpad(blocks)
+    except FormatError:
+        return None
 
 
 def _checked(
-    key: Bytes, mode: str, iv: Bytes | None, associated_data: Bytes
+    key: Bytes, mode: str, iv: Bytes | None, associated_data: Bytes, padding: str
 ) -> tuple[bytes, bytes | None, bytes]:
     key, associated_data = as_bytes(key, "key"), as_bytes(associated_data, "associated_data")
     as_choice(mode, "mode", _IV_BYTES)
+    if as_choice(padding, "padding", _PADDINGS) == "zero" and mode not in _PADDED:
+        raise FormatError(f"the mode {mode} has no padding; zero padding needs cbc or ecb")
     if len(key) != sm4.KEY_BYTES:
         raise FormatError(
             f"an SM4 key is {sm4.KEY_BYTES} bytes, not {len(key)}; "

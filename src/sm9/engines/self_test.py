@@ -7,6 +7,7 @@ hold.
 """
 
 import functools
+import hashlib
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec
 
@@ -18,11 +19,12 @@ from sm9.engines.elements import GT, Space
 from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.interface import Column, Formula, Term
 from sm9.engines.loader import Buffer, Form, Kernel
+from sm9.engines.symmetric import Symmetric
 from sm9.engines.tables import complete
 from sm9.errors import EngineError
 from sm9.fields.prime import Element
 from sm9.fields.towers import Fq2
-from sm9.primitives import hashing
+from sm9.primitives import hashing, sm4
 
 # The signature example's master key, and the first coefficient of its g = e(P1, [ks]P2).
 _KS = bytes.fromhex("000130e78459d78545cb54c587e02cf480ce0b66340f319f348a1d5b1f2dc5f4")
@@ -171,7 +173,39 @@ def check(engine: Form, program: Program, kernel: Kernel) -> None:
     """Raise EngineError if a kernel gives a wrong answer."""
     make, run = program.make, functools.partial(_in_every_lane, kernel, engine.loader.backend.lanes)
     if make not in _TESTED_BY_THEIR_READERS and not _TESTS[make](engine, run, *program.settings):
-        raise EngineError(
-            f"the {engine.name} engine failed its known-answer test in {make.__name__}; "
-            "report this with your CPU or GPU and your version of llvmlite"
-        )
+        raise _failure(engine.name, make.__name__)
+
+
+def _failure(engine: str, kernel: str) -> EngineError:
+    return EngineError(
+        f"the {engine} engine failed its known-answer test in {kernel}; "
+        "report this with your CPU or GPU and your version of llvmlite"
+    )
+
+
+def _symmetric_answers(engine: Symmetric, algorithm: str, decrypt: bool) -> list[object]:
+    """The text fills a whole group of blocks, then part of one, and ends inside a block."""
+    key, text = _KS[-16:], hashlib.shake_128(_KS).digest(1363)
+    if algorithm == "sm3":
+        inputs = [text[size : 2 * size] for size in range(0, 200, 15)]
+        streams = engine.kdf(inputs, [70] * len(inputs))
+        return [engine.sm3(inputs), streams, engine.hash_to_scalar(inputs, inputs)]
+    if algorithm == "xor":
+        return [engine.xor(text, text[::-1])]
+    if algorithm != "sm4-gcm":
+        run = engine.decrypt_blocks if decrypt else engine.encrypt_blocks
+        iv, text = _G[: sm4.iv_length(algorithm)], text[:1360] if algorithm in sm4.PADDED else text
+        return [run(algorithm, key, iv, text)]
+    nonces = _G[:12], _G[:20]
+    if decrypt:
+        return [
+            engine.decrypt_gcm(key, n, REFERENCE.encrypt_gcm(key, n, text, n), n) for n in nonces
+        ]
+    return [engine.encrypt_gcm(key, nonce, text, nonce) for nonce in nonces]
+
+
+def check_symmetric(engine: Symmetric, algorithm: str, decrypt: bool) -> None:
+    """Raise EngineError unless a hash or a cipher agrees with OpenSSL."""
+    ours, expected = (_symmetric_answers(e, algorithm, decrypt) for e in (engine, REFERENCE))
+    if ours != expected:
+        raise _failure("native", algorithm)

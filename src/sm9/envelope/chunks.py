@@ -9,11 +9,12 @@ import itertools
 from collections.abc import Iterator
 from functools import partial
 
+from sm9 import engines
 from sm9.arguments import Readable, check_not_at_end
 from sm9.envelope import pipeline
 from sm9.errors import DecryptionError
 from sm9.formats.streams import Writable, read_up_to, write_all
-from sm9.primitives.sm4 import NONCE_BYTES, TAG_BYTES, decrypt_gcm, encrypt_gcm
+from sm9.primitives.sm4 import NONCE_BYTES, TAG_BYTES
 
 CHUNK_BYTES = 1 << 16
 
@@ -31,9 +32,10 @@ def _chunks(source: Readable, size: int) -> Iterator[bytes]:
 
 def encrypt(key: bytes, header: bytes, source: Readable, target: Writable) -> None:
     """Write a header, and then all of `source` under a key that is used for nothing else."""
+    engine = engines.current()
 
     def seal(number: int, chunk: bytes) -> bytes:
-        return encrypt_gcm(key, _nonce(number, len(chunk) < CHUNK_BYTES), chunk)
+        return engine.encrypt_gcm(key, _nonce(number, len(chunk) < CHUNK_BYTES), chunk, b"")
 
     plain = _chunks(source, CHUNK_BYTES)
     if not (first := next(plain)):
@@ -44,15 +46,15 @@ def encrypt(key: bytes, header: bytes, source: Readable, target: Writable) -> No
 
 def decrypt(key: bytes, source: Readable, target: Writable) -> None:
     """Decrypt all of `source`, writing each chunk only once its tag has been checked."""
-    full = CHUNK_BYTES + TAG_BYTES
+    engine, full = engines.current(), CHUNK_BYTES + TAG_BYTES
 
     def unseal(number: int, sealed: bytes) -> bytes:
-        try:
-            return decrypt_gcm(key, _nonce(number, len(sealed) < full), sealed)
-        except DecryptionError:
+        chunk = engine.decrypt_gcm(key, _nonce(number, len(sealed) < full), sealed, b"")
+        if chunk is None:
             raise DecryptionError(
                 "the key is right, but the envelope's content is damaged, cut short or added to; "
                 "discard any output and get a fresh copy of the file"
-            ) from None
+            )
+        return chunk
 
     pipeline.run(_chunks(source, full), unseal, partial(write_all, target))

@@ -1,7 +1,7 @@
 """Running the cipher on a helper thread while the caller's thread reads and writes the files.
 
-Writing a file can cost a third as much as encrypting it. Reads and writes release the GIL, and so
-does the cipher from version 50 of `cryptography`.
+Reading and writing a file can cost as much as encrypting it, so a second helper would gain nothing.
+They release the GIL, as do the native engine's cipher and, from its version 50, `cryptography`'s.
 """
 
 import collections
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-ALONE = 16
+ALONE = 64
 """So many chunks are done without a helper, which would only slow a short file down."""
 
 AHEAD = 2

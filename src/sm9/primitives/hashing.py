@@ -73,5 +73,6 @@ def xor(message: bytes, stream: bytes) -> bytes:
 
 
 def is_zero(data: bytes) -> bool:
-    """Say whether every byte is zero, without stopping at the first that is not."""
-    return data.count(0) == len(data)
+    """Say whether every byte is zero. The time shows at most whether the first 1,024 are."""
+    head = data[:_SHORT]
+    return head.count(0) == len(head) and data.count(0) == len(data)

@@ -1,6 +1,5 @@
-"""SM4 from `cryptography`: C2 of an SM9 ciphertext, and GCM."""
+"""SM4 from `cryptography`, for the engines and CPUs that have no kernel for it, and padding."""
 
-import secrets
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -8,7 +7,7 @@ from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 
-from sm9.errors import DecryptionError, EngineError, Error, FormatError
+from sm9.errors import EngineError, Error, FormatError
 
 try:
     from cryptography.hazmat.decrepit.ciphers.modes import CFB, OFB
@@ -41,8 +40,8 @@ def unsupported(name: str) -> EngineError:
 
 def pad(data: bytes) -> bytes:
     """Fill `data` up to whole blocks, by PKCS#7."""
-    padder = PKCS7(8 * BLOCK).padder()
-    return padder.update(data) + padder.finalize()
+    count = BLOCK - len(data) % BLOCK
+    return data + bytes([count]) * count
 
 
 def unpad(data: bytes, block: int = BLOCK) -> bytes:
@@ -59,40 +58,30 @@ def iv_length(mode: str) -> int:
     return 0 if mode == "sm4-ecb" else BLOCK
 
 
-def encrypt_blocks(mode: str, key: bytes, iv: bytes, message: bytes) -> bytes:
-    """Encrypt a message in one of `MODES`, with PKCS#7 padding where the mode needs any."""
+def fits(mode: str, iv: bytes, text: bytes) -> bool:
+    """Say whether an IV and a text have lengths that one of `MODES` can take."""
+    return len(iv) == iv_length(mode) and not (len(text) % BLOCK and mode in PADDED)
+
+
+def encrypt_blocks(mode: str, key: bytes, iv: bytes, text: bytes) -> bytes:
+    """Encrypt in one of `MODES`, with no padding."""
     try:
         encryptor = Cipher(algorithms.SM4(key), MODES[mode](iv)).encryptor()
     except UnsupportedAlgorithm:
         raise unsupported(mode) from None
-    return encryptor.update(pad(message) if mode in PADDED else message) + encryptor.finalize()
+    return encryptor.update(text) + encryptor.finalize()
 
 
-def decrypt_blocks(mode: str, key: bytes, iv: bytes, blocks: bytes) -> bytes:
+def decrypt_blocks(mode: str, key: bytes, iv: bytes, text: bytes) -> bytes:
     """Undo `encrypt_blocks`. These modes authenticate nothing."""
-    if len(iv) != iv_length(mode) or (mode in PADDED and len(blocks) % BLOCK):
-        raise FormatError(f"a ciphertext in the mode {mode} cannot be that many bytes long")
     try:
         decryptor = Cipher(algorithms.SM4(key), MODES[mode](iv)).decryptor()
     except UnsupportedAlgorithm:
         raise unsupported(mode) from None
-    message = decryptor.update(blocks) + decryptor.finalize()
-    return unpad(message) if mode in PADDED else message
+    return decryptor.update(text) + decryptor.finalize()
 
 
-def encrypt(mode: str, key: bytes, message: bytes) -> bytes:
-    """Return C2 under the key K1: a fresh IV, if the mode has one, then the blocks."""
-    iv = secrets.token_bytes(iv_length(mode))
-    return iv + encrypt_blocks(mode, key, iv, message)
-
-
-def decrypt(mode: str, key: bytes, c2: bytes) -> bytes:
-    """Decrypt C2, whose MAC the caller has checked."""
-    start = iv_length(mode)
-    return decrypt_blocks(mode, key, c2[:start], c2[start:])
-
-
-def encrypt_gcm(key: bytes, nonce: bytes, message: bytes, associated_data: bytes = b"") -> bytes:
+def encrypt_gcm(key: bytes, nonce: bytes, message: bytes, associated_data: bytes) -> bytes:
     """Return the encrypted message and then its tag. A key must never meet a nonce twice."""
     try:
         encryptor = Cipher(algorithms.SM4(key), modes.GCM(nonce)).encryptor()
@@ -103,8 +92,8 @@ def encrypt_gcm(key: bytes, nonce: bytes, message: bytes, associated_data: bytes
     return encryptor.update(message) + encryptor.finalize() + encryptor.tag
 
 
-def decrypt_gcm(key: bytes, nonce: bytes, sealed: bytes, associated_data: bytes = b"") -> bytes:
-    """Undo `encrypt_gcm`, or raise DecryptionError."""
+def decrypt_gcm(key: bytes, nonce: bytes, sealed: bytes, associated_data: bytes) -> bytes | None:
+    """Undo `encrypt_gcm`, or return None if the tag is wrong."""
     if len(sealed) >= TAG_BYTES:
         try:
             decryptor = Cipher(algorithms.SM4(key), modes.GCM(nonce)).decryptor()
@@ -119,10 +108,7 @@ def decrypt_gcm(key: bytes, nonce: bytes, sealed: bytes, associated_data: bytes 
             )
         except InvalidTag:
             pass
-    raise DecryptionError(
-        "decryption failed; check the key and the associated data, and that the data is whole "
-        "and unchanged"
-    )
+    return None
 
 
 def _initialise() -> None:
@@ -133,7 +119,8 @@ def _initialise() -> None:
     key, nonce = bytes(KEY_BYTES), bytes(NONCE_BYTES)
     for mode in MODES:
         with suppress(Error):
-            decrypt(mode, key, encrypt(mode, key, b"."))
+            iv = bytes(iv_length(mode))
+            unpad(decrypt_blocks(mode, key, iv, encrypt_blocks(mode, key, iv, pad(b"."))))
     for associated_data in b".", b"not what was encrypted":
         with suppress(Error):
             decrypt_gcm(key, nonce, encrypt_gcm(key, nonce, b".", b"."), associated_data)

@@ -1,6 +1,7 @@
 """The values of the standards' worked examples that the self-test needs, under their own names.
 
-They come from the annexes of GM/T 0044.5 (SM9), GM/T 0003.5 (SM2) and GB/T 32905 (SM3).
+They come from the annexes of GM/T 0044.5 (SM9), GM/T 0003.5 (SM2) and GB/T 32905 (SM3);
+SM4's come from GB/T 32907 and, in GCM, from RFC 8998.
 """
 
 from types import SimpleNamespace
@@ -116,4 +117,12 @@ SM2_EXCHANGE = _example(
 SM3 = _example(
     message="616263",
     digest="66c7f0f462eeedd9d1f2d46bdc10e4e24167c4875cf2f7a2297da02b8f4ba8e0",
+)
+
+SM4 = _example(key="0123456789abcdeffedcba9876543210", block="681edf34d206965e86b3e94f536e4246")
+SM4_GCM = _example(
+    iv="00001234567800000000abcd",
+    associated_data="feedfacedeadbeeffeedfacedeadbeefabaddad2",
+    message="".join(digit * 16 for digit in "abcdefea"),
+    tag="83de3541e4c2b58177e065a9bf7b62ec",
 )

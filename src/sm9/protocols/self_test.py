@@ -9,7 +9,7 @@ from sm9.engines.elements import GENERATOR, Base
 from sm9.engines.interface import Engine
 from sm9.errors import EngineError, Error
 from sm9.fields.prime import Element
-from sm9.primitives import sm3
+from sm9.primitives import sm3, sm4
 from sm9.protocols import example_values as values
 from sm9.protocols.exchanges import Agreement, Ephemeral
 from sm9.protocols.operation import I, K, O, Operation, R
@@ -46,7 +46,23 @@ Verdicts = Iterator[bool]
 
 
 def _sm3(run: _WithNonce) -> Verdicts:
-    yield sm3.new(values.SM3.message).digest() == values.SM3.digest
+    v = values.SM3
+    yield sm3.new(v.message).digest() == v.digest
+    yield run.engine.sm3([v.message] * 9) == [v.digest] * 9
+
+
+def _sm4(run: _WithNonce) -> Verdicts:
+    """The example enciphers its key. As the IV of a zero block, the key gives the same block."""
+    engine, key, block, v = run.engine, values.SM4.key, values.SM4.block, values.SM4_GCM
+    for mode in sm4.MODES:
+        iv, text = (key, bytes(sm4.BLOCK)) if sm4.iv_length(mode) else (b"", key)
+        yield engine.encrypt_blocks(mode, key, iv, text) == block
+        yield engine.decrypt_blocks(mode, key, iv, block) == text
+    sealed = engine.encrypt_gcm(key, v.iv, v.message, v.associated_data)
+    yield sealed.endswith(v.tag)
+    yield engine.decrypt_gcm(key, v.iv, sealed, v.associated_data) == v.message
+    yield engine.decrypt_gcm(key, v.iv, sealed, b"") is None
+    yield engine.xor(block * 64, bytes(1024)) == block * 64
 
 
 def _extraction(run: _WithNonce) -> Verdicts:
@@ -124,6 +140,7 @@ def _sm2_exchange(run: _WithNonce) -> Verdicts:
 
 EXAMPLES: dict[str, Callable[[_WithNonce], Verdicts]] = {
     "SM3": _sm3,
+    "SM4, in every mode": _sm4,
     "SM9 key extraction": _extraction,
     "SM9 signing and verification": _signature,
     "SM9 key exchange, both sides with confirmations": _exchange,

@@ -13,10 +13,12 @@ pytest.importorskip("llvmlite")
 from sm9.engines import llvm
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.kernels import Program, cpu_kernel
+from sm9.engines.compiler.vector_ir import Builder
 from sm9.engines.cuda import gpu_backend
 from sm9.engines.elements import GT
-from sm9.engines.native import levels
-from sm9.engines.native.jit import HostLoader
+from sm9.engines.native import bulk, levels
+from sm9.engines.native.jit import HostLoader, shared_linker
+from sm9.primitives import sm4
 from tests.engines.backends import BACKENDS
 from tests.engines.loaded import protocol_programs
 
@@ -34,27 +36,30 @@ FORMS = {
 
 
 def memcheck(backend, level, kernels, folder):
-    """Link the kernels to a `main` that runs each on fresh memory, and return valgrind's report."""
-    linker = HostLoader(backend, level).linker
-    routines, calls = {}, []
-    for program in kernels:
-        kernel = cpu_kernel(backend, program)
-        routines.update((routine.symbol, routine) for routine in kernel.closure())
+    """Run each kernel on fresh memory, and return valgrind's report."""
+    routines = [cpu_kernel(backend, program) for program in kernels]
+    lines = [f"%{name} = call ptr @malloc(i64 4000000)" for name in ("in", "out")]
+    for program, kernel in zip(kernels, routines):
         inputs = ", ptr %in" * len(program.spec(backend).inputs)
-        calls.append(f"call void @{kernel.symbol}(i64 3, ptr %out{inputs})")
+        lines.append(f"call void @{kernel.symbol}(i64 3, ptr %out{inputs})")
+    return run_main(HostLoader(backend, level).linker, routines, lines, folder)
+
+
+def run_main(linker, kernels, lines, folder):
+    routines = {routine.symbol: routine for kernel in kernels for routine in kernel.closure()}
     main = [
         *(routine.declaration for routine in routines.values()),
         "declare ptr @malloc(i64)",
         "define i32 @main() {",
-        *(f"%{name} = call ptr @malloc(i64 4000000)" for name in ("in", "out")),
-        *calls,
+        *lines,
         "ret i32 0 }",
     ]
     modules = [llvm.parse("\n".join(main), linker.machine), *map(linker.module, routines.values())]
     for i, module in enumerate(modules):
         (folder / f"{i}.o").write_bytes(linker.machine.emit_object(module))
     subprocess.run(["cc", "-no-pie", *folder.glob("*.o"), "-o", folder / "run"], check=True)
-    return subprocess.run(["valgrind", "-q", folder / "run"], capture_output=True, text=True)
+    command = ["valgrind", "-q", "--partial-loads-ok=no", folder / "run"]
+    return subprocess.run(command, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize(("make", "level"), FORMS.values(), ids=FORMS)
@@ -68,3 +73,55 @@ def test_the_check_sees_a_table_that_is_indexed_directly(tmp_path):
         gpu_backend(), LEVELS[0], [Program(programs.multiply_fixed, (GT, 8))], tmp_path
     )
     assert "uninitialised value" in result.stderr
+
+
+def bulk_calls(algorithm, decrypt):
+    """Yield the lengths that a kernel is told, and the exact size of each of its buffers."""
+    for size in 0, 1, 16, 61, 272, 1024, 1363:
+        if algorithm == "sm3":
+            lengths = [size + 7 * i for i in range(9)]
+            for blocks, scalars in (0, 0), (2, 9), (13, 0):
+                yield [9, blocks, scalars, *lengths], [9 * 32 * (blocks or 1), sum(lengths)]
+        elif algorithm == "xor":
+            yield [size], [size] * 3
+        elif algorithm == "sm4-gcm":
+            for nonce in 8, 12, 20:
+                yield [nonce, size, size], [size + 16 * (not decrypt), 16, nonce, size, size, 16]
+        elif algorithm not in sm4.PADDED or size % 16 == 0:
+            yield [size], [size, 16, sm4.iv_length(algorithm) + size]
+
+
+def memcheck_bulk(level, calls, folder):
+    """Only the lengths are defined. Valgrind also reports any access outside a buffer."""
+    lines = []
+    for i, (kernel, lengths, sizes) in enumerate(calls):
+        names = [f"%b{i}.{j}" for j in range(len(sizes) + 1)]
+        for name, size in zip(names, [8 * len(lengths), *sizes]):
+            lines.append(f"{name} = call ptr @malloc(i64 {size})")
+        words = ", ".join(f"i64 {length}" for length in lengths)
+        lines.append(f"store [{len(lengths)} x i64] [{words}], ptr {names[0]}")
+        lines.append(f"call void @{kernel.symbol}({', '.join(f'ptr {name}' for name in names)})")
+    linker = shared_linker(level.features, level.tuning)
+    return run_main(linker, [kernel for kernel, _, _ in calls], lines, folder)
+
+
+# Valgrind cannot run VAES.
+BULK_LEVELS = [level for level in bulk.supported() if "vaes" not in level.features]
+
+
+@pytest.mark.parametrize("level", BULK_LEVELS, ids=lambda level: level.name)
+def test_sm4_and_sm3_depend_on_lengths_alone(level, tmp_path):
+    calls = [
+        (bulk.trace(level, name), *call) for name in bulk.PROGRAMS for call in bulk_calls(*name)
+    ]
+    result = memcheck_bulk(level, calls, tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("level", BULK_LEVELS[:1], ids=lambda level: level.name)
+def test_the_check_sees_an_s_box_in_memory(level, tmp_path):
+    def substitute(builder, sizes, out, table):
+        out.store((table + (out.load() & 255)).load("i8"))
+
+    kernel = Builder(level.instructions).routine(substitute)
+    assert "uninitialised value" in memcheck_bulk(level, [(kernel, [0], [8, 256])], tmp_path).stderr

@@ -35,5 +35,5 @@ def compile(all_cpus: bool) -> None:
         raise Failure(str(warning)) from None
     finally:
         sm9.use_engine(previous)
-    names = ", ".join(level.name for level in levels)
+    names = ", ".join(levels)
     click.echo(f"Compiled for {names} in {folder}", err=True)

@@ -205,7 +205,8 @@ def encrypt(
         C2 = step("A6", "C2 = M xor K1", xor(M, K1))
     else:
         formula = f"C2 = {'IV || ' if head else ''}Enc(K1, M), in {mode}"
-        C2 = step("A6", formula, head + sm4.encrypt_blocks(mode, K1, iv, M))
+        blocks = sm4.pad(M) if mode in sm4.PADDED else M
+        C2 = step("A6", formula, head + sm4.encrypt_blocks(mode, K1, iv, blocks))
     meaning = "HMAC-SM3(K2, C2)" if mac == "gmssl" else "Hash(C2 || K2)"
     C3 = step("A7", f"C3 = MAC(K2, C2) = {meaning}", _mac(mac, K2, C2))
     step("A8", "C = C1 || C3 || C2", join(C1, C3, C2))
@@ -220,5 +221,6 @@ def encrypt(
     if mode == "xor":
         step("B3", "M' = C2 xor K1'", xor(C2, K1))
     else:
-        step("B3", "M' = Dec(K1', C2)", sm4.decrypt_blocks(mode, K1, iv, C2[len(head) :]))
+        blocks = sm4.decrypt_blocks(mode, K1, iv, C2[len(head) :])
+        step("B3", "M' = Dec(K1', C2)", sm4.unpad(blocks) if mode in sm4.PADDED else blocks)
     step("B4", "u = MAC(K2', C2), which must be C3", _mac(mac, K2, C2))

@@ -90,14 +90,17 @@ def kdf_blocks(backend: Backend) -> KernelSpec:
     return KernelSpec(32, [SHARED, SHARED], body, indexed=True)
 
 
-def hash_range(backend: Backend) -> KernelSpec:
+def reduce_to_range(emitter: Emitter, out: Place, blocks: Place) -> None:
     """From two KDF blocks to H1 or H2: their first 40 bytes modulo N - 1, plus 1."""
     modulus, bits = int(N) - 1, 8 * HASH_BYTES
+    number = Integer.load(emitter, blocks, bits)
+    # Barrett's quotient is at most one too low.
+    over = number - (((number * ((1 << bits) // modulus)) >> bits) + 1) * modulus
+    (over + ((over >> (bits + 1)) & modulus) + 1).store(out, 256)
 
+
+def hash_range(backend: Backend) -> KernelSpec:
     def body(out: Places, blocks: Places) -> None:
-        number = Integer.load(backend.emitter, blocks[0], bits)
-        # Barrett's quotient is at most one too low.
-        over = number - (((number * ((1 << bits) // modulus)) >> bits) + 1) * modulus
-        (over + ((over >> (bits + 1)) & modulus) + 1).store(out[0], 256)
+        reduce_to_range(backend.emitter, out[0], blocks[0])
 
     return KernelSpec(32, [64], body)

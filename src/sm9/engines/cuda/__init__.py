@@ -10,19 +10,22 @@ from sm9.engines.compiler.limbs.words import HalfWords
 from sm9.engines.interface import Column
 from sm9.engines.loader import Loader
 from sm9.engines.native import WIDTHS
+from sm9.engines.native.bulk import BulkKernels
 from sm9.engines.native.jit import HostLoader
 from sm9.engines.native.levels import scalar_backend
+from sm9.engines.native.symmetric import NativeSymmetric
 from sm9.primitives.hashing import Prefix
 
 _HASHING_THRESHOLD = 256
 _LONGEST_KEY = 1024  # Each block hashes its input anew, so long key streams stay on the host.
 
 
-class CudaEngine(CompiledEngine):
+class CudaEngine(NativeSymmetric, CompiledEngine):
     def __init__(self, loader: Loader) -> None:
         # Tables and lines are long serial chains, which one CPU core builds sooner than one thread.
         builder = CompiledEngine("cuda", HostLoader(scalar_backend()), WIDTHS)
         super().__init__("cuda", loader, dict.fromkeys(WIDTHS, 8), builder)
+        self.bulk = BulkKernels()  # Ciphers, MACs and the other hashes run on the host.
         self.shortest_run = _HASHING_THRESHOLD  # Fewer items are not worth a launch of their own.
 
     def _hash_blocks(self, inputs: Column, blocks: int) -> bytes:

@@ -18,8 +18,10 @@ from sm9.engines.compiler.kernels import Program
 from sm9.engines.elements import GT, Space
 from sm9.engines.interface import Engine
 from sm9.engines.loader import Kernel
+from sm9.engines.native.bulk import BulkKernels
 from sm9.engines.native.jit import HostLoader
 from sm9.engines.native.levels import IFMA, LEVELS, Level, supported
+from sm9.engines.native.symmetric import NativeSymmetric
 from sm9.errors import EngineError
 
 # A look-up reads a whole row, so these widths balance that against the additions.
@@ -37,12 +39,12 @@ def _forms(level: Level) -> list[CompiledEngine]:
     return [CompiledEngine("native", loader, WIDTHS) for loader in _loaders(level)]
 
 
-class _Proxy(CompiledEngine):
+class _Proxy(NativeSymmetric, CompiledEngine):
     """Runs the kernels of a form that can be replaced. Its tables outlast the form."""
 
     def __init__(self, form: CompiledEngine, owner: "NativeEngine") -> None:
         super().__init__(form.name, form.loader, WIDTHS)
-        self._owner = owner
+        self._owner, self.bulk = owner, owner.bulk
         self._adopt(form)
 
     def _adopt(self, form: CompiledEngine) -> None:
@@ -61,9 +63,12 @@ class _Proxy(CompiledEngine):
 
 
 class NativeEngine(_Proxy):
+    bulk: BulkKernels
+
     def __init__(self, levels: Sequence[Level]) -> None:
         """`levels` are those that it may run on, best first."""
         single, batches = _forms(levels[0])
+        self.bulk = BulkKernels()
         super().__init__(single, self)
         self._batches = _Proxy(batches, self) if levels[0].batches else self
         self._levels, self.level = levels, levels[0]
@@ -89,14 +94,15 @@ class NativeEngine(_Proxy):
             warnings.warn(f"{message}: {failure}", RuntimeWarning, stacklevel=1)
         return True
 
-    def fill_cache(self, all_cpus: bool) -> tuple[Path, Sequence[Level]]:
+    def fill_cache(self, all_cpus: bool) -> tuple[Path, list[str]]:
         """Cache the kernels loaded so far, for this level or all. Return the folder and levels."""
         levels = LEVELS if all_cpus else [self.level]
         for level in levels:
             for loader, proxy in zip(_loaders(level), (self, self._batches)):
                 for program in list(proxy._kernels):
                     loader.compile(Program._make(program))
-        return code_cache.folder(), levels
+        bulk_levels = self.bulk.fill_cache(all_cpus)
+        return code_cache.folder(), [x.name for x in levels] + [x.name for x in bulk_levels]
 
 
 def create() -> NativeEngine:

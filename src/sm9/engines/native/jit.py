@@ -64,7 +64,7 @@ class Linker:
         return self._jit.get_function_address(symbol)
 
 
-_linker = exclusive(functools.cache(Linker))
+shared_linker = exclusive(functools.cache(Linker))
 
 
 class HostLoader:
@@ -74,7 +74,7 @@ class HostLoader:
         """The level is by default this CPU's best. One that it lacks may only `compile`."""
         self.backend = backend
         level = level or supported()[0]
-        self.linker = _linker(level.features, level.tuning)
+        self.linker = shared_linker(level.features, level.tuning)
         self.cache = CodeCache(llvm.VERSION, TRIPLE, level.name, backend.name)
 
     def share(self, data: bytes) -> bytes:

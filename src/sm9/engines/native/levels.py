@@ -55,8 +55,8 @@ def ifma_backend(emulated: bool = False) -> Backend:
 
 
 _ADX = "bmi", "bmi2", "adx"
-_AVX2 = "sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "bmi", "bmi2", "movbe"
-_AVX512 = *_AVX2, "adx", "fma", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl"
+AVX2 = "sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "bmi", "bmi2", "movbe"
+_AVX512 = *AVX2, "adx", "fma", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl"
 
 IFMA = Level(
     "avx512-ifma", (*_AVX512, "avx512ifma"), "icelake-server", sliced_backend, ifma_backend
@@ -64,8 +64,8 @@ IFMA = Level(
 _X86_64 = (
     IFMA,
     Level("avx512", _AVX512, "skylake-avx512", adx_backend, functools.partial(lanes_backend, 8)),
-    Level("avx2-adx", (*_AVX2, "adx"), "znver3", adx_backend, lanes_backend),
-    Level("avx2", _AVX2, "haswell", portable_backend, lanes_backend),
+    Level("avx2-adx", (*AVX2, "adx"), "znver3", adx_backend, lanes_backend),
+    Level("avx2", AVX2, "haswell", portable_backend, lanes_backend),
     Level("adx", _ADX, "generic", adx_backend),
     Level("x86-64", (), "generic", portable_backend),
 )

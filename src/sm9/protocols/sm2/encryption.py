@@ -17,9 +17,9 @@ from sm9.protocols.operation import Cost, Operation, Rows, as_given, no_bases
 from sm9.protocols.sm2.signature import public_bases
 
 
-def _c3(shared: bytes, message: bytes) -> bytes:
-    """Return Hash(x2 ‖ M ‖ y2)."""
-    return sm3.new(shared[:32] + message + shared[32:]).digest()
+def _framed(shared: bytes, message: bytes) -> bytes:
+    """Return x2 ‖ M ‖ y2, whose hash is C3."""
+    return shared[:32] + message + shared[32:]
 
 
 def _check_message(value: object) -> bytes:
@@ -29,25 +29,23 @@ def _check_message(value: object) -> bytes:
 
 def _encrypt(
     engine: Engine, rows: Rows[Base, bytes], format: str, draw: Draw
-) -> Iterable[tuple[bytes, bytes, bytes]]:
+) -> Iterable[tuple[bytes, bytes, bytes, bytes]]:
     """GB/T 32918.4, encryption."""
     publics, messages = zip(*rows)
     k = draw(SM2.order, len(rows))  # A1
     c1 = engine.multiply_fixed(GENERATOR[SM2], k)  # A2: C1 = [k]G
     shared = engine.multiply_fixed(publics, k)  # A4: (x2, y2) = [k]PB
     t = engine.kdf(shared, list(map(len, messages)))  # A5: t = KDF(x2 ‖ y2, klen)
-    return zip(c1, shared, t)
+    c2 = list(map(engine.xor, messages, t))  # A6: C2 = M ⊕ t
+    c3 = engine.sm3(list(map(_framed, shared, messages)))  # A7: C3 = Hash(x2 ‖ M ‖ y2)
+    return zip(t, c1, c3, c2)
 
 
 def _write_ciphertext(
-    row: tuple[Base, bytes], computed: tuple[bytes, bytes, bytes], format: str
+    row: object, computed: tuple[bytes, bytes, bytes, bytes], format: str
 ) -> bytes | None:
-    (_, message), (c1, shared, t) = row, computed
-    if is_zero(t):  # A5
-        return None
-    c2 = xor(message, t)  # A6
-    c3 = _c3(shared, message)  # A7
-    return encode_ciphertext(Ciphertext(c1, c3, c2), format)  # A8
+    t, c1, c3, c2 = computed
+    return None if is_zero(t) else encode_ciphertext(Ciphertext(c1, c3, c2), format)  # A5, A8
 
 
 ENCRYPT: Operation[Base, bytes, str, bytes] = Operation(
@@ -74,23 +72,28 @@ def _read_ciphertext(d: bytes, data: bytes, options: None) -> tuple[bytes, list[
 
 
 def _decrypt(
-    engine: Engine, rows: Rows[bytes, list[Ciphertext]], options: None, _: Draw
-) -> Iterable[tuple[bytes, bytes]]:
-    """GB/T 32918.4, decryption."""
+    engine: Engine, rows: Rows[bytes, list[Ciphertext]], options: None, draw: Draw
+) -> Iterable[tuple[bytes, bytes, bytes, bytes]]:
+    """GB/T 32918.4, decryption, by the first reading of each ciphertext."""
     d, readings = zip(*rows)
-    shared = engine.multiply(SM2, [ways[0].c1 for ways in readings], d)  # B3: (x2, y2) = [dB]C1
-    t = engine.kdf(shared, [len(ways[0].c2) for ways in readings])  # B4: t = KDF(x2 ‖ y2, klen)
-    return zip(shared, t)
+    c1, _, c2 = zip(*[ways[0] for ways in readings])
+    shared = engine.multiply(SM2, c1, d)  # B3: (x2, y2) = [dB]C1
+    t = engine.kdf(shared, list(map(len, c2)))  # B4: t = KDF(x2 ‖ y2, klen)
+    messages = list(map(engine.xor, c2, t))  # B5: M' = C2 ⊕ t
+    u = engine.sm3(list(map(_framed, shared, messages)))  # B6: u = Hash(x2 ‖ M' ‖ y2)
+    return zip(shared, t, messages, u)
 
 
 def _write_message(
-    row: tuple[bytes, list[Ciphertext]], computed: tuple[bytes, bytes], options: None
+    row: tuple[bytes, list[Ciphertext]], computed: tuple[bytes, bytes, bytes, bytes], options: None
 ) -> bytes | Error:
     """C3 says which reading was meant."""
-    (_, readings), (shared, t) = row, computed
-    for _, c3, c2 in readings:
-        message = xor(c2, t)  # B5
-        if hmac.compare_digest(_c3(shared, message), c3) and not is_zero(t):  # B6: u = C3; B4
+    (_, readings), (shared, t, message, u) = row, computed
+    for reading in readings:
+        if reading is not readings[0]:
+            message = xor(reading.c2, t)
+            u = sm3.new(_framed(shared, message)).digest()
+        if hmac.compare_digest(u, reading.c3) and not is_zero(t):  # B6: u = C3; B4
             return message  # B7
     return _failure()
 

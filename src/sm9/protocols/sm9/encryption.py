@@ -6,7 +6,9 @@ K2 from different places in the key stream, and cannot pass for each other.
 """
 
 import hmac
+import secrets
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from sm9.arguments import (
@@ -29,7 +31,7 @@ from sm9.formats.messages.sm9_messages import (
     encode_ciphertext,
 )
 from sm9.primitives import sm3, sm4
-from sm9.primitives.hashing import is_zero, resume, xor
+from sm9.primitives.hashing import is_zero
 from sm9.protocols.columns import decoded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Cost, Operation
@@ -40,9 +42,19 @@ from sm9.protocols.sm9.kem import Receiver
 _K2_BYTES = 32
 _OPENED_UNASKED = ("xor", "sm4-cbc")
 
-MACS: dict[str, Callable[[bytes, bytes], bytes]] = {
-    "standard": lambda key, c2: resume(c2, key).digest(),
-    "gmssl": lambda key, c2: hmac.new(key, c2, sm3).digest(),
+
+def _standard_mac(engine: Engine, k: Column, c2: Column) -> Column:
+    """Return Hash(C2 ‖ K2)."""
+    return engine.sm3([text + key[-_K2_BYTES:] for key, text in zip(k, c2)])
+
+
+def _gmssl_mac(engine: Engine, k: Column, c2: Column) -> Column:
+    return [hmac.new(key[-_K2_BYTES:], text, sm3).digest() for key, text in zip(k, c2)]
+
+
+MACS: dict[str, Callable[[Engine, Column, Column], Column]] = {
+    "standard": _standard_mac,
+    "gmssl": _gmssl_mac,
 }
 
 Addressed = tuple[bytes, bytes]
@@ -62,16 +74,39 @@ def _klen(mode: str, text: bytes) -> int:
     return (len(text) if mode == "xor" else sm4.KEY_BYTES) + _K2_BYTES
 
 
-def _decipher(mode: str, k1: bytes, c2: bytes) -> bytes | None:
+def _encipher(engine: Engine, mode: str, k: bytes, message: bytes) -> bytes:
+    """Return C2 = M ⊕ K1, or IV ‖ Enc(K1, M). It is empty if another nonce must be drawn."""
+    if is_zero(k1 := k[:-_K2_BYTES]):
+        return b""
+    if mode == "xor":
+        c2 = engine.xor(message, k1)
+        return b"" if _reads_as_ecb(engine, k1, c2) else c2
+    if mode in sm4.PADDED:
+        message = sm4.pad(message)
+    elif not message:
+        # C2 is the IV alone. If that reads as ECB, `decrypt` never takes it for `xor`.
+        return _encipher(engine, "sm4-ecb", k, b"")
+    iv = secrets.token_bytes(sm4.iv_length(mode))
+    return iv + engine.encrypt_blocks(mode, k1, iv, message)
+
+
+def _decipher(engine: Engine, mode: str, k1: bytes, c2: bytes) -> bytes | None:
+    """Return M' = C2 ⊕ K1', or Dec(K1', C2); None if the length or the padding is wrong."""
+    if mode == "xor":
+        return engine.xor(c2, k1)
+    start = sm4.iv_length(mode)
+    if not sm4.fits(mode, iv := c2[:start], text := c2[start:]):
+        return None
+    message = engine.decrypt_blocks(mode, k1, iv, text)
     try:
-        return xor(c2, k1) if mode == "xor" else sm4.decrypt(mode, k1, c2)
+        return sm4.unpad(message) if mode in sm4.PADDED else message
     except FormatError:
         return None
 
 
-def _reads_as_ecb(k1: bytes, c2: bytes) -> bool:
+def _reads_as_ecb(engine: Engine, k1: bytes, c2: bytes) -> bool:
     """Say whether an `xor` C2 is a valid block of ECB too, as one in 256 of 16 bytes is."""
-    return len(c2) == sm4.BLOCK and _decipher("sm4-ecb", k1, c2) is not None
+    return len(c2) == sm4.BLOCK and _decipher(engine, "sm4-ecb", k1, c2) is not None
 
 
 def _check_addressed(item: object) -> Addressed:
@@ -92,31 +127,25 @@ def _read_message(public: Base, item: Addressed, options: Options) -> _Outgoing:
 
 def _encrypt(
     engine: Engine, rows: Sequence[_Outgoing], options: Options, draw: Draw
-) -> Iterable[tuple[bytes, bytes]]:
+) -> Iterable[tuple[bytes, bytes, bytes]]:
     """GB/T 38635.2, encryption."""
-    publics, identities, _, klen = zip(*rows)
+    publics, identities, messages, klen = zip(*rows)
     c1, z = kem.send(engine, publics, identities, options.hid, draw)  # A1 to A5
-    return zip(c1, engine.kdf(z, klen))  # A6: K = KDF(C1 ‖ w ‖ ID, klen)
+    k = engine.kdf(z, klen)  # A6: K1 ‖ K2 = KDF(C1 ‖ w ‖ ID, klen)
+    c2 = list(map(_encipher, repeat(engine), repeat(options.mode), k, messages))  # A6
+    c3 = MACS[options.mac](engine, k, c2)  # A7: C3 = MAC(K2, C2)
+    return zip(c1, c3, c2)
 
 
 def _write_ciphertext(
-    row: _Outgoing, computed: tuple[bytes, bytes], options: Options
+    row: _Outgoing, computed: tuple[bytes, bytes, bytes], options: Options
 ) -> bytes | Error | None:
-    (_, identity, message, _), (c1, k), (_, mode, format, mac) = row, computed, options
+    c1, c3, c2 = computed
     if c1 == IDENTITY[G1]:
-        return no_key_exists(identity)
-    k1, k2 = k[:-_K2_BYTES], k[-_K2_BYTES:]
-    if mode == "xor":
-        c2 = xor(message, k1)  # A6: C2 = M ⊕ K1
-    elif message or mode in sm4.PADDED:
-        c2 = sm4.encrypt(mode, k1, message)  # A6: C2 = Enc(K1, M)
-    else:
-        # C2 is the IV alone. If that reads as ECB, `decrypt` never takes it for `xor`.
-        c2 = sm4.encrypt("sm4-ecb", k1, b"")
-    if is_zero(k1) or (mode == "xor" and _reads_as_ecb(k1, c2)):
+        return no_key_exists(row[1])
+    if not c2:
         return None
-    c3 = MACS[mac](k2, c2)  # A7: C3 = MAC(K2, C2)
-    return encode_ciphertext(Ciphertext(mode, c1, c3, c2), format)  # A8
+    return encode_ciphertext(Ciphertext(options.mode, c1, c3, c2), options.format)  # A8
 
 
 ENCRYPT: Operation[Base, Addressed, Options, bytes] = Operation(
@@ -170,32 +199,39 @@ def _read_ciphertext(key: Receiver, item: Pinned, options: None) -> _Incoming:
     return key, c1, _klen(mode or "xor", c2), Ciphertext(mode, c1, c3, c2), length
 
 
-def _decrypt(engine: Engine, rows: Sequence[_Incoming], options: None, draw: Draw) -> Column:
-    """GB/T 38635.2, decryption."""
-    keys, c1, klen, _, _ = zip(*rows)
-    z = kem.receive(engine, keys, c1)  # B2
-    return engine.kdf(z, klen)  # B3: K' = K1' ‖ K2'
-
-
-def _write_message(row: _Incoming, k: bytes, options: None) -> bytes | Error:
+def _open(engine: Engine, row: _Incoming, k: bytes, u: bytes) -> bytes | Error:
     """Either MAC will do, and so will a zero K1, which peers write."""
     _, _, _, (mode, _, c3, c2), length = row
-    k1, k2 = k[:-_K2_BYTES], k[-_K2_BYTES:]
-    # B4 comes first here: u = MAC(K2', C2) must be C3 before anything is deciphered.
-    for mac in MACS.values():
-        if hmac.compare_digest(mac(k2, c2), c3):
-            break
-    else:
-        return kem.failure()
-    if mode is None and length is None and _reads_as_ecb(k1, c2):
+    if not hmac.compare_digest(u, c3):
+        (u,) = _gmssl_mac(engine, [k], [c2])
+        if not hmac.compare_digest(u, c3):
+            return kem.failure()
+    k1 = k[:-_K2_BYTES]
+    if mode is None and length is None and _reads_as_ecb(engine, k1, c2):
         return DecryptionError(
             "this raw ciphertext is valid both as xor and as one block of sm4-ecb",
             step=Step.GIVE_MODE,
         )
-    message = _decipher(mode or "xor", k1, c2)  # B3: M' = C2 ⊕ K1', or Dec(K1', C2)
-    if message is None or length not in (None, len(message)):
-        return kem.failure()
-    return message  # B5
+    message = _decipher(engine, mode or "xor", k1, c2)
+    return kem.failure() if message is None else message
+
+
+def _decrypt(
+    engine: Engine, rows: Sequence[_Incoming], options: None, draw: Draw
+) -> list[bytes | Error]:
+    """GB/T 38635.2, decryption. B4 comes early, so that nothing is deciphered unless u = C3."""
+    keys, c1, klen, parts, _ = zip(*rows)
+    z = kem.receive(engine, keys, c1)  # B2
+    k = engine.kdf(z, klen)  # B3: K' = K1' ‖ K2'
+    u = _standard_mac(engine, k, [part.c2 for part in parts])  # B4: u = MAC(K2', C2)
+    return list(map(_open, repeat(engine), rows, k, u))  # B4: u = C3; B3: M'
+
+
+def _write_message(row: _Incoming, message: bytes | Error, options: None) -> bytes | Error:
+    *_, length = row
+    if length is None or isinstance(message, Error) or length == len(message):
+        return message  # B5
+    return kem.failure()
 
 
 DECRYPT: Operation[Receiver, Pinned, None, bytes] = Operation(

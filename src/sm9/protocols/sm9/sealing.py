@@ -14,7 +14,7 @@ from sm9.curves.parameters import G1
 from sm9.engines.elements import IDENTITY, Base
 from sm9.engines.interface import Column, Engine
 from sm9.errors import DecryptionError, Error
-from sm9.primitives.sm4 import KEY_BYTES, NONCE_BYTES, TAG_BYTES, decrypt_gcm, encrypt_gcm
+from sm9.primitives.sm4 import KEY_BYTES, NONCE_BYTES, TAG_BYTES
 from sm9.protocols.columns import decoded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Cost, Operation, Rows, as_given
@@ -32,9 +32,10 @@ Sealed = tuple[bytes, bytes]
 """A sealed value and associated data."""
 
 
-def _derive(engine: Engine, z: Column) -> Column:
-    """Return K ‖ IV."""
-    return engine.kdf([_LABEL + shared for shared in z], [KEY_BYTES + NONCE_BYTES] * len(z))
+def _derive(engine: Engine, z: Column) -> tuple[Column, Column]:
+    """Return K and IV."""
+    both = engine.kdf([_LABEL + shared for shared in z], [KEY_BYTES + NONCE_BYTES] * len(z))
+    return [k[:KEY_BYTES] for k in both], [k[KEY_BYTES:] for k in both]
 
 
 def _check_plain(item: object) -> Plain:
@@ -48,18 +49,18 @@ def _seal(
     engine: Engine, rows: Rows[Base, Plain], hid: int, draw: Draw
 ) -> Iterable[tuple[bytes, bytes]]:
     publics, items = zip(*rows)
-    c, z = kem.send(engine, publics, [item[0] for item in items], hid, draw)  # A1 to A5
-    return zip(c, _derive(engine, z))
+    identities, messages, bound = zip(*items)
+    c, z = kem.send(engine, publics, identities, hid, draw)  # A1 to A5
+    return zip(c, list(map(engine.encrypt_gcm, *_derive(engine, z), messages, bound)))
 
 
 def _write_sealed(
     row: tuple[Base, Plain], computed: tuple[bytes, bytes], hid: int
 ) -> bytes | Error:
-    (_, (identity, message, bound)), (c, k) = row, computed
+    (_, (identity, _, _)), (c, encrypted) = row, computed
     if c == IDENTITY[G1]:
         return no_key_exists(identity)
-    head = _VERSION + encode_point(G1, c, compressed=True)
-    return head + encrypt_gcm(k[:KEY_BYTES], k[KEY_BYTES:], message, bound)
+    return _VERSION + encode_point(G1, c, compressed=True) + encrypted
 
 
 SEAL: Operation[Base, Plain, int, bytes] = Operation(
@@ -101,17 +102,16 @@ def _read_sealed(key: Receiver, item: Sealed, options: None) -> _Incoming:
     return key, c, sealed[_HEAD_BYTES:], bound
 
 
-def _unseal(engine: Engine, rows: Sequence[_Incoming], options: None, draw: Draw) -> Column:
-    keys, c, _, _ = zip(*rows)
-    return _derive(engine, kem.receive(engine, keys, c))  # B2
+def _unseal(
+    engine: Engine, rows: Sequence[_Incoming], options: None, draw: Draw
+) -> list[bytes | None]:
+    keys, c, encrypted, bound = zip(*rows)
+    z = kem.receive(engine, keys, c)  # B2
+    return list(map(engine.decrypt_gcm, *_derive(engine, z), encrypted, bound))
 
 
-def _write_message(row: _Incoming, k: bytes, options: None) -> bytes | Error:
-    _, _, encrypted, bound = row
-    try:
-        return decrypt_gcm(k[:KEY_BYTES], k[KEY_BYTES:], encrypted, bound)
-    except DecryptionError:
-        return _failure()
+def _write_message(row: _Incoming, message: bytes | None, options: None) -> bytes | Error:
+    return _failure() if message is None else message
 
 
 UNSEAL: Operation[Receiver, Sealed, None, bytes] = Operation(

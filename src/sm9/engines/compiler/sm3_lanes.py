@@ -1,0 +1,133 @@
+"""SM3, the KDF, H1 and H2 as one kernel for a CPU, on inputs of any lengths.
+
+Lanes first take one input each, and absorb its whole blocks. What is left of an input is its
+*tail*, padded to one or two blocks. Lanes then take one block of output each, whichever input it
+comes from, so that many short streams and one long stream fill them alike.
+"""
+
+from sm9.engines.compiler.hash_programs import reduce_to_range
+from sm9.engines.compiler.ir import Place
+from sm9.engines.compiler.vector_ir import BLOCK, Builder, Word, copy, join, row, transpose
+from sm9.primitives.sm3_python import IV, compress
+
+# A record: the state, the tail, and four numbers.
+_STATE, _TAIL, _TEXT, _WHOLE, _REST, _TAIL_SIZE, _RECORD = 0, 32, 160, 168, 176, 184, 192
+_IV = b"".join(word.to_bytes(4, "big") for word in IV)
+
+
+def _load_words(addresses: list[Word], count: int) -> list[Word]:
+    """Return big-endian words, with those from each address in a lane of their own."""
+    if len(addresses) == 1:
+        return [(addresses[0] + 4 * i).load("i32").swap_bytes() for i in range(count)]
+    words = []
+    for offset in range(0, 4 * count, 16):
+        blocks = [(address + offset).load(BLOCK) for address in addresses]
+        words += transpose([join(blocks[i::4]).swap_bytes() for i in range(4)])
+    return words
+
+
+def _store_words(addresses: list[Word], words: list[Word]) -> None:
+    if len(addresses) == 1:
+        for i, word in enumerate(words):
+            (addresses[0] + 4 * i).store(word.swap_bytes())
+        return
+    for start in range(0, len(words), 4):
+        for i, blocks in enumerate(transpose(words[start : start + 4])):
+            for address, block in zip(addresses[i::4], blocks.swap_bytes().split(1)):
+                (address + 4 * start).store(block)
+
+
+def _absorb(b: Builder, lanes: int, pairs: Word) -> None:
+    """`pairs` holds, for each lane, the addresses of its state and of its block."""
+    states, blocks = ([(pairs + (16 * i + at)).load() for i in range(lanes)] for at in (0, 8))
+    _store_words(states, compress(_load_words(states, 8), _load_words(blocks, 16)))
+
+
+def _aim(pairs: Word, lane: Word, is_needed: Word, state: Word, block: Word, spare: Word) -> None:
+    """Give a lane its next work. One that has none works on spare memory."""
+    (pairs + lane * 16).store(is_needed.choose(state, spare))
+    (pairs + lane * 16 + 8).store(is_needed.choose(block, spare))
+
+
+def _raise_to(address: Word, value: Word) -> None:
+    known = address.load()
+    address.store((known < value).choose(value, known))
+
+
+def _begin(b: Builder, record: Word, text: Word, size: Word, counter_size: Word) -> None:
+    whole, rest = size & -64, size & 63
+    tail, tail_size = record + _TAIL, (rest + counter_size + 72) & -64
+    record.store(join([b.table(_IV[:16], 1), b.table(_IV[16:], 1)]))
+    tail.store(b.constant(row(8), 0))
+    b.run(copy, tail, text + whole, rest)
+    (tail + rest + counter_size).store(b.constant("i8", 0x80))
+    (tail + tail_size - 8).store(((size + counter_size) * 8).swap_bytes())
+    for at, value in (_TEXT, text), (_WHOLE, whole), (_REST, rest), (_TAIL_SIZE, tail_size):
+        (record + at).store(value)
+
+
+def _absorb_whole_blocks(b: Builder, lanes: int, records: Word, count: Word, longest: Word) -> None:
+    pairs, spare = b.allocate(16 * lanes), b.allocate(64)
+    with b.steps(0, longest & -64, 64) as offset:
+        with b.steps(0, lanes) as lane:
+            record = records + lane.at_most(count - 1) * _RECORD
+            is_needed, block = offset < (record + _WHOLE).load(), (record + _TEXT).load() + offset
+            _aim(pairs, lane, is_needed, record + _STATE, block, spare)
+        b.run(_absorb, pairs, of=[lanes])
+
+
+def _absorb_tails(
+    b: Builder, lanes: int, out: Word, records: Word, count: Word, counters: Word
+) -> None:
+    """Write each record's output. Spare lanes repeat the last block, and write the same bytes."""
+    pairs, second_pairs, tails = map(b.allocate, (16 * lanes, 16 * lanes, 128 * lanes))
+    spare, longest = b.allocate(64), b.allocate(8)
+    has_counter = counters.at_most(1)
+    each = counters + 1 - has_counter
+    with b.steps(0, count * each, lanes) as first:
+        longest.store(b.constant("i64", 0))
+        with b.steps(0, lanes) as lane:
+            number = (first + lane).at_most(count * each - 1)
+            item = number // each
+            record, state, tail = records + item * _RECORD, out + number * 32, tails + lane * 128
+            state.store((record + _STATE).load(row(2)))
+            tail.store((record + _TAIL).load(row(8)))
+            counter = (number - item * each + 1).cast("i32", "trunc").swap_bytes()
+            (counters < 1).choose(spare, tail + (record + _REST).load()).store(counter)
+            _raise_to(longest, size := (record + _TAIL_SIZE).load())
+            (pairs + lane * 16).store(state)
+            (pairs + lane * 16 + 8).store(tail)
+            _aim(second_pairs, lane, b.constant("i64", 64) < size, state, tail + 64, spare)
+        b.run(_absorb, pairs, of=[lanes])
+        with b.steps(64, longest.load(), 64):
+            b.run(_absorb, second_pairs, of=[lanes])
+
+
+def _to_scalar(b: Builder, out: Word, blocks: Word) -> None:
+    reduce_to_range(b, *(Place(x.cast("ptr", "inttoptr").name) for x in (out, blocks)))
+
+
+def hashes(b: Builder, on_lanes: bool, sizes: Word, out: Word, text: Word) -> None:
+    """`sizes` holds the number of inputs, n, a number of scalars, and each input's length.
+
+    The inputs are joined in `text`. Each yields its first n blocks of the KDF or, if n is 0, its
+    digest. For H1 and H2, n is 2, and the first half of `out` is then overwritten by the scalars.
+    """
+    lanes = 4 * b.instructions.blocks if on_lanes else 1
+    records, position, longest = map(b.allocate, (lanes * _RECORD, 8, 8))
+    count, counters, scalars = ((sizes + 8 * i).load() for i in range(3))
+    has_counter = counters.at_most(1)
+    position.store(text)
+    with b.steps(0, count, lanes) as first:
+        taken = (count - first).at_most(lanes)
+        longest.store(b.constant("i64", 0))
+        with b.steps(0, taken) as i:
+            start, size = position.load(), (sizes + (first + i + 3) * 8).load()
+            b.run(_begin, records + i * _RECORD, start, size, has_counter * 4)
+            position.store(start + size)
+            _raise_to(longest, size)
+        b.run(_absorb_whole_blocks, records, taken, longest.load(), of=[lanes])
+        here = out + first * (counters + 1 - has_counter) * 32
+        b.run(_absorb_tails, here, records, taken, counters, of=[lanes])
+    with b.steps(0, scalars) as i:
+        b.run(_to_scalar, out + i * 32, out + i * 64)

@@ -1,0 +1,212 @@
+"""The kernels for SM4 and SM3, on each level that this CPU runs, against OpenSSL."""
+
+import warnings
+from unittest import mock
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+pytest.importorskip("llvmlite")
+
+import sm9
+from sm9 import engines
+from sm9.engines import llvm, native, notices
+from sm9.engines.native import bulk, levels, symmetric
+from sm9.engines.native.jit import Linker
+from sm9.primitives import hashing, sm4
+from tests.engines.bulk_twins import CHECKS, KEY, OPENSSL, TEXT, on_level
+
+if not bulk.supported():
+    pytest.skip("needs AES and carry-less multiply instructions", allow_module_level=True)
+
+x86 = pytest.mark.skipif(not levels.TRIPLE.startswith("x86_64"), reason="needs x86-64")
+by_level = {"ids": lambda level: level.name}
+
+
+@pytest.fixture(scope="module", params=bulk.supported(), **by_level)
+def kernels(request):
+    return on_level(request.param)
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_edges(check, kernels):
+    check(kernels)
+
+
+def patterned(least, most):
+    """Random bytes, or runs of the bytes that carry."""
+    runs = st.lists(st.sampled_from([0, 1, 0x80, 0xFF]), min_size=least, max_size=most).map(bytes)
+    return st.binary(min_size=least, max_size=most) | runs
+
+
+@given(patterned(16, 16), patterned(8, 128), patterned(0, 600), patterned(0, 600))
+def test_gcm(kernels, key, nonce, text, associated):
+    sealed = OPENSSL.encrypt_gcm(key, nonce, text, associated)
+    assert kernels.encrypt_gcm(key, nonce, text, associated) == sealed
+    assert kernels.decrypt_gcm(key, nonce, sealed, associated) == text
+    assert kernels.decrypt_gcm(key, nonce, sealed, associated + b"\0") is None
+
+
+@pytest.mark.parametrize("mode", sm4.MODES)
+@given(key=patterned(16, 16), iv=patterned(16, 16), text=patterned(0, 100))
+def test_the_other_modes(kernels, mode, key, iv, text):
+    arguments = mode, key, iv[: sm4.iv_length(mode)], sm4.pad(text) if mode in sm4.PADDED else text
+    assert kernels.encrypt_blocks(*arguments) == OPENSSL.encrypt_blocks(*arguments)
+    assert kernels.decrypt_blocks(*arguments) == OPENSSL.decrypt_blocks(*arguments)
+
+
+@given(st.lists(st.tuples(patterned(0, 300), st.integers(0, 130) | st.just(2100)), max_size=20))
+def test_columns_of_unequal_lengths(kernels, rows):
+    inputs, lengths = [z for z, _ in rows], [length for _, length in rows]
+    assert kernels.sm3(inputs) == OPENSSL.sm3(inputs)
+    assert kernels.kdf(inputs, lengths) == OPENSSL.kdf(inputs, lengths)
+    prefixes = inputs[::-1]
+    assert kernels.hash_to_scalar(prefixes, inputs) == OPENSSL.hash_to_scalar(prefixes, inputs)
+
+
+def test_a_streamed_message_among_short_ones(kernels):
+    prefixes = [b"\2a", hashing.absorb(b"\2", TEXT), b"\2b"]
+    for some in prefixes, prefixes[1:2]:
+        assert kernels.hash_to_scalar(some, [KEY] * 3) == OPENSSL.hash_to_scalar(some, [KEY] * 3)
+
+
+def test_a_result_of_one_byte_changes_no_shared_object(kernels):
+    results = [kernels.encrypt_blocks("sm4-ctr", KEY, KEY, bytes([i])) for i in range(256)]
+    assert sorted(results) == [bytes([i]) for i in range(256)]
+
+
+def test_no_kernel_is_given_a_value_of_the_wrong_size(kernels):
+    for call, *arguments in [
+        (kernels.encrypt_gcm, KEY[:15], KEY, b"", b""),
+        (kernels.decrypt_gcm, KEY[:15], KEY, KEY, b""),
+        (kernels.encrypt_blocks, "sm4-ctr", KEY[:15], KEY, b""),
+        (kernels.encrypt_blocks, "sm4-ctr", KEY, KEY[:15], b""),
+        (kernels.decrypt_blocks, "sm4-cbc", KEY, KEY, KEY[:15]),
+        (kernels.xor, TEXT, TEXT[1:]),
+    ]:
+        with pytest.raises(sm9.EngineError, match="wrong size"):
+            call(*arguments)
+
+
+@x86
+@pytest.mark.parametrize(
+    ("hidden", "expected"),
+    [
+        ("", ["vaes"]),
+        ("vaes", ["avx2-aes"]),
+        ("vpclmulqdq", ["avx2-aes"]),
+        ("avx2", ["ssse3-aes"]),
+        ("aes", []),
+        ("pclmul", []),
+    ],
+)
+def test_the_level_follows_the_cpu(hidden, expected, monkeypatch):
+    features = {name: name != hidden for name in bulk.LEVELS[0].features}
+    monkeypatch.setattr(llvm.binding, "get_host_cpu_features", lambda: features)
+    assert [level.name for level in native.create().bulk.levels[:1]] == expected
+
+
+@x86
+@pytest.mark.parametrize("level", bulk.LEVELS, **by_level)
+def test_a_level_lists_every_feature_that_its_code_needs(level):
+    everywhere = {"64bit", "cmov", "cx8", "fxsr", "mmx", "sse", "sse2"}
+    others = set(llvm.binding.get_host_cpu_features()) - everywhere - set(level.features)
+    features = [f"+{name}" for name in level.features] + [f"-{name}" for name in others]
+    usual, strict = (Linker(level.features, level.tuning) for _ in range(2))
+    strict.machine = llvm.target_machine(levels.TRIPLE, "x86-64", ",".join(features), jit=True)
+    kernel = bulk.trace(level, ("sm4-gcm", False))
+    assert usual.compile(kernel) == strict.compile(kernel)
+
+
+@pytest.fixture
+def fresh(monkeypatch):
+    """A new native engine, as the one in use."""
+    monkeypatch.setitem(engines._loaded, "native", engine := native.create())
+    monkeypatch.setattr(engines, "_chosen", "native")
+    return engine
+
+
+def test_the_self_test_loads_every_kernel(fresh):
+    sm9.self_test()
+    assert {name for name, kernel in fresh.bulk.items() if kernel} == set(bulk.PROGRAMS)
+
+
+def test_the_native_engine_leaves_no_sm4_to_openssl(fresh, tmp_path):
+    sm9.self_test()
+    master, sealed, opened = sm9.EncryptMasterKey.generate(), tmp_path / "a", tmp_path / "b"
+    public, key = master.public_key(), master.extract("bob")
+    opened.write_bytes(TEXT)
+    with mock.patch.object(sm4, "Cipher", side_effect=AssertionError):
+        assert sm9.sm4.decrypt(KEY, sm9.sm4.encrypt(KEY, TEXT)) == TEXT
+        assert key.decrypt(public.encrypt("bob", TEXT)) == TEXT
+        assert key.unseal(public.seal("bob", TEXT)) == TEXT
+        with opened.open("rb") as source, sealed.open("wb") as target:
+            sm9.encrypt_stream(public, "bob", source, target)
+        with sealed.open("rb") as source, opened.open("wb") as target:
+            sm9.decrypt_stream(key, source, target)
+    assert opened.read_bytes() == TEXT
+
+
+def test_a_one_off_process_compiles_a_hash_only_for_a_long_stream(fresh):
+    budget = sm9.set_table_budget(0)
+    try:
+        fresh.kdf([KEY], [1 << 16]), fresh.sm3([KEY] * 9), fresh.hash_to_scalar([KEY], [KEY])
+        assert not fresh.bulk
+        fresh.kdf([KEY], [1 << 23])
+        assert list(fresh.bulk) == [symmetric.HASH_LANES]
+    finally:
+        sm9.set_table_budget(budget)
+
+
+@pytest.mark.parametrize("all_cpus", [False, True])
+def test_compiling_ahead(all_cpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("SM9_CACHE_DIR", str(tmp_path))
+    native.create().fill_cache(all_cpus)
+    missing = set()
+    monkeypatch.setattr(notices, "on_compile", [lambda: missing.add(level)])
+    for level in bulk.supported():
+        on_level(level)
+    assert missing == set(() if all_cpus else bulk.supported()[1:])
+
+
+@pytest.fixture
+def faults(monkeypatch):
+    """Levels whose kernels for encrypting do nothing."""
+    faults, compile = set(), bulk.compile
+
+    def nothing(builder, sizes):
+        pass
+
+    def compile_badly(level, name):
+        if level in faults and name[1] is False:
+            routine = bulk._builder(level.instructions).routine(nothing)
+            return bulk.shared_linker(level.features, level.tuning).compile(routine)
+        return compile(level, name)
+
+    monkeypatch.setattr(bulk, "compile", compile_badly)
+    return faults
+
+
+@pytest.mark.parametrize("name", [name for name in bulk.PROGRAMS if not name[1]], ids=str)
+def test_each_kernel_has_a_known_answer(name, faults):
+    faults.update(bulk.LEVELS)
+    with pytest.warns(RuntimeWarning, match="runs OpenSSL.*known-answer"):
+        assert bulk.BulkKernels()[name] is None
+
+
+@pytest.mark.parametrize("broken", range(1, len(bulk.supported()) + 1))
+def test_a_wrong_answer_costs_a_level_and_one_warning(broken, faults, fresh):
+    faults.update(bulk.supported()[:broken])
+    instead = [*(level.name for level in bulk.supported()), "OpenSSL"][broken]
+    with pytest.warns(RuntimeWarning, match=f"runs {instead}.*known-answer") as caught:
+        sm9.self_test()
+    assert len(caught) == 1
+
+
+def test_a_cpu_without_the_instructions_uses_openssl_in_silence(fresh):
+    fresh.bulk.levels = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        sm9.self_test()
+    assert set(fresh.bulk.values()) == {None}
