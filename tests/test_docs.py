@@ -16,6 +16,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_examples(page, tmp_path):
+    for package in ("jwt", "sqlalchemy") if page.name == "recipes.md" else ():
+        pytest.importorskip(package)
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
     result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True)
     assert (result.returncode, result.stderr) == (0, b"")

@@ -11,6 +11,7 @@ _TARGETS = (
     "memory",
     "budget",
     "files",
+    "folders",
     "startup",
     "scaling",
     "groups",

@@ -21,6 +21,7 @@ from sm9.errors import (
 )
 from sm9.keys.encryption import EncryptKey, EncryptMasterKey, EncryptMasterPublicKey
 from sm9.keys.loading import combine, load_key
+from sm9.keys.ring import KeyRing
 from sm9.keys.sessions import Initiator, Responder
 from sm9.keys.signing import SignKey, SignMasterKey, SignMasterPublicKey
 from sm9.periods import dated
@@ -39,6 +40,7 @@ __all__ = [
     "Initiator",
     "InvalidSignature",
     "KeyExchangeError",
+    "KeyRing",
     "PasswordError",
     "Responder",
     "SignKey",

@@ -27,8 +27,10 @@ class Step(enum.Enum):
         "and hid under the same master key, the mode of a raw ciphertext, and any pinned length"
     )
     CHANGE_MODE = "ask the sender for XOR, or for SM4 in ECB, CBC, OFB or CFB mode"
+    SEND_SOMETHING = "check that it is whole, and that the sender does not encrypt empty values"
+    SEPARATE = "give each on its own"
     UNPACK_PKCS12 = "take the key out with `openssl pkcs12 -nocerts`"
-    UNPACK_PKCS7 = "take its content out with the software that made it, or with `openssl cms`"
+    UNPACK_PKCS7 = "open it with the software that made it, or with gmsm's package pkcs7"
     UNPACK_CFCA = "export the key as PKCS#8 with CFCA's tools, or with gmsm's cfca.ParseSM2"
     UNPACK_ENVELOPED_KEY = "open it with gmsm's sm2.ParseEnvelopedPrivateKey, or on the device"
     UNPACK_REQUEST = (

@@ -10,5 +10,8 @@ IDENTITY_BYTES = 8191
 RECIPIENTS = 10_000
 SHARES = 255
 ENVELOPE_HEADER_BYTES = 1 << 23
+TEXT_BEFORE_ARMOUR = 1 << 20
+# It may note the longest identity, with every byte escaped.
+SIGNATURE_FILE_BYTES = 1 << 15
 # Also the longest XOR-mode or SM2 message, whose key stream comes from the KDF.
 KDF_BYTES = 1 << 26

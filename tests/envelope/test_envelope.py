@@ -1,6 +1,5 @@
 """Files of any size, for SM9 identities and for SM2 keys."""
 
-import base64
 import io
 import itertools
 import json
@@ -247,8 +246,8 @@ def test_other_files_are_explained():
         unseal(SAMPLES["sm2"])
     with pytest.raises(DecryptionError, match="not an envelope"):
         unseal(PUBLIC.encrypt(NAMES[0], b"hello"))
-    with pytest.raises(DecryptionError, match=r"version 2 .* upgrade"):
-        unseal(magic.ENVELOPE + b"\x02" + SAMPLES["sm9"][9:])
+    with pytest.raises(DecryptionError, match=r"version 3 .* upgrade"):
+        unseal(magic.ENVELOPE + b"\x03" + SAMPLES["sm9"][9:])
 
 
 def test_a_foreign_key_needs_only_its_identity():
@@ -328,13 +327,9 @@ def test_the_header_is_described_without_a_key_or_the_payload():
 def test_an_sm2_file_key_has_32_bytes(size, format):
     key, file_key, target = KEYS["sm2"][0], bytes(range(size)), io.BytesIO()
     wrapped = {bytes.fromhex(key.fingerprint()): key.public_key().encrypt(file_key, format=format)}
-    streams._seal(envelope_header.Header("SM2", wrapped), file_key, io.BytesIO(b"hello"), target)
+    header = envelope_header.Header("SM2", wrapped)
+    streams.seal(header, file_key, io.BytesIO(b"hello"), target, None, False)
     if size == 32:
         assert unseal(target.getvalue(), key) == b"hello"
     else:
         assert released_before_refusal(target.getvalue(), key) == b""
-
-
-def test_an_envelope_left_in_base64_is_named():
-    with pytest.raises(DecryptionError, match="hex or base64 text"):
-        unseal(base64.encodebytes(seal(text(9000))))

@@ -45,7 +45,8 @@ def _engine(context: click.Context) -> Iterator[None]:
     is_long = context.command.name in _LONG_COMMANDS or any(map(context.params.get, _LONG_OPTIONS))
     announced: list[bool] = []
     with contextlib.ExitStack() as stack:
-        if context.command.name in _HANDLES_NO_SECRET and not is_named:
+        is_brief = context.command.name in _HANDLES_NO_SECRET and not context.params["many"]
+        if is_brief and not is_named:
             stack.callback(engines.use_engine, engines.use_engine("gmp"))
         if not is_long:  # One call would use no table, and so needs no kernels for tables.
             stack.callback(set_table_budget, set_table_budget(0))

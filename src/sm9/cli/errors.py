@@ -29,7 +29,7 @@ _STEPS = {
     Step.EXPORT_PUBLIC: "use `sm9 convert --public-only` to export the public key from it",
     Step.USE_SM2: "use it with the `sm9 sm2` commands, or check which file was given",
     Step.USE_ENVELOPE: "use --format envelope",
-    Step.OPEN_ENVELOPE: "give it, in binary, to `sm9 decrypt` or `sm9 sm2 decrypt`",
+    Step.OPEN_ENVELOPE: "give it to `sm9 decrypt` or `sm9 sm2 decrypt`",
     Step.DECODE_TEXT: "decode it first, with `base64 -d` or `xxd -r -p`",
     Step.BE_LENIENT: "some banks and devices write such signatures, and --lenient accepts them",
     Step.CHECK_CIPHERTEXT: (

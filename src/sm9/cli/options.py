@@ -82,16 +82,16 @@ def identity(help: str, name: str = "identity", **settings: object) -> Callable[
     return _option("--id", name, type=Identity(), help=help, **settings)
 
 
-def hid(help: str, **settings: object) -> Callable[[F], F]:
+def hid(help: str, flag: str = "--hid", **settings: object) -> Callable[[F], F]:
     kind = click.IntRange(0, 255)
-    return _option("--hid", type=kind, metavar="N", show_default=True, help=help, **settings)
+    return _option(flag, type=kind, metavar="N", show_default=True, help=help, **settings)
 
 
 def output_file(help: str, *flags: str, **settings: object) -> Callable[[F], F]:
     """An option that names a file to write, by default -o."""
     kind = click.Path(allow_dash=True, readable=False)
     flags = flags or ("-o", "--output")
-    return _option(*flags, type=kind, metavar="FILE", help=help, **settings)
+    return _option(*flags, type=kind, help=help, **{"metavar": "FILE", **settings})
 
 
 def refuse(reason: str, **values: object) -> None:
@@ -103,6 +103,9 @@ def refuse(reason: str, **values: object) -> None:
 
 file = click.argument("file", type=FILE, default="-")
 output = output_file("Where to write; by default standard output.", default="-")
+outputs = output_file(
+    "Where to write; by default standard output. With --each, a folder.", default="-"
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 encoding = choice(
     "--encoding", ["binary", "hex", "base64"], "Write bytes or text.", default="binary"

@@ -11,6 +11,7 @@ import click
 from sm9.cli.terminal import is_terminal
 
 _DELAY_SECONDS = 0.3
+_BAR_COLUMNS = 60
 
 
 @contextlib.contextmanager
@@ -38,3 +39,9 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
 
     with contextlib.ExitStack() as stack:
         yield advance
+
+
+def clear_bar() -> None:
+    """Make room for a line of text. The bar comes back below it."""
+    if is_terminal(sys.stderr):
+        click.echo(f"\r{' ' * _BAR_COLUMNS}\r", nl=False, err=True)

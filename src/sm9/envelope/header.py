@@ -9,19 +9,19 @@ import struct
 from typing import NamedTuple
 
 from sm9 import limits
-from sm9.arguments import Readable, check_not_at_end
+from sm9.arguments import Readable
 from sm9.errors import FormatError
-from sm9.formats import magic, refusals
+from sm9.formats import magic
 from sm9.formats.streams import read_up_to
 
-VERSION = 1
+UNSIGNED_VERSION, SIGNED_VERSION = 1, 2
 
 _START = struct.Struct(">8sBBI")
 _MAC_BYTES = 32
-_SAMPLE_BYTES = 4096  # Of any other file, to say what it is.
 _CENTRE_BYTES = 33
 _SCHEMES = {1: "SM9", 2: "SM2"}
 _SCHEME_CODES = {name: code for code, name in _SCHEMES.items()}
+_KNOWN = {(UNSIGNED_VERSION, "SM9"), (UNSIGNED_VERSION, "SM2"), (SIGNED_VERSION, "SM9")}
 _WRAPPED_BYTES = {"SM9": 96, "SM2": 128}
 _DAMAGED = "the envelope's header is damaged or cut short; get a fresh copy of the file"
 
@@ -35,6 +35,7 @@ class Header(NamedTuple):
     hid: int = 0
     fingerprint: bytes = b""
     """Of the master public key. Like the hid, it is stored only for SM9."""
+    version: int = UNSIGNED_VERSION
 
 
 def check_size(scheme: str, names: list[bytes]) -> None:
@@ -55,22 +56,17 @@ def encode(header: Header) -> bytes:
     for name, wrapped in header.recipients.items():
         parts += [len(name).to_bytes(2, "big"), name, wrapped]
     body = b"".join(parts)
-    return _START.pack(magic.ENVELOPE, VERSION, _SCHEME_CODES[header.scheme], len(body)) + body
+    code = _SCHEME_CODES[header.scheme]
+    return _START.pack(magic.ENVELOPE, header.version, code, len(body)) + body
 
 
 def read(source: Readable) -> tuple[Header, bytes]:
-    """Read a header and its MAC."""
+    """Read the header of a binary envelope, and its MAC."""
     start = read_up_to(source, _START.size)
-    if not start:
-        check_not_at_end(source)
-    if not magic.is_envelope(start):
-        raise refusals.named(start + read_up_to(source, _SAMPLE_BYTES)) or FormatError(
-            "this is not an envelope; check which file was given"
-        )
-    if len(start) < _START.size:
+    if len(start) < _START.size or not magic.is_envelope(start):
         raise FormatError(_DAMAGED)
     _, version, code, length = _START.unpack(start)
-    if version != VERSION or code not in _SCHEMES:
+    if (version, _SCHEMES.get(code)) not in _KNOWN:
         raise FormatError(
             f"the envelope has version {version} and scheme {code}, which this release cannot "
             "read; upgrade sm9, or get a fresh copy if the file is damaged"
@@ -85,7 +81,7 @@ def read(source: Readable) -> tuple[Header, bytes]:
     if _SCHEMES[code] == "SM2":
         return Header("SM2", _decode_recipients(body, "SM2")), mac
     recipients = _decode_recipients(body[_CENTRE_BYTES:], "SM9")
-    return Header("SM9", recipients, body[0], body[1:_CENTRE_BYTES]), mac
+    return Header("SM9", recipients, body[0], body[1:_CENTRE_BYTES], version), mac
 
 
 def _decode_recipients(data: bytes, scheme: str) -> dict[bytes, bytes]:

@@ -4,28 +4,32 @@ A random file key is wrapped for each recipient. It keys the header's MAC, so ev
 bound to the same file key, and with that MAC it yields the key of the payload.
 """
 
+import contextlib
 import hmac
 import itertools
 import secrets
-from collections.abc import Iterable
-from typing import TypeVar, cast
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeVar, cast
 
 from sm9 import limits
 from sm9.arguments import Identity, Readable, as_hid, as_identity, show_identity
-from sm9.envelope import chunks
-from sm9.envelope.header import Header, check_size, encode, read
+from sm9.envelope import armour, chunks, segments
+from sm9.envelope.header import SIGNED_VERSION, Header, check_size, encode, read
 from sm9.errors import DecryptionError, FormatError, Step
-from sm9.formats.streams import Writable, check_file
+from sm9.formats.streams import Joined, Writable, check_file
 from sm9.keys.base import record_of
 from sm9.keys.encryption import EncryptKey, EncryptMasterPublicKey
 from sm9.keys.issued import misissued
+from sm9.keys.signing import SignKey, SignMasterPublicKey
 from sm9.keys.sm2 import PrivateKey, PublicKey
 from sm9.primitives import sm3
 from sm9.primitives.hashing import xor
 
 T = TypeVar("T")
 
-_FILE_KEY_BYTES = 32
+FILE_KEY_BYTES = 32
+CAPSULE_FORMAT = "raw-xy"
+
 _NAMES_SHOWN = 5
 _FAILED = (
     "the envelope cannot be opened with this key; check that the key is the recipient's, that an "
@@ -40,11 +44,16 @@ def encrypt_stream(
     target: Writable,
     *,
     hid: int = 3,
+    signer: SignKey | None = None,
+    armor: bool = False,
 ) -> None:
     """Encrypt the binary file `source` into `target`, for one identity or for each of several.
 
-    The identities can be read from the envelope without a key.
+    The identities can be read from the envelope without a key. With a `signer`, the content is
+    signed inside the encryption. `armor` writes text, for mail and chat.
     """
+    if signer is not None and not isinstance(signer, SignKey):
+        raise TypeError(f"signer must be a SignKey, not {type(signer).__name__}")
     if not isinstance(public, EncryptMasterPublicKey):
         raise TypeError(f"public must be an EncryptMasterPublicKey, not {type(public).__name__}")
     _check_files(source, target)
@@ -52,17 +61,28 @@ def encrypt_stream(
     listed: list[object] = _as_list(identities)
     names = [as_identity(identity) for identity in listed]
     check_size("SM9", names)
-    file_key = secrets.token_bytes(_FILE_KEY_BYTES)
-    recipients = {}
-    for name in dict.fromkeys(names):
-        mask, capsule = public.encapsulate(name, _FILE_KEY_BYTES, hid=hid, format="raw-xy")
-        recipients[name] = capsule + xor(file_key, mask)
-    header = Header("SM9", recipients, hid, bytes.fromhex(public.fingerprint()))
-    _seal(header, file_key, source, target)
+    masks = {
+        name: public.encapsulate(name, FILE_KEY_BYTES, hid=hid, format=CAPSULE_FORMAT)
+        for name in dict.fromkeys(names)
+    }
+    seal(*new_header(public.fingerprint(), hid, masks), source, target, signer, armor)
+
+
+def new_header(
+    fingerprint: str, hid: int, masks: Mapping[bytes, tuple[bytes, bytes]]
+) -> tuple[Header, bytes]:
+    """Return a header and its fresh file key, given a new (key, capsule) for each identity."""
+    file_key = secrets.token_bytes(FILE_KEY_BYTES)
+    wrapped = {name: capsule + xor(file_key, mask) for name, (mask, capsule) in masks.items()}
+    return Header("SM9", wrapped, hid, bytes.fromhex(fingerprint)), file_key
 
 
 def encrypt_stream_sm2(
-    recipients: PublicKey | Iterable[PublicKey], source: Readable, target: Writable
+    recipients: PublicKey | Iterable[PublicKey],
+    source: Readable,
+    target: Writable,
+    *,
+    armor: bool = False,
 ) -> None:
     """Encrypt the binary file `source` into `target`, for one SM2 key or for each of several.
 
@@ -75,13 +95,44 @@ def encrypt_stream_sm2(
             raise TypeError(f"a recipient must be an SM2 PublicKey, not {type(key).__name__}")
     names = [bytes.fromhex(key.fingerprint()) for key in keys]
     check_size("SM2", names)
-    file_key = secrets.token_bytes(_FILE_KEY_BYTES)
+    file_key = secrets.token_bytes(FILE_KEY_BYTES)
     wrapped = {name: key.encrypt(file_key, format="c1c3c2") for name, key in zip(names, keys)}
-    _seal(Header("SM2", wrapped), file_key, source, target)
+    seal(Header("SM2", wrapped), file_key, source, target, None, armor)
 
 
-def decrypt_stream(key: EncryptKey | PrivateKey, source: Readable, target: Writable) -> None:
+def seal(
+    header: Header,
+    file_key: bytes,
+    source: Readable,
+    target: Writable,
+    signer: SignKey | None,
+    armor: bool,
+) -> None:
+    """Write the envelope of a header whose file key has been used for no other."""
+    if signer is not None:
+        header = header._replace(version=SIGNED_VERSION)
+    mac = _header_mac(file_key, header)
+    start = encode(header) + mac
+    payload = source if signer is None else Joined(segments.signed(signer, start, source))
+    text = armour.Writer(target) if armor else None
+    chunks.encrypt(_payload_key(file_key, mac), start, payload, text or target)
+    if text is not None:
+        text.finish()
+
+
+def decrypt_stream(
+    key: EncryptKey | PrivateKey,
+    source: Readable,
+    target: Writable,
+    *,
+    sender: Identity | None = None,
+    sender_public: SignMasterPublicKey | None = None,
+    sender_hid: int = 1,
+) -> None:
     """Decrypt the envelope in the binary file `source` into `target`, or raise DecryptionError.
+
+    With a `sender` and its key centre's `sender_public`, only what that identity signed for these
+    recipients is written. Without them, success says nothing of who wrote the file.
 
     Nothing is written before it is authenticated, but damage late in a file is found only after
     the chunks before it were written: after an error, discard `target`.
@@ -89,20 +140,60 @@ def decrypt_stream(key: EncryptKey | PrivateKey, source: Readable, target: Writa
     if not isinstance(key, EncryptKey | PrivateKey):
         raise TypeError(f"key must be an EncryptKey or an SM2 PrivateKey, not {type(key).__name__}")
     _check_files(source, target)
+    if sender is None and sender_public is None:
+        expected = None
+    elif sender is None or sender_public is None:
+        raise TypeError("sender= and sender_public= go together; give both, or neither")
+    else:
+        expected = segments.expect_sender(sender, sender_public, sender_hid)
+    envelope = read_envelope(source)
+    if isinstance(key, EncryptKey):
+        file_key = _unwrap_sm9(key, envelope)
+    else:
+        file_key = _unwrap_sm2(key, envelope.header, envelope.mac)
+    open_payload(envelope, file_key, expected, target)
+
+
+class Envelope(NamedTuple):
+    """An envelope that has been read up to its payload."""
+
+    header: Header
+    mac: bytes
+    payload: Readable
+
+
+@contextlib.contextmanager
+def _as_rejection() -> Iterator[None]:
     try:
-        header, mac = read(source)
+        yield
     except FormatError as error:
         raise DecryptionError(*error.args, step=error.step) from None
-    if isinstance(key, EncryptKey):
-        file_key = _unwrap_sm9(key, header, mac)
-    else:
-        file_key = _unwrap_sm2(key, header, mac)
-    chunks.decrypt(_payload_key(file_key, mac), source, target)
 
 
-def _seal(header: Header, file_key: bytes, source: Readable, target: Writable) -> None:
-    mac = _header_mac(file_key, header)
-    chunks.encrypt(_payload_key(file_key, mac), encode(header) + mac, source, target)
+def read_envelope(source: Readable) -> Envelope:
+    with _as_rejection():
+        binary = armour.binary_envelope(source)
+        return Envelope(*read(binary), binary)
+
+
+def open_payload(
+    envelope: Envelope, file_key: bytes, sender: segments.Sender | None, target: Writable
+) -> None:
+    """Write the content, given the file key for which the header's MAC has been checked."""
+    header, mac, payload = envelope
+    key = _payload_key(file_key, mac)
+    with _as_rejection():  # Armour is decoded as the payload is read.
+        if header.version == SIGNED_VERSION:
+            checker = segments.Checker(encode(header) + mac, sender, target)
+            chunks.decrypt(key, payload, checker)
+            checker.finish()
+        elif sender is None:
+            chunks.decrypt(key, payload, target)
+        else:
+            raise DecryptionError(
+                "the envelope is not signed, so anyone could have written it; ask the sender to "
+                "sign it"
+            )
 
 
 def _header_mac(file_key: bytes, header: Header) -> bytes:
@@ -113,7 +204,8 @@ def _payload_key(file_key: bytes, mac: bytes) -> bytes:
     return hmac.new(file_key, b"\x02" + mac, sm3).digest()[:16]
 
 
-def _unwrap_sm9(key: EncryptKey, header: Header, mac: bytes) -> bytes:
+def capsule_for(key: EncryptKey, header: Header) -> bytes:
+    """Return the capsule that a header holds for this key."""
     if header.scheme != "SM9":
         raise DecryptionError(
             "the envelope is for SM2 keys, and this is an SM9 key; use a recipient's key"
@@ -130,14 +222,25 @@ def _unwrap_sm9(key: EncryptKey, header: Header, mac: bytes) -> bytes:
             or f"the envelope is for {_show_recipients(header)}, "
             f"not for {show_identity(key.identity)}; use a recipient's key"
         )
-    wrapped = header.recipients[key.identity]
-    try:
-        file_key = xor(wrapped[64:], key.decapsulate(wrapped[:64], _FILE_KEY_BYTES))
-    except DecryptionError:
-        raise DecryptionError(_FAILED) from None
-    if not hmac.compare_digest(mac, _header_mac(file_key, header)):
+    return header.recipients[key.identity][:-FILE_KEY_BYTES]
+
+
+def unmask(key: EncryptKey, envelope: Envelope, mask: bytes) -> bytes:
+    """Return the file key, given the content of this key's capsule, and check the header's MAC."""
+    header = envelope.header
+    file_key = xor(header.recipients[key.identity or b""][-FILE_KEY_BYTES:], mask)
+    if not hmac.compare_digest(envelope.mac, _header_mac(file_key, header)):
         raise DecryptionError(_explain(key, header))
     return file_key
+
+
+def _unwrap_sm9(key: EncryptKey, envelope: Envelope) -> bytes:
+    capsule = capsule_for(key, envelope.header)
+    try:
+        mask = key.decapsulate(capsule, FILE_KEY_BYTES)
+    except DecryptionError:
+        raise DecryptionError(_FAILED) from None
+    return unmask(key, envelope, mask)
 
 
 def _explain(key: EncryptKey, header: Header) -> str:
@@ -174,7 +277,7 @@ def _unwrap_sm2(key: PrivateKey, header: Header, mac: bytes) -> bytes:
     except DecryptionError:
         raise DecryptionError(_FAILED) from None
     # With a compressed C1 the same bytes hold a longer key, and HMAC takes a key of any length.
-    is_whole = len(file_key) == _FILE_KEY_BYTES
+    is_whole = len(file_key) == FILE_KEY_BYTES
     if not (is_whole and hmac.compare_digest(mac, _header_mac(file_key, header))):
         raise DecryptionError(_FAILED)
     return file_key

@@ -7,11 +7,11 @@ from sm9.arguments import Bytes, Readable, as_message
 from sm9.errors import FormatError
 from sm9.formats import recognise
 from sm9.formats.centre import shares, wrapped
-from sm9.formats.keyfiles import bare_keys, containers, keys, pbes2
+from sm9.formats.keyfiles import bare_keys, containers, jwk, keys, pbes2
 from sm9.formats.keyfiles.armour import Block
 from sm9.formats.keyfiles.kinds import CURVES, PUBLIC_KINDS, SHORT_NAMES, SM2_KINDS, WRAPPED_KINDS
 from sm9.formats.keyfiles.records import KeyRecord, fingerprint_of
-from sm9.formats.messages import sm2_messages, sm9_messages
+from sm9.formats.messages import signature_files, sm2_messages, sm9_messages
 from sm9.formats.recognise import LONGEST
 from sm9.formats.streams import read_up_to
 
@@ -36,6 +36,10 @@ def describe(
     data = read_up_to(file, LONGEST + 1)
     if len(data) > LONGEST:
         raise FormatError(f"this is no envelope, and over {LONGEST} bytes is too long for the rest")
+    if signature_files.is_signature_file(data):
+        return [_signature_file(data)]
+    if jwk.is_jwk(data):
+        return [{**_key(keys.read_key(data, None, None), show_secrets), "format": "jwk"}]
     if shares.is_share(data[: limits.KEY_FILE_BYTES]):
         return [_share(shares.read(data))]
     if b"-----BEGIN " in data[: limits.KEY_FILE_BYTES]:
@@ -51,6 +55,17 @@ def describe(
 def describe_identity(identity: bytes) -> Description:
     """Give an identity both readably and exactly."""
     return {"identity": identity.decode(errors="backslashreplace"), "identity_hex": identity.hex()}
+
+
+def _signature_file(data: bytes) -> Description:
+    signature = recognise.Reading("SM9", "signature", "pem", sm9_messages.decode_signature(data))
+    signer = signature_files.signer_in(data)
+    notes = _notes(signer)
+    if signer.centre is not None:
+        notes["fingerprint"] = signer.centre
+    if notes:
+        notes["notes"] = "not checked; only verifying shows who signed"
+    return {**_message(signature), **notes}
 
 
 def _share(share: shares.Share) -> Description:
@@ -136,7 +151,7 @@ def _encryption(data: bytes) -> Description:
     }
 
 
-def _notes(holder: Block | KeyRecord) -> Description:
+def _notes(holder: Block | KeyRecord | signature_files.Signer) -> Description:
     notes = {} if holder.identity is None else describe_identity(holder.identity)
     return notes if holder.hid is None else {**notes, "hid": holder.hid}
 

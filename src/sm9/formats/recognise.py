@@ -12,11 +12,12 @@ from sm9 import limits
 from sm9.errors import FormatError
 from sm9.formats import layouts, refusals
 from sm9.formats.keyfiles import armour, containers
-from sm9.formats.messages import sm2_messages, sm9_messages
+from sm9.formats.messages import signature_files, sm2_messages, sm9_messages
 
 LONGEST = limits.KDF_BYTES + 256
 """The longest message in the standard's layouts, with C1, C3, an IV and DER around it."""
 
+_STANDARD = ("der", "der-spare-bytes")
 
 Value = sm9_messages.Ciphertext | sm2_messages.Ciphertext | tuple[bytes, bytes] | bytes
 
@@ -58,7 +59,9 @@ def _is_key_file(block: armour.Block) -> bool:
 
 
 def message_in(data: bytes) -> bytes:
-    """Return the bytes of a signature or ciphertext that may be in hex or base64."""
+    """Return the bytes of a signature or ciphertext that may be in PEM, hex or base64."""
+    if signature_files.is_signature_file(data):
+        return signature_files.signature_in(data)
     if _is_key_file(block := unwrap(data)):
         raise FormatError(
             "this is a key, not a signature or ciphertext; check which file was given"
@@ -82,6 +85,6 @@ def readings(block: armour.Block) -> list[Reading]:
     if not found and (refusal := refusals.named(data) or refusal):
         raise refusal
     # With 32 bytes in both fields, gmsm's key package looks like a signature, and C2 like C3.
-    if any(reading.format == "der" for reading in found):
-        return [reading for reading in found if reading.format == "der"]
+    if any(reading.format in _STANDARD for reading in found):
+        return [reading for reading in found if reading.format in _STANDARD]
     return [reading for reading in found if reading.is_certain] or found

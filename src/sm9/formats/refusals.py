@@ -9,6 +9,7 @@ from sm9.errors import Error, FormatError, Step
 from sm9.formats import der, magic
 from sm9.formats.der import BIT_STRING, SEQUENCE
 from sm9.formats.keyfiles import armour
+from sm9.formats.messages import sm2_messages
 
 E = TypeVar("E", bound=Error)
 
@@ -41,7 +42,7 @@ def _is_text(data: bytes) -> bool:
 
 
 _REFUSALS: list[tuple[Callable[[bytes], object], str, Step]] = [
-    (magic.is_envelope, "an envelope, not one of the standard's layouts", Step.OPEN_ENVELOPE),
+    (magic.is_any_envelope, "an envelope, not one of the standard's layouts", Step.OPEN_ENVELOPE),
     (
         _starts(_SEQUENCE, rb"\x02\x01\x03", _SEQUENCE, b"(?:%b|%b)" % (_PKCS7, _SM2_PKCS7)),
         "a PKCS#12 (.pfx) file, which sm9 does not read",
@@ -68,6 +69,13 @@ _REFUSALS: list[tuple[Callable[[bytes], object], str, Step]] = [
         "an SM2EnvelopedKey (GB/T 35276), which sm9 does not read",
         Step.UNPACK_ENVELOPED_KEY,
     ),
+    (
+        sm2_messages.lacks_c2,
+        "an SM2 ciphertext with no C2: either cut short, or of an empty message, which sm-crypto "
+        "writes but the standard does not allow",
+        Step.SEND_SOMETHING,
+    ),
+    (sm2_messages.is_several, "several SM2 ciphertexts in a row", Step.SEPARATE),
     (_is_text, "hex or base64 text, where bytes are needed", Step.DECODE_TEXT),
 ]
 

@@ -1,6 +1,7 @@
 """Reading and writing exact amounts, on pipes and sockets that may move less than was asked."""
 
 import io
+from collections.abc import Iterator
 from typing import Protocol
 
 from sm9.arguments import Bytes, Readable
@@ -41,3 +42,22 @@ def write_all(target: Writable, data: bytes) -> None:
         if written is None and isinstance(target, io.RawIOBase):
             raise TypeError("writing would block; use a blocking binary file")
         data = b"" if written is None else data[written:]
+
+
+class Joined:
+    """A file that gives these pieces one after another, and then what `rest` gives."""
+
+    def __init__(self, pieces: Iterator[bytes], rest: Readable | None = None) -> None:
+        self._pieces, self._rest = pieces, rest
+        self._waiting = b""
+
+    def read(self, size: int, /) -> bytes:
+        parts, count = [self._waiting], len(self._waiting)
+        while count < size and (piece := next(self._pieces, None)) is not None:
+            parts.append(piece)
+            count += len(piece)
+        if not count and self._rest is not None:
+            return self._rest.read(size)
+        data = b"".join(parts)
+        self._waiting = data[size:]
+        return data[:size]

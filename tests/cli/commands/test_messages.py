@@ -40,7 +40,7 @@ def test_rejected_signatures(run):
     run(f"{verify} --id Alice --signature s", 1, "identity")
     run(f"{verify} --id alice --hid 2 --signature s", 1, "hid")
     run(f"{verify} --id alice --signature -", 1, "malformed", input=b"")
-    run(f"{verify} --id alice --signature -", 1, "too long", input=bytes(5000))
+    run(f"{verify} --id alice --signature -", 1, "too long", input=bytes(40000))
     run(f"{verify} --id alice --signature missing", 2, "No such file")
 
 

@@ -114,8 +114,8 @@ def _read(path: str, passwords: Passwords, known: keys.Known) -> tuple[bytes, bo
     with inputs.source(path) as source:
         if keys.is_key_list(source):
             return keys.read(source, path, passwords, known), True
-        if magic.is_envelope(start := source.peek(len(magic.ENVELOPE))):
-            return start, False  # Enough to be told that an envelope has no other layout.
+        if source.is_envelope():
+            return magic.ENVELOPE, False  # Enough to be told that an envelope has no other layout.
         refusal = FormatError("this is too long for a key, signature or ciphertext; check the file")
         return source.read_within(LONGEST, refusal), False
 

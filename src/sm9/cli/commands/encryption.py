@@ -6,24 +6,35 @@ import click
 
 import sm9
 from sm9 import limits
+from sm9.arguments import show_identity
 from sm9.cli import options
 from sm9.cli.command import command
-from sm9.cli.files import ciphertexts, identity_list, keys
-from sm9.cli.files.outputs import Output
+from sm9.cli.errors import Failure, show_path
+from sm9.cli.files import ciphertexts, each, identity_list, keys, small_envelopes
 from sm9.cli.files.passwords import Passwords
+from sm9.cli.terminal import note
 from sm9.formats.messages.sm9_messages import CIPHERTEXT_FORMATS, MODES
+from sm9.keys.base import record_of
 from sm9.protocols.sm9.encryption import MACS
 
 
-@command("sm9 encrypt --public centre.pub --id bob@example.com report.pdf -o report.pdf.sm9")
-@options.file
+@command(
+    """
+    sm9 encrypt --public centre.pub --id bob@example.com report.pdf -o report.pdf.sm9
+    sm9 encrypt --public centre.pub --id bob@example.com --armor --each report.pdf -o outbox
+    """
+)
+@ciphertexts.files_to_encrypt
 @options.input_file("--public", "The key centre's master public key.", required=True)
 @options.identity("A recipient, exactly; repeat it for more.", "identities", multiple=True)
 @options.input_file("--ids", "More recipients: a list, or a table with an identity column.")
 @options.charset
 @options.period
 @options.hid("The hid of the recipients' keys.", default=3)
-@options.output
+@options.input_file("--sign", "Sign inside the envelope, with this key of the sender's.")
+@options.password_file
+@ciphertexts.armor
+@options.outputs
 @ciphertexts.format_option(CIPHERTEXT_FORMATS)
 @options.choice(
     "--mode", MODES, "The cipher: by default sm4-cbc for der with the standard MAC, else xor."
@@ -31,13 +42,17 @@ from sm9.protocols.sm9.encryption import MACS
 @options.choice("--mac", MACS, "The C3 in the standard's layouts; GmSSL reads only its own.")
 @options.encoding
 def encrypt(
-    file: str,
+    files: tuple[str, ...],
+    many: bool,
     public: str,
     identities: tuple[bytes, ...],
     ids: str | None,
     charset: str,
     period: str | None,
     hid: int,
+    sign: str | None,
+    password_file: str | None,
+    armor: bool,
     output: str,
     format: str,
     mode: str | None,
@@ -53,22 +68,51 @@ def encrypt(
         recipients += identity_list.read(ids, charset, period, limits.RECIPIENTS + 1)
     if not recipients:
         raise click.UsageError("name a recipient with --id, or a list of them with --ids.")
-    target = ciphertexts.output_for(output, format, encoding, len(recipients))
-    centre = keys.load(sm9.EncryptMasterPublicKey.load, public)
+    ciphertexts.check_format(format, encoding, armor, len(recipients))
     if format == ciphertexts.ENVELOPE:
         options.refuse("is not for an envelope; add another --format, like der", mode=mode, mac=mac)
-        stream = partial(sm9.encrypt_stream, centre, recipients, hid=hid)
-        ciphertexts.encrypt_envelope(stream, file, target)
+    else:
+        options.refuse("is for an envelope; sign other layouts with `sm9 sign`", sign=sign)
+    if sign is None:
+        options.refuse("is for the key of --sign", password_file=password_file)
+    binary = encoding == "binary" and not armor
+    job = each.Job(ciphertexts.ENCRYPTING, files, many, output, binary=binary)
+    centre = keys.load(sm9.EncryptMasterPublicKey.load, public)
+    if format == ciphertexts.ENVELOPE:
+        signer = None if sign is None else _load_signer(sign, password_file)
+        one = partial(sm9.encrypt_stream, centre, recipients, hid=hid, signer=signer, armor=armor)
+        small = partial(small_envelopes.encrypt, centre, recipients, hid, signer, armor)
+        job.run(each.Work(one, small))
     else:
         mac = mac or "standard"
         whole = partial(centre.encrypt, recipients[0], hid=hid, format=format, mode=mode, mac=mac)
-        ciphertexts.encrypt_whole(whole, file, target, encoding)
+        job.run(each.Work(partial(ciphertexts.encrypt_whole, whole, encoding)))
 
 
-@command("sm9 decrypt --key bob.pem report.pdf.sm9 -o report.pdf")
-@options.file
+def _load_signer(path: str, password_file: str | None) -> sm9.SignKey:
+    signer = keys.load(sm9.SignKey.load, path, Passwords(password_file))
+    if signer.identity is None or record_of(signer).public is None:
+        raise Failure(
+            f"{show_path(path)} lacks the signer's identity or master public key; write a file "
+            "that has both with `sm9 convert --id IDENTITY --public FILE`"
+        )
+    return signer
+
+
+@command(
+    """
+    sm9 decrypt --key bob.pem report.pdf.sm9 -o report.pdf
+    sm9 decrypt --key bob.pem --each outbox -o inbox
+    """
+)
+@ciphertexts.files_to_decrypt
 @options.input_file("--key", "The recipient's key.", required=True)
-@options.output
+@options.outputs
+@click.option(
+    "--from", "sender", type=options.Identity(), help="Refuse all but what this identity signed."
+)
+@options.input_file("--from-public", "The signing master public key of the sender's key centre.")
+@options.hid("The hid of the sender's key, if it is not 1.", "--from-hid")
 @options.choice("--mode", MODES, "The sender's cipher; needed unless it is xor, or sm4-cbc in der.")
 @click.option(
     "--length",
@@ -81,9 +125,13 @@ def encrypt(
 @options.key_centre
 @options.unwrap
 def decrypt(
-    file: str,
+    files: tuple[str, ...],
+    many: bool,
     key: str,
     output: str,
+    sender: bytes | None,
+    from_public: str | None,
+    from_hid: int | None,
     mode: str | None,
     length: int | None,
     password_file: str | None,
@@ -94,11 +142,25 @@ def decrypt(
 ) -> None:
     """Decrypt FILE, or standard input, in any layout. The exit status is 1 if it is rejected.
 
-    A file named by -o appears only once all of it is authentic.
+    A file named by -o appears only once all of it is authentic. Only with --from does success say
+    who wrote it.
     """
-    target = Output(output)
+    job = each.Job(ciphertexts.DECRYPTING, files, many, output)
+    expected = None
+    if sender is None:
+        options.refuse("needs --from", from_public=from_public, from_hid=from_hid)
+    elif from_public is None:
+        raise click.UsageError("--from needs --from-public, the sender's master public key.")
+    else:
+        options.refuse("is not for an envelope, which authenticates its own", length=length)
+        centre = keys.load(sm9.SignMasterPublicKey.load, from_public)
+        expected = small_envelopes.From(sender, centre, 1 if from_hid is None else from_hid)
     passwords = Passwords(password_file)
     known = keys.user_key_options(identity, hid, public, unwrap, passwords)
     recipient = keys.load(sm9.EncryptKey.load, key, passwords, known)
     whole = partial(recipient.decrypt, mode=mode, length=length)
-    ciphertexts.decrypt(recipient, whole, file, target, length)
+    one = partial(ciphertexts.decrypt, recipient, whole, length=length, sender=expected)
+    small = partial(small_envelopes.decrypt, recipient, expected) if length is None else None
+    job.run(each.Work(one, small))
+    if sender is not None:
+        note(f"Good signature{'s' if many else ''} from {show_identity(sender)}")

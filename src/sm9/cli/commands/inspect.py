@@ -14,7 +14,6 @@ from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import say
 from sm9.envelope.describe import describe_envelope
 from sm9.errors import FormatError, PasswordError
-from sm9.formats import magic
 from sm9.formats.describe import Description, describe, describe_identity
 from sm9.keys import shares
 
@@ -62,7 +61,7 @@ def inspect(
             found = _describe_opened(data, file, passwords, show_secrets, known if check else None)
         elif keys.is_key_list(source):
             found = [_describe_list(source, file)]
-        elif magic.is_envelope(source.peek(len(magic.ENVELOPE))):
+        elif source.is_envelope():
             found = [describe_envelope(source)]
         else:
             start = source.peek(limits.KEY_FILE_BYTES)

@@ -2,28 +2,39 @@
 
 from functools import partial
 
+import click
+
 import sm9
 from sm9.arguments import show_identity
 from sm9.cli import options
 from sm9.cli.command import command
-from sm9.cli.files import keys, signatures
-from sm9.cli.files.outputs import Output
+from sm9.cli.files import each, encodings, keys, signatures
 from sm9.cli.files.passwords import Passwords
+from sm9.formats.messages import signature_files
+from sm9.formats.messages.signature_files import Signer
 from sm9.formats.messages.sm9_messages import SIGNATURE_FORMATS
 
 
-@command("sm9 sign --key alice.pem report.pdf -o report.pdf.sig")
-@options.file
+@command(
+    """
+    sm9 sign --key alice.pem report.pdf -o report.pdf.sig
+    sm9 sign --key alice.pem --format pem --each report.pdf staff.txt -o signatures
+    """
+)
+@signatures.files_to_sign
 @options.input_file("--key", "The signer's key.", required=True)
-@options.output
-@options.choice("--format", SIGNATURE_FORMATS, "The signature's layout.", default="der")
+@options.outputs
+@options.choice(
+    "--format", [*SIGNATURE_FORMATS, "pem"], "The layout; pem also notes the signer.", default="der"
+)
 @options.encoding
 @options.password_file
 @options.key_owner
 @options.key_centre
 @options.unwrap
 def sign(
-    file: str,
+    files: tuple[str, ...],
+    many: bool,
     key: str,
     output: str,
     format: str,
@@ -35,30 +46,54 @@ def sign(
     unwrap: str | None,
 ) -> None:
     """Sign FILE, or standard input, of any size."""
-    target = Output(output, binary=encoding == "binary")
+    if format == "pem" and encoding != "binary":
+        raise click.UsageError("PEM is text already; --encoding needs another --format.")
+    binary = format != "pem" and encoding == "binary"
+    job = each.Job(signatures.SIGNING, files, many, output, binary=binary)
     passwords = Passwords(password_file)
     known = keys.user_key_options(identity, hid, public, unwrap, passwords)
     signer = keys.load(sm9.SignKey.load, key, passwords, known)
     # Signing never uses the identity, so a wrong one would otherwise show only on verifying.
     if identity is not None or (public is not None and signer.identity is not None):
         signer.check_identity()
-    signatures.sign(partial(signer.sign, format=format), file, target, encoding)
+    encode = partial(encodings.encode, encoding=encoding)
+    if format == "pem":
+        notes = Signer(signer.identity, signer.hid, signer.fingerprint())
+        format, encode = "der", partial(signature_files.write, signer=notes)
+    one, batch = partial(signer.sign, format=format), partial(sm9.batch.sign, signer, format=format)
+    job.run(signatures.signing(one, batch, encode))
 
 
 @command(
-    "sm9 verify --public master.pub --id alice@example.com --signature report.pdf.sig report.pdf"
+    """
+    sm9 verify --public master.pub --id alice@example.com --signature report.pdf.sig report.pdf
+    sm9 verify --public master.pub --id alice@example.com --each report.pdf staff.txt -o signatures
+    """
 )
-@options.file
+@signatures.files_to_verify
 @options.input_file("--public", "The key centre's master public key.", required=True)
 @options.identity("Who signed, exactly: case and spaces count.", required=True)
 @options.period
-@signatures.signature_file
+@signatures.where_signatures_are
 @options.hid("The hid of the signer's key.", default=1)
 def verify(
-    file: str, public: str, identity: bytes, period: str | None, signature: str, hid: int
+    files: tuple[str, ...],
+    many: bool,
+    public: str,
+    identity: bytes,
+    period: str | None,
+    signature: str | None,
+    output: str,
+    hid: int,
 ) -> None:
     """Check the signature of FILE, or of standard input. The exit status is 1 if it is bad."""
-    identity = options.dated(identity, period)
+    signatures.check_arguments(files, many, signature, output)
+    name = options.dated(identity, period)
     centre = keys.load(sm9.SignMasterPublicKey.load, public)
-    verifier = partial(centre.verify, identity, hid=hid)
-    signatures.verify(verifier, file, signature, show_identity(identity))
+    verifier = signatures.Verifier(
+        show_identity(name),
+        partial(centre.verify, name, hid=hid),
+        lambda claims: sm9.batch.verify(centre, [(name, *claim) for claim in claims], hid=hid),
+        Signer(name, hid, centre.fingerprint()),
+    )
+    signatures.verify(verifier, files, signature, output)

@@ -1,14 +1,17 @@
 """`sm9 sm2 …`: the same commands with SM2 keys."""
 
+import re
 from functools import partial
 
 import click
 
+import sm9
 from sm9.cli import options
 from sm9.cli.command import Group, command
-from sm9.cli.files import ciphertexts, keys, saving, signatures
-from sm9.cli.files.outputs import Output, write_together
+from sm9.cli.files import ciphertexts, each, encodings, keys, saving, signatures
+from sm9.cli.files.outputs import write_together
 from sm9.cli.files.passwords import Passwords
+from sm9.cli.terminal import say
 from sm9.formats.messages.sm2_messages import CIPHERTEXT_FORMATS, SIGNATURE_FORMATS
 from sm9.sm2 import DEFAULT_IDENTITY, PrivateKey, PublicKey, encrypt_stream
 
@@ -53,15 +56,16 @@ def setup(
 
 
 @command("sm9 sm2 sign --key carol.pem report.pdf -o report.pdf.sig")
-@options.file
+@signatures.files_to_sign
 @_private_key
 @_signer
-@options.output
+@options.outputs
 @options.choice("--format", SIGNATURE_FORMATS, "The signature's layout.", default="der")
 @options.encoding
 @options.password_file
 def sign(
-    file: str,
+    files: tuple[str, ...],
+    many: bool,
     key: str,
     identity: bytes,
     output: str,
@@ -70,64 +74,113 @@ def sign(
     password_file: str | None,
 ) -> None:
     """Sign FILE, or standard input, of any size."""
-    target = Output(output, binary=encoding == "binary")
+    job = each.Job(signatures.SIGNING, files, many, output, binary=encoding == "binary")
     signer = keys.load(PrivateKey.load, key, Passwords(password_file))
-    signatures.sign(partial(signer.sign, identity=identity, format=format), file, target, encoding)
+    one = partial(signer.sign, identity=identity, format=format)
+    batch = partial(sm9.batch.sign, signer, identity=identity, format=format)
+    job.run(signatures.signing(one, batch, partial(encodings.encode, encoding=encoding)))
+
+
+def _read_digest(_: click.Context, __: click.Parameter, text: str | None) -> bytes | None:
+    if text is None:
+        return None
+    digits = re.sub(r"[\s:]", "", text).lower().removeprefix("0x")
+    if not re.fullmatch("[0-9a-f]{64}", digits):
+        raise click.BadParameter("a digest is 64 hex digits.")
+    return bytes.fromhex(digits)
 
 
 @command("sm9 sm2 verify --public carol.pub --signature report.pdf.sig report.pdf")
-@options.file
+@signatures.files_to_verify
 @options.input_file("--public", "The signer's public key or certificate.", required=True)
 @_signer
-@signatures.signature_file
+@signatures.where_signatures_are
+@click.option(
+    "--digest",
+    metavar="HEX",
+    callback=_read_digest,
+    is_eager=True,  # It says whether a missing FILE is standard input.
+    help="In place of FILE and --id: SM3(Z + message), which is not the file's SM3 sum.",
+)
 @click.option(
     "--lenient", is_flag=True, help="Also accept padded or unsigned DER, or dropped zero bytes."
 )
-def verify(file: str, public: str, identity: bytes, signature: str, lenient: bool) -> None:
+def verify(
+    files: tuple[str, ...],
+    many: bool,
+    public: str,
+    identity: bytes,
+    signature: str | None,
+    output: str,
+    digest: bytes | None,
+    lenient: bool,
+) -> None:
     """Check the signature of FILE, or of standard input. The exit status is 1 if it is bad.
 
     A certificate only supplies its key; who issued it, and for how long, is not checked.
     """
+    if digest is not None and (many or files or identity != DEFAULT_IDENTITY):
+        raise click.UsageError("--digest covers the message and the identity; leave those out.")
+    signatures.check_arguments(files, many, signature, output)
     signer = keys.load(PublicKey.load, public)
-    verifier = partial(signer.verify, identity=identity, lenient=lenient)
-    signatures.verify(verifier, file, signature, f"the key {signer.fingerprint()}")
+    name = f"the key {signer.fingerprint()}"
+    if digest is not None and signature is not None:
+        signer.verify_digest(digest, signatures.read(signature)[0], lenient=lenient)
+        say(f"Good signature from {name}")
+        return
+    one = partial(signer.verify, identity=identity, lenient=lenient)
+    batch = partial(sm9.batch.verify, signer, identity=identity, lenient=lenient)
+    signatures.verify(signatures.Verifier(name, one, batch), files, signature, output)
 
 
 @command("sm9 sm2 encrypt --public carol.pub report.pdf -o report.pdf.sm2")
-@options.file
+@ciphertexts.files_to_encrypt
 @options.input_file(
     "--public",
     "A recipient's public key or certificate; repeat it for more.",
     required=True,
     multiple=True,
 )
-@options.output
+@ciphertexts.armor
+@options.outputs
 @ciphertexts.format_option(CIPHERTEXT_FORMATS)
 @options.encoding
-def encrypt(file: str, public: tuple[str, ...], output: str, format: str, encoding: str) -> None:
+def encrypt(
+    files: tuple[str, ...],
+    many: bool,
+    public: tuple[str, ...],
+    armor: bool,
+    output: str,
+    format: str,
+    encoding: str,
+) -> None:
     """Encrypt FILE, or standard input, to one or more public keys.
 
     For other SM2 software use --format der.
     """
-    target = ciphertexts.output_for(output, format, encoding, len(public))
+    ciphertexts.check_format(format, encoding, armor, len(public))
+    binary = encoding == "binary" and not armor
+    job = each.Job(ciphertexts.ENCRYPTING, files, many, output, binary=binary)
     recipients = [keys.load(PublicKey.load, path) for path in public]
     if format == ciphertexts.ENVELOPE:
-        ciphertexts.encrypt_envelope(partial(encrypt_stream, recipients), file, target)
+        job.run(each.Work(partial(encrypt_stream, recipients, armor=armor)))
     else:
         whole = partial(recipients[0].encrypt, format=format)
-        ciphertexts.encrypt_whole(whole, file, target, encoding)
+        job.run(each.Work(partial(ciphertexts.encrypt_whole, whole, encoding)))
 
 
 @command("sm9 sm2 decrypt --key carol.pem report.pdf.sm2 -o report.pdf")
-@options.file
+@ciphertexts.files_to_decrypt
 @_private_key
-@options.output
+@options.outputs
 @options.password_file
-def decrypt(file: str, key: str, output: str, password_file: str | None) -> None:
+def decrypt(
+    files: tuple[str, ...], many: bool, key: str, output: str, password_file: str | None
+) -> None:
     """Decrypt FILE, or standard input, in any layout. The exit status is 1 if it is rejected.
 
     A file named by -o appears only once all of it is authentic.
     """
-    target = Output(output)
+    job = each.Job(ciphertexts.DECRYPTING, files, many, output)
     recipient = keys.load(PrivateKey.load, key, Passwords(password_file))
-    ciphertexts.decrypt(recipient, recipient.decrypt, file, target)
+    job.run(each.Work(partial(ciphertexts.decrypt, recipient, recipient.decrypt)))

@@ -6,17 +6,22 @@ import click
 
 import sm9
 from sm9 import limits
-from sm9.arguments import Readable
 from sm9.cli import options
-from sm9.cli.errors import Failure, show_path
-from sm9.cli.files import encodings, inputs
-from sm9.cli.files.outputs import Output
+from sm9.cli.errors import Failure
+from sm9.cli.files import each, encodings
+from sm9.cli.files.inputs import Source
+from sm9.cli.files.small_envelopes import From
 from sm9.errors import DecryptionError
-from sm9.formats import magic
 from sm9.formats.recognise import LONGEST, message_in
 from sm9.formats.streams import Writable
 
 ENVELOPE = "envelope"
+ENCRYPTING = each.Verb("Encrypting", "Encrypted", ".sm9")
+DECRYPTING = each.Verb("Decrypting", "Decrypted", ".sm9", removes_suffix=True)
+
+files_to_encrypt = each.arguments("Encrypt each FILE, or the files in each folder, to NAME.sm9.")
+files_to_decrypt = each.arguments("Decrypt each NAME.sm9, also in folders, to a new file NAME.")
+armor = click.option("--armor", is_flag=True, help="Write the envelope as text, for mail and chat.")
 
 
 def format_option(layouts: Iterable[str]) -> Callable[[options.F], options.F]:
@@ -24,46 +29,50 @@ def format_option(layouts: Iterable[str]) -> Callable[[options.F], options.F]:
     return options.choice("--format", [ENVELOPE, *layouts], help, default=ENVELOPE)
 
 
-def output_for(path: str, format: str, encoding: str, recipients: int) -> Output:
-    """Return where a ciphertext goes, after checking that the format can do what was asked."""
+def check_format(format: str, encoding: str, armor: bool, recipients: int) -> None:
+    """Check that the format can do what was asked."""
     if format == ENVELOPE and encoding != "binary":
         raise click.UsageError(
-            "an envelope is binary; --encoding needs another --format, like der."
+            "an envelope is binary, or text with --armor; --encoding needs another --format, "
+            "like der."
         )
+    if format != ENVELOPE:
+        options.refuse("is for an envelope; for text, use --encoding base64", armor=armor)
     if format != ENVELOPE and recipients > 1:
         raise click.UsageError(f"--format {format} has one recipient; an envelope can have more.")
-    return Output(path, binary=encoding == "binary")
 
 
-def encrypt_envelope(seal: Callable[[Readable, Writable], None], file: str, target: Output) -> None:
-    with target.open() as sink, inputs.source(file, "Encrypting") as source:
-        seal(source, sink)
-
-
-def encrypt_whole(seal: Callable[[bytes], bytes], file: str, target: Output, encoding: str) -> None:
+def encrypt_whole(
+    seal: Callable[[bytes], bytes], encoding: str, source: Source, sink: Writable
+) -> None:
     refusal = Failure(
         f"the standard's layouts take at most {limits.KDF_BYTES} bytes; use --format envelope"
     )
-    with inputs.source(file) as source:
-        message = source.read_within(limits.KDF_BYTES, refusal)
-    target.write(encodings.encode(seal(message), encoding))
+    sink.write(encodings.encode(seal(source.read_within(limits.KDF_BYTES, refusal)), encoding))
 
 
 def decrypt(
     key: "sm9.EncryptKey | sm9.sm2.PrivateKey",
     unseal: Callable[[bytes], bytes],
-    file: str,
-    target: Output,
+    source: Source,
+    sink: Writable,
     length: int | None = None,
+    sender: From | None = None,
 ) -> None:
     """Decrypt an envelope as a stream with `key`, or any other layout whole with `unseal`."""
-    with target.open() as sink, inputs.source(file, "Decrypting") as source:
-        if magic.is_envelope(source.peek(len(magic.ENVELOPE))):
-            options.refuse("is not for an envelope, which authenticates its own", length=length)
-            sm9.decrypt_stream(key, source, sink)
-            return
+    if sender is not None:
+        if not source.is_envelope():
+            raise DecryptionError(
+                "this is no envelope, so it is not signed; check which file was given"
+            )
+        identity, public, hid = sender
+        sm9.decrypt_stream(key, source, sink, sender=identity, sender_public=public, sender_hid=hid)
+    elif source.is_envelope():
+        options.refuse("is not for an envelope, which authenticates its own", length=length)
+        sm9.decrypt_stream(key, source, sink)
+    else:
         refusal = DecryptionError(
-            f"{show_path(file)} is no envelope, and too long for the standard's layouts; "
-            "check which file was given, and that it is undamaged"
+            "this is no envelope, and too long for the standard's layouts; check which file was "
+            "given, and that it is undamaged"
         )
         sink.write(unseal(message_in(source.read_within(LONGEST, refusal))))

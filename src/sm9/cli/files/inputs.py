@@ -10,11 +10,12 @@ from typing import BinaryIO
 
 import click
 
+from sm9 import limits
 from sm9.arguments import check_not_at_end
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.progress import progress
 from sm9.cli.terminal import is_terminal, note
-from sm9.formats import text
+from sm9.formats import magic, text
 
 FILE = click.Path(allow_dash=True, readable=False)
 """The type of a parameter that names a file to read. No output may replace such a file."""
@@ -67,6 +68,12 @@ class Source(io.RawIOBase):
     def peek(self, size: int) -> bytes:
         self._ahead += self._pull(max(size - len(self._ahead), 0))
         return self._ahead[:size]
+
+    def is_envelope(self) -> bool:
+        """Say whether an envelope comes, in binary or as text."""
+        if magic.is_envelope(self.peek(len(magic.ENVELOPE))):
+            return True
+        return magic.is_any_envelope(self.peek(limits.TEXT_BEFORE_ARMOUR))
 
     def readable(self) -> bool:
         return True

@@ -103,35 +103,58 @@ class Output:
     def _atomic(self) -> Iterator[BinaryIO]:
         # A symbolic link is written through, except by a key, for which it counts as existing.
         final = self._path if self._exclusive else os.path.realpath(self._path)
-        draft = os.path.join(os.path.dirname(final), f".sm9-{os.urandom(8).hex()}.tmp")
-        with _termination_as_interrupt():
+        draft = Draft(final, self._mode, self._exists() if self._exclusive else None)
+        with termination_as_interrupt():
             try:
-                with open(draft, "xb", opener=lambda p, f: os.open(p, f, self._mode)) as file:
+                with draft.create() as file:
                     yield file
                     file.flush()
                     os.fsync(file.fileno())
                     self._written = os.fstat(file.fileno())
-                self._publish(draft, final)
+                draft.publish()
             except OSError as error:
-                if error.filename == draft:
+                if error.filename in (draft.path, final):
                     error.filename = self._path
                 raise
             finally:
-                with contextlib.suppress(OSError):
-                    os.unlink(draft)
-            _sync_folder(os.path.dirname(final) or ".")
+                draft.remove()
+            sync_folder(os.path.dirname(final) or ".")
 
-    def _publish(self, draft: str, final: str) -> None:
-        if self._exclusive:
+
+class Draft:
+    """A file that has a hidden name until it is whole. With a `refusal`, it replaces nothing."""
+
+    def __init__(self, final: str, mode: int, refusal: Failure | None) -> None:
+        self.path = os.path.join(os.path.dirname(final), f".sm9-{os.urandom(8).hex()}.tmp")
+        self._final, self._mode, self._refusal = final, mode, refusal
+
+    def create(self) -> BinaryIO:
+        try:
+            return open(self.path, "xb", opener=lambda p, flags: os.open(p, flags, self._mode))
+        except OSError as error:
+            error.filename = self._final
+            raise
+
+    def publish(self) -> None:
+        if self._refusal is not None:
             # Unlike a rename, a link fails if the name is taken. Some file systems have no links.
             with contextlib.suppress(OSError):
-                return os.link(draft, final)
-            if os.path.lexists(final):
-                raise self._exists()
-        os.replace(draft, final)
+                return os.link(self.path, self._final)
+            if os.path.lexists(self._final):
+                raise self._refusal
+        os.replace(self.path, self._final)
+
+    def remove(self) -> None:
+        """Remove the hidden name, whether or not the file has been published."""
+        with contextlib.suppress(OSError):
+            os.unlink(self.path)
 
 
-def _sync_folder(path: str) -> None:
+def is_draft(name: str) -> bool:
+    return re.fullmatch(r"\.sm9-[0-9a-f]{16}\.tmp", name) is not None
+
+
+def sync_folder(path: str) -> None:
     """Make a new name survive a power cut, where folders can be opened and synced."""
     with contextlib.suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY)
@@ -147,7 +170,7 @@ def write_together(files: Sequence[tuple[Output, bytes]]) -> None:
     They appear in order and are removed in reverse, so even after `kill -9` or a power cut, the
     last is never there without the others.
     """
-    with _termination_as_interrupt():
+    with termination_as_interrupt():
         try:
             with contextlib.ExitStack() as stack:
                 for target, data in reversed(files):
@@ -198,7 +221,7 @@ def _restrict_stdout() -> None:
 
 
 @contextlib.contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
+def termination_as_interrupt() -> Iterator[None]:
     """Let `kill` and a closed terminal unwind like Ctrl-C, so that the draft is removed."""
     numbers = [
         number

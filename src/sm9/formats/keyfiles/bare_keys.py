@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
+from sm9.curves.encoding import check_point
 from sm9.errors import FormatError, Step
 from sm9.formats import der, magic, refusals
 from sm9.formats.keyfiles import ber, containers, points
@@ -21,6 +22,8 @@ from sm9.formats.keyfiles.records import KeyRecord, Kind
 _SHORTEST_SCALAR = 28
 # The base64 of 32 random bytes has fewer capitals, or fewer small letters, twice in a million keys.
 _FEWEST_LETTERS = 4
+_COORDINATE_DIGITS = range(2 * _SHORTEST_SCALAR, 67)  # The most is with a zero byte for the sign.
+_JOINED_KINDS = (Kind.SM2_PUBLIC, Kind.ENCRYPT_PUBLIC)
 _CHINESE_OID = bytes.fromhex("2a811ccf55")  # 1.2.156.10197
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
@@ -42,11 +45,31 @@ def versioned_value(data: bytes) -> bytes | None:
     return None
 
 
+def _realigned(data: bytes, kind: Kind) -> bytes | None:
+    """Return the public point whose x and y were joined as numbers of any length, if there is one.
+
+    Either may have lost leading zeros, down to single digits of hex, or gained a zero for its sign.
+    A wrong split satisfies the curve's equation once in 2^256.
+    """
+    if kind not in _JOINED_KINDS or not 2 * _SHORTEST_SCALAR <= len(data) <= 67:
+        return None
+    written = data.hex()
+    # An odd number of digits has been given a zero in front.
+    for digits in written.removeprefix("04"), written, written.removeprefix("0"):
+        for cut in (64, *_COORDINATE_DIGITS):  # The usual one first.
+            x, y = (part.lstrip("0").zfill(64) for part in (digits[:cut], digits[cut:]))
+            if len(digits) - cut in _COORDINATE_DIGITS and len(x + y) == 128:
+                with suppress(FormatError):
+                    return check_point(CURVES[kind], bytes.fromhex(x + y))
+    return None
+
+
 def is_bare(data: bytes) -> bool:
     """Say whether `data` is for this module. A structure counts for more than a length."""
     if _is_raw_scalar(data) or versioned_value(data) is not None:
         return True
     could_be_raw = data[:1] != b"\x30" or len(data) in (64, 128)
+    could_be_raw = could_be_raw or any(_realigned(data, kind) for kind in _JOINED_KINDS)
     return could_be_raw and not containers.is_container(data)
 
 
@@ -138,6 +161,8 @@ def _encoded_point(data: bytes, kind: Kind) -> bytes:
     size = CURVES[kind].size
     if kind is not Kind.SM2_PUBLIC and (value := versioned_value(data)):
         return value
+    if point := _realigned(data, kind):
+        return b"\x04" + point
     if len(data) == size:
         return b"\x04" + data
     if len(data) in (size + 1, size // 2 + 1):

@@ -8,7 +8,7 @@ from sm9 import limits
 from sm9.arguments import Bytes, as_choice
 from sm9.errors import FormatError, PasswordError, Step
 from sm9.formats import der, refusals
-from sm9.formats.keyfiles import armour, bare_keys, containers, pbes2, sm9_keys
+from sm9.formats.keyfiles import armour, bare_keys, containers, jwk, pbes2, sm9_keys
 from sm9.formats.keyfiles.kinds import (
     PUBLIC_KINDS,
     SHARE_KINDS,
@@ -71,6 +71,8 @@ def find_block(data: Bytes | str, kind: Kind | None) -> armour.Block:
         raise FormatError(
             f"the key is over {limits.KEY_FILE_BYTES} bytes long; check which file was given"
         )
+    if jwk.is_jwk(content):
+        return jwk.as_block(content)
     blocks = armour.decode(content)
     private, public, certificates = [], [], []
     for block in dict.fromkeys(blocks):

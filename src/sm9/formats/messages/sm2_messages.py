@@ -1,5 +1,6 @@
 """The layouts of SM2 signatures and ciphertexts. Points go in and come out bare."""
 
+import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -27,6 +28,10 @@ _SIGNATURE_SHAPES = [
     [b"\x30\x44\x02\x20%b\x02\x20%b", b"\x30\x45\x02\x20%b\x02\x21\0%b"],
     [b"\x30\x45\x02\x21\0%b\x02\x20%b", b"\x30\x46\x02\x21\0%b\x02\x21\0%b"],
 ]
+
+_LONGEST_WITHOUT_C2 = 1024  # With the zeros that fill a blob.
+# A SEQUENCE, then two INTEGERs of a coordinate's length.
+_DER_START = re.compile(rb"\x30.{1,5}\x02[\x1c-\x21].{28,33}\x02[\x1c-\x21]", re.DOTALL)
 
 
 class Ciphertext(NamedTuple):
@@ -126,6 +131,28 @@ def _der_ciphertext(name: str, c2_first: bool) -> Layout[Ciphertext]:
     return Layout(name, sequence(*fields), read)
 
 
+def _with_spare_bytes(layout: Layout[Ciphertext]) -> Layout[Ciphertext]:
+    """Return the layout of DER that is followed by the rest of a device's buffer."""
+
+    def end_of(data: bytes) -> int:
+        return der.locate(data, 0, len(data))[1]
+
+    def fits(data: bytes, _: der.Tags) -> bool:
+        with suppress(FormatError):
+            if data[:1] == b"\x30" and (end := end_of(data)) < len(data):
+                return layout.fits(data[:end], der.field_tags(data[:end]))
+        return False
+
+    def read(data: bytes) -> Ciphertext:
+        end = end_of(data)
+        ciphertext = layout.read(data[:end])
+        if _DER_START.search(data, end):  # Its message would be lost unnoticed.
+            raise FormatError("another ciphertext follows the first")
+        return ciphertext
+
+    return Layout(f"{layout.name}-spare-bytes", fits, read)
+
+
 def _read_ciphertext_blob(data: bytes) -> Ciphertext:
     """Read x, y, C3, the length of C2, C2, and any zeros that fill the structure up."""
     end = 164 + int.from_bytes(data[160:164], "little")
@@ -134,9 +161,10 @@ def _read_ciphertext_blob(data: bytes) -> Ciphertext:
     return Ciphertext(check_point(SM2, blobs.numbers(data, 2)), data[128:160], data[164:end])
 
 
+_DER_CIPHERTEXTS = [_der_ciphertext("der", False), _der_ciphertext("der-c1c2c3", True)]
 CIPHERTEXTS = [
-    _der_ciphertext("der", c2_first=False),
-    _der_ciphertext("der-c1c2c3", c2_first=True),
+    *_DER_CIPHERTEXTS,
+    *map(_with_spare_bytes, _DER_CIPHERTEXTS),
     Layout("skf", lambda data, _: blobs.has_numbers(data, 2), _read_ciphertext_blob),
     *raw_layouts(SM2, "c1c3c2", lambda c1, rest: Ciphertext(c1, rest[:C3_BYTES], rest[C3_BYTES:])),
     *raw_layouts(
@@ -157,3 +185,19 @@ def decode_ciphertext(data: bytes) -> list[Ciphertext]:
     expected = "an SM2 ciphertext holds at least C1 and C3"
     found = [value for _, value in readings(CIPHERTEXTS, data, expected)]
     return [reading for reading in found if reading.c1 == found[0].c1]
+
+
+def lacks_c2(data: bytes) -> bool:
+    """Say whether this is C1 and C3 alone. Bytes can pass for a compressed C1 by chance."""
+    if not 96 <= len(data) <= _LONGEST_WITHOUT_C2:
+        return False
+    found = readings(CIPHERTEXTS, data, "")
+    return any(not value.c2 for name, value in found if "compressed" not in name)
+
+
+def is_several(data: bytes) -> bool:
+    """Say whether a ciphertext in DER has another after it."""
+    if not _DER_START.match(data):
+        return False
+    end = der.locate(data, 0, len(data))[1]
+    return bool(quickly(CIPHERTEXTS[0].read, data[:end]) and _DER_START.search(data, end))

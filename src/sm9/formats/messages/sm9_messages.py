@@ -10,6 +10,7 @@ from sm9.errors import FormatError, Step
 from sm9.formats import der
 from sm9.formats.der import BIT_STRING, INTEGER, OCTET_STRING, SEQUENCE
 from sm9.formats.layouts import Layout, quickly, readings, sequence, sized
+from sm9.formats.messages import signature_files
 from sm9.formats.messages.raw_c1 import C3_BYTES, check_c3, encode_c1, raw_layouts
 
 # "raw" is another name for the format that follows it.
@@ -87,6 +88,8 @@ def decode_signature(data: bytes) -> tuple[bytes, bytes]:
     """Return h and S from a signature in any layout."""
     if len(data) == 104 and data[:4] == _SIGNATURE_HEAD and data[36:40] == _POINT_HEAD:
         return data[4:36], check_point(G1, data[40:])  # What nearly every peer writes.
+    if signature_files.is_signature_file(data):
+        return _read_der_signature(signature_files.signature_in(data))
     return next(readings(SIGNATURES, data, "an SM9 signature is DER, or 97, 96 or 65 raw bytes"))[1]
 
 

@@ -1,0 +1,153 @@
+"""What a signed envelope encrypts: a note of its sender, then segments that are each signed.
+
+note:    hid (1) | key centre's fingerprint (32) | length of the name (2) | name | zeros
+segment: content (1 MiB; in the last, less) | signature (97)
+
+A signature covers the header, so no recipient can pass a segment on to others as the sender's. It
+follows its content, so that hashing keeps pace with the cipher on the other thread.
+"""
+
+import itertools
+import struct
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from sm9.arguments import Identity, Readable, as_hid, as_identity, check_not_at_end, show_identity
+from sm9.errors import DecryptionError, FormatError, InvalidSignature, Step
+from sm9.formats.messages.signature_files import Signer, difference
+from sm9.formats.streams import Writable, read_up_to, write_all
+from sm9.keys.signing import SignKey, SignMasterPublicKey
+from sm9.primitives import sm3
+
+SEGMENT_BYTES = 1 << 20
+
+_LABEL = b"sm9 signed envelope\x02"
+_SIGNATURE_BYTES = 97
+_NOTE = struct.Struct(">B32sH")
+_NOTE_MULTIPLE = 256  # So that an envelope's length says little about its sender's name.
+_PIECE_BYTES = 1 << 16
+_DAMAGED = "the key is right, but the signed envelope is malformed; discard any output"
+
+
+class Sender(NamedTuple):
+    """Who must have signed an envelope."""
+
+    signer: Signer
+    verify: Callable[[bytes, bytes], None]
+    """Raises InvalidSignature unless the signer made this signature of this message."""
+
+
+def expect_sender(identity: Identity, public: SignMasterPublicKey, hid: int) -> Sender:
+    if not isinstance(public, SignMasterPublicKey):
+        raise TypeError(f"sender_public must be a SignMasterPublicKey, not {type(public).__name__}")
+    name, hid = as_identity(identity), as_hid(hid)
+    return Sender(Signer(name, hid, public.fingerprint()), partial(public.verify, name, hid=hid))
+
+
+def _statement(header: bytes, note: bytes) -> bytes:
+    """Return how every signed message of an envelope starts."""
+    return _LABEL + sm3.new(header + note).digest()
+
+
+def _message(statement: bytes, number: int, last: bool, content: sm3.Hash) -> bytes:
+    return statement + struct.pack(">Q?", number, last) + content.digest()
+
+
+def _note_bytes(name_bytes: int) -> int:
+    unpadded = _NOTE.size + name_bytes
+    return unpadded + -unpadded % _NOTE_MULTIPLE
+
+
+def signed(key: SignKey, header: bytes, source: Readable) -> Iterator[bytes]:
+    """Yield the note and the signed segments of `source`, in pieces."""
+    if (name := key.identity) is None:
+        raise FormatError(
+            "the signer's key file does not hold its identity", step=Step.GIVE_IDENTITY
+        )
+    note = _NOTE.pack(key.hid, bytes.fromhex(key.fingerprint()), len(name)) + name
+    note = note.ljust(_note_bytes(len(name)), b"\0")
+    if not (piece := read_up_to(source, _PIECE_BYTES)):
+        check_not_at_end(source)
+    yield note
+    statement, content = _statement(header, note), sm3.new()
+    for count in itertools.count():
+        content.update(piece)
+        yield piece
+        number, place = divmod(count * _PIECE_BYTES, SEGMENT_BYTES)
+        last = len(piece) < _PIECE_BYTES
+        if last or place + _PIECE_BYTES == SEGMENT_BYTES:
+            yield key.sign(_message(statement, number, last, content), format="raw")
+            content = sm3.new()
+        if last:
+            return
+        piece = read_up_to(source, _PIECE_BYTES)
+
+
+class Checker:
+    """A file that takes what `signed` made, and passes on each segment once it is verified.
+
+    With no `sender`, nothing is verified.
+    """
+
+    def __init__(self, header: bytes, sender: Sender | None, target: Writable) -> None:
+        self._header, self._sender, self._target = header, sender, target
+        self._waiting = bytearray()
+        self._statement = b""
+        self._number = 0
+        self._content, self._hashed = sm3.new(), 0
+
+    def write(self, data: bytes, /) -> int:
+        self._waiting += data
+        if self._statement or self._take_note():
+            while len(self._waiting) >= SEGMENT_BYTES + _SIGNATURE_BYTES:
+                self._release(SEGMENT_BYTES)
+            self._hash_up_to(len(self._waiting) - _SIGNATURE_BYTES)
+        return len(data)
+
+    def finish(self) -> None:
+        """Check and write the last segment, after all of the payload has been given."""
+        if not self._statement or len(self._waiting) < _SIGNATURE_BYTES:
+            raise DecryptionError(_DAMAGED)
+        self._release(len(self._waiting) - _SIGNATURE_BYTES)
+
+    def _take_note(self) -> bool:
+        """Read the note, if all of it has come."""
+        if len(self._waiting) < _NOTE.size:
+            return False
+        hid, centre, name_bytes = _NOTE.unpack_from(self._waiting)
+        if len(self._waiting) < (size := _note_bytes(name_bytes)):
+            return False
+        note = bytes(self._waiting[:size])
+        del self._waiting[:size]
+        noted = Signer(note[_NOTE.size :][:name_bytes], hid, centre.hex())
+        if self._sender is not None and (problem := difference(noted, self._sender.signer)):
+            raise DecryptionError(f"the envelope says that it {problem}")
+        self._statement = _statement(self._header, note)
+        return True
+
+    def _hash_up_to(self, end: int) -> None:
+        if self._sender is not None and end > self._hashed:
+            self._content.update(self._waiting[self._hashed : end])
+            self._hashed = end
+
+    def _release(self, size: int) -> None:
+        self._hash_up_to(size)
+        if self._sender is not None:
+            message = _message(self._statement, self._number, size < SEGMENT_BYTES, self._content)
+            try:
+                self._sender.verify(message, bytes(self._waiting[size : size + _SIGNATURE_BYTES]))
+            except InvalidSignature:
+                raise _forged(self._sender.signer) from None
+        write_all(self._target, bytes(self._waiting[:size]))
+        del self._waiting[: size + _SIGNATURE_BYTES]
+        self._number += 1
+        self._content, self._hashed = sm3.new(), 0
+
+
+def _forged(signer: Signer) -> DecryptionError:
+    return DecryptionError(
+        f"the envelope names {show_identity(signer.identity or b'')} as its sender, but a "
+        "signature in it is not theirs, so it was forged, altered or addressed anew; discard any "
+        "output"
+    )

@@ -1,0 +1,63 @@
+"""An SM2 key as a JSON Web Key (RFC 7517), alone or as the only key of a set."""
+
+import base64
+import json
+import re
+
+from sm9.errors import FormatError
+from sm9.formats.keyfiles import containers, sm2_keys
+from sm9.formats.keyfiles.armour import Block
+from sm9.formats.keyfiles.records import KeyRecord, Kind
+
+# No name is registered for the curve.
+_CURVE_NAMES = ("sm2", "sm2p256v1", "sm2-p-256", "sm2p256")
+
+
+def is_jwk(data: bytes) -> bool:
+    return re.match(rb"(\xef\xbb\xbf)?\s*\{\s*\"", data) is not None and b'"kty"' in data
+
+
+def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
+    if len(found := dict(members)) < len(members):
+        raise FormatError("the JWK has a member twice; remove one")
+    return found
+
+
+def _only_key(data: bytes) -> dict[str, object]:
+    try:
+        key = json.loads(data, object_pairs_hook=_without_repeats)
+    except FormatError:
+        raise
+    except (ValueError, RecursionError):
+        key = None  # Raised below, as the parser's error holds the text, which may be secret.
+    if isinstance(key, dict) and isinstance(keys := key.get("keys"), list):
+        if len(keys) != 1:
+            raise FormatError(f"the JWK set holds {len(keys)} keys; give each a file of its own")
+        key = keys[0]
+    if not isinstance(key, dict):
+        raise FormatError("the JWK is not valid JSON; check that it was copied whole and unchanged")
+    return key
+
+
+def _number(key: dict[str, object], name: str) -> bytes:
+    """Read 32 bytes, which Java's writers give without leading zeros or with one for the sign."""
+    text = key.get(name)
+    if isinstance(text, str) and re.fullmatch(r"[\w+/-]{38,44}={0,2}", text, re.ASCII):
+        digits = text.rstrip("=")
+        value = base64.urlsafe_b64decode(digits + "==") if len(digits) % 4 != 1 else b""
+        if 0 < len(value.lstrip(b"\0")) <= 32:
+            return value[-32:].rjust(32, b"\0")
+    raise FormatError(f'the JWK\'s "{name}" is missing, or is not 32 bytes in base64url')
+
+
+def as_block(data: bytes) -> Block:
+    """Return the key in the DER that says the same, so that it gets the same checks."""
+    key = _only_key(data)
+    if key.get("kty") not in ("EC", "SM2") or str(key.get("crv")).lower() not in _CURVE_NAMES:
+        raise FormatError('the JWK is not an SM2 key, which has "kty": "EC" and "crv": "SM2"')
+    point = _number(key, "x") + _number(key, "y")
+    if "d" in key:
+        body = sm2_keys.write_sec1(KeyRecord(Kind.SM2_PRIVATE, _number(key, "d"), point))
+    else:
+        body = containers.write_spki(KeyRecord(Kind.SM2_PUBLIC, point))
+    return Block("jwk", body)

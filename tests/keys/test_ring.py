@@ -1,0 +1,79 @@
+"""Sealed values across a change of master key."""
+
+import gc
+import pickle
+import tracemalloc
+
+import pytest
+
+import sm9
+from sm9 import DecryptionError, FormatError, KeyRing
+
+NEW, OLD, OTHER = (sm9.EncryptMasterKey.generate() for _ in range(3))
+RING = KeyRing([NEW, OLD])
+
+
+@pytest.mark.parametrize("hid", [3, 2])
+def test_it_seals_ordinary_values_under_the_first_key(hid):
+    sealed = RING.seal("bob", b"hello", b"row 7", hid=hid)
+    assert NEW.extract("bob", hid=hid).unseal(sealed, b"row 7") == b"hello"
+    assert RING.unseal(b"bob", sealed, b"row 7", hid=hid) == b"hello"
+
+
+@pytest.mark.parametrize("master", [NEW, OLD])
+@pytest.mark.parametrize("message", [b"", b"hello"])
+def test_it_opens_under_any_key_and_reseals_under_the_first(master, message):
+    sealed = master.public_key().seal("张三", message, b"row 7")
+    assert RING.unseal("张三", sealed, b"row 7") == message
+    resealed = RING.reseal("张三", sealed, b"row 7")
+    assert NEW.extract("张三").unseal(resealed, b"row 7") == message
+    with pytest.raises(DecryptionError):
+        KeyRing([OLD]).unseal("张三", resealed, b"row 7")
+
+
+@pytest.mark.parametrize("call", [RING.unseal, RING.reseal])
+def test_what_no_key_opens_is_refused(call):
+    sealed = OLD.public_key().seal("bob", b"hello", b"row 7")
+    foreign = OTHER.public_key().seal("bob", b"hello", b"row 7")
+    for case in [
+        ("eve", sealed, b"row 7"),
+        ("bob", sealed, b"row 8"),
+        ("bob", sealed[:-1], b"row 7"),
+        ("bob", foreign, b"row 7"),
+        ("bob", b""),
+    ]:
+        with pytest.raises(DecryptionError, match="no key of the ring"):
+            call(*case)
+    with pytest.raises(DecryptionError, match="hex or base64"):
+        call("bob", sealed.hex().encode())
+
+
+def test_it_takes_only_a_list_of_encryption_master_keys():
+    with pytest.raises(FormatError, match="at least one"):
+        KeyRing([])
+    for wrong in NEW, [NEW.public_key()], [NEW, sm9.SignMasterKey.generate()], b"key":
+        with pytest.raises(TypeError, match="ring"):
+            KeyRing(wrong)
+
+
+def test_it_is_picklable_and_shows_only_fingerprints():
+    assert pickle.loads(pickle.dumps(RING)).unseal("bob", RING.seal("bob", b"hi")) == b"hi"
+    assert repr(RING) == f"<KeyRing of {NEW.fingerprint()[:16]}, {OLD.fingerprint()[:16]}>"
+
+
+def test_it_keeps_nothing_for_an_identity():
+    names = [f"{i:08000}" for i in range(30)]
+    ring = KeyRing([NEW])
+    ring.reseal("bob", ring.seal("bob", b""))
+    previous = sm9.set_table_budget(0)
+    try:
+        ring.reseal("bob", ring.seal("bob", b""))
+        tracemalloc.start()
+        for name in names:
+            ring.reseal(name, ring.seal(name, b""))
+        gc.collect()
+        kept = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+        sm9.set_table_budget(previous)
+    assert kept < 8000 * len(names) / 4
