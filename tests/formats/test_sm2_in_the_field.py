@@ -52,11 +52,21 @@ PRIVATE_JWK = {**JWK, "d": base64url(KEY.to_bytes())}
         (JWK, PUBLIC),
         (PRIVATE_JWK, KEY),
         ({"keys": [JWK]}, PUBLIC),
-        ({**JWK, "crv": "sm2p256v1", "x": base64url(b"\0" + X), "y": JWK["y"] + "="}, PUBLIC),
+        (
+            {
+                **JWK,
+                "kty": "ec",
+                "crv": "sm2p256v1",
+                "x": base64url(b"\0" + X),
+                "y": JWK["y"] + "=",
+            },
+            PUBLIC,
+        ),
     ],
 )
 def test_a_jwk(jwk, key):
-    for text in json.dumps(jwk), "\ufeff\r\n" + json.dumps(jwk, indent=2).replace("\n", "\r\n"):
+    fenced = f"\ufeffOur key:\n```json\n{json.dumps(jwk, indent=2)}\n```\n".replace("\n", "\r\n")
+    for text in json.dumps(jwk), fenced:
         assert sm9.load_key(text) == type(key).load(text.encode()) == key
         (found,) = describe(text.encode())
         assert (found["format"], found["private"]) == ("jwk", key == KEY)

@@ -110,6 +110,9 @@ def test_signatures_in_a_folder_of_their_own(run):
     run(f"{VERIFY} d -o out")
     Path("d/foreign.sig").write_bytes(b"changed")
     run(f"{VERIFY} d -o out", 1, "1 of 6")
+    os.remove("d/sub/.hidden")
+    run(f"{VERIFY} d -o out/", 2, ".hidden.sig': the file of this signature is missing")
+    run(f"{VERIFY} d/a.txt -o out")
 
 
 def test_decrypting_goes_on_past_bad_files(run):

@@ -74,7 +74,9 @@ def _walk(top: str, avoided: str | None, tally: Tally) -> Iterator[Found]:
                         waiting.append((entry.path, below + name + os.sep, real + name + os.sep))
                 elif not stat.S_ISREG(status.st_mode):
                     note(f"Passed over {show_path(entry.path)}, which is not a regular file.")
-                elif not is_draft(name):
+                elif is_draft(name):
+                    note(f"Passed over {show_path(entry.path)}, which is an unfinished output.")
+                else:
                     yield Found(entry.path, below + name, real + name, status.st_size, False)
 
 
@@ -118,7 +120,13 @@ def with_signatures(
 ) -> list[Pair]:
     """Like `adding`, but a lone signature stands for its file, so that a lost file shows."""
     if output is not None:
-        return adding(files, suffix, output)
+        pairs = adding(files, suffix, output)
+        if os.path.isdir(output) and not any(file.is_named for file in files):
+            wanted = {pair.partner for pair in pairs}
+            for file in _walk(output, None, tally):
+                if file.has(suffix) and file.path not in wanted:
+                    tally.fail(file.path, Failure("the file of this signature is missing"))
+        return pairs
     present = {file.real for file in files}
     pairs = []
     for file in files:

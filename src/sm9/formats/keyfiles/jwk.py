@@ -4,17 +4,21 @@ import base64
 import json
 import re
 
+from sm9 import limits
 from sm9.errors import FormatError
 from sm9.formats.keyfiles import containers, sm2_keys
 from sm9.formats.keyfiles.armour import Block
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
 # No name is registered for the curve.
-_CURVE_NAMES = ("sm2", "sm2p256v1", "sm2-p-256", "sm2p256")
+_CURVE_NAMES = ("sm2", "sm2p256v1")
+_MEMBER = re.compile(rb'"(kty|crv)"\s*:')
 
 
 def is_jwk(data: bytes) -> bool:
-    return re.match(rb"(\xef\xbb\xbf)?\s*\{\s*\"", data) is not None and b'"kty"' in data
+    """Say whether this is text with a JWK in it. A PEM block beside one counts for more."""
+    is_text = len(data) <= limits.KEY_FILE_BYTES and b"\0" not in data
+    return is_text and b"-----BEGIN " not in data and _MEMBER.search(data) is not None
 
 
 def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
@@ -24,8 +28,9 @@ def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def _only_key(data: bytes) -> dict[str, object]:
+    text = data[data.find(b"{") : data.rfind(b"}") + 1]  # As around PEM, there may be other text.
     try:
-        key = json.loads(data, object_pairs_hook=_without_repeats)
+        key = json.loads(text, object_pairs_hook=_without_repeats)
     except FormatError:
         raise
     except (ValueError, RecursionError):
@@ -53,7 +58,8 @@ def _number(key: dict[str, object], name: str) -> bytes:
 def as_block(data: bytes) -> Block:
     """Return the key in the DER that says the same, so that it gets the same checks."""
     key = _only_key(data)
-    if key.get("kty") not in ("EC", "SM2") or str(key.get("crv")).lower() not in _CURVE_NAMES:
+    type, curve = (str(key.get(name)).strip().lower() for name in ("kty", "crv"))
+    if type != "ec" or curve not in _CURVE_NAMES:
         raise FormatError('the JWK is not an SM2 key, which has "kty": "EC" and "crv": "SM2"')
     point = _number(key, "x") + _number(key, "y")
     if "d" in key:
