@@ -19,7 +19,7 @@ _TARGETS = (
 _PAPERS = ("xie", "gaps", "crossover", "throughput", "fbpsw", "qiao")
 GROUPS = {"targets": _TARGETS, "papers": _PAPERS}
 DEFAULT = (*_TARGETS, "peers", "leakage", *_PAPERS)
-NAMES = (*DEFAULT, "extraction", "wrapping", "service")
+NAMES = (*DEFAULT, "extraction", "wrapping", "joint", "service")
 
 
 def select(names: Iterable[str]) -> list[str]:

@@ -17,7 +17,7 @@ def walk(command, path=()):
     if isinstance(command, click.Group):
         context = click.Context(command)
         for name in command.list_commands(context):
-            if name not in ("serve", "token"):  # The service has its own page and tests.
+            if name not in ("serve", "token", "joint"):  # These have their own pages and tests.
                 yield from walk(command.get_command(context, name), (*path, name))
 
 

@@ -1,4 +1,4 @@
-"""Issuing keys as files, each of which is on record before it is written."""
+"""Issuing keys, or a member's answers, as files. Each is on record before it is written."""
 
 import contextlib
 import getpass
@@ -19,6 +19,9 @@ from sm9.cli.files.identity_list import SpooledList
 from sm9.cli.files.outputs import Output
 from sm9.cli.progress import progress
 from sm9.errors import Error
+from sm9.formats.joint import answers
+from sm9.joint.group import hid_for, record_of
+from sm9.joint.member import Member
 from sm9.keys.encryption import EncryptKey, EncryptMasterKey
 from sm9.keys.signing import SignKey, SignMasterKey
 from sm9.keys.sm2 import PublicKey
@@ -64,6 +67,37 @@ def _workers(keys: int) -> contextlib.AbstractContextManager[Executor | None]:
     return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)
 
 
+def open_audit_log(path: str | None, output: str) -> AuditLog | None:
+    if path is None:
+        return None
+    overwrite_guard.check_log("--audit-log", path, output)
+    return AuditLog(path)
+
+
+def answer_all(
+    member: Member, hid: int | None, listed: SpooledList, audit: AuditLog | None, target: Output
+) -> None:
+    """Write an answer list, holding one chunk of it at a time."""
+    group, user = member.group, _login()
+    hid, operation = hid_for(group, hid), f"answer-{record_of(group).committee.scheme}"
+    with (
+        target.open() as file,
+        progress("Answering", listed.count) as advance,
+        _workers(listed.count) as pool,
+    ):
+        engine = "auto" if pool is None else "gmp"
+        advance(0)
+        for chunk in listed.chunks():
+            rows = list(zip(*chunk))
+            made = _succeeded(member.answer_many(rows, hid=hid, engine=engine, executor=pool))
+            if audit is not None:
+                issues = (IssuedKey(name, to=to.fingerprint(), user=user) for name, to in rows)
+                audit.issued(operation, group.public_key().fingerprint(), hid, issues)
+            requests = (answers.Request(name, hid, to.to_bytes()) for name, to in rows)
+            file.write(b"".join(map(answers.write_line, requests, zip(made))))
+            advance(len(rows))
+
+
 class Issuer:
     def __init__(
         self,
@@ -76,9 +110,7 @@ class Issuer:
     ) -> None:
         self._master, self._password, self._dialect = master, password, dialect
         self._hid = hid
-        if audit_log is not None:
-            overwrite_guard.check_log("--audit-log", audit_log, output)
-        self._audit = None if audit_log is None else AuditLog(audit_log)
+        self._audit = open_audit_log(audit_log, output)
 
     def _record(self, keys: Sequence[SignKey | EncryptKey], wrapped_to: Iterable[str]) -> None:
         """Return once keys of one master key and hid are on record. Only then may they leave."""

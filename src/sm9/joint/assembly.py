@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sm9 import engines
 from sm9.arguments import show_identity
 from sm9.batch.dispatch import Plan
-from sm9.curves.parameters import Curve
 from sm9.engines.elements import Base
 from sm9.errors import Error, FormatError
 from sm9.formats.joint import answers
@@ -26,8 +25,6 @@ class Roster(NamedTuple):
     """What it takes to check a group's answers."""
 
     committee: Committee
-    curve: Curve
-    """That of the users' keys."""
     epoch: bytes
     signers: Sequence[tuple[Base, bytes]]
     """Each member's SM2 public key, and its Z."""
@@ -89,14 +86,14 @@ def check_signatures(plan: Plan, roster: Roster, cases: Sequence[Case], hid: int
 def decrypt(plan: Plan, roster: Roster, cases: Sequence[Case]) -> None:
     """Keep the part of each member whose answers all hold the same valid one."""
     rows = [(case.d, ciphertext) for case in cases for _, _, ciphertext in case.signed]
-    opened = iter(plan.run(DECRYPT, rows, None))
+    opened, scheme = iter(plan.run(DECRYPT, rows, None)), roster.committee.scheme
     for case in cases:
         said: dict[int, set[bytes]] = {member: set() for member in case.signers()}
         for (member, _, _), plain in zip(case.signed, opened):
             said[member].add(b"" if isinstance(plain, Error) else plain)
         for member, (plain, *others) in said.items():
             try:
-                part = engines.run(joint.read_part, roster.curve, plain, named=plan.local_engine)
+                part = engines.run(joint.read_part, scheme, plain, named=plan.local_engine)
             except FormatError:
                 continue
             if not others:
@@ -107,7 +104,7 @@ def _combine(
     plan: Plan, roster: Roster, trials: Sequence[tuple[Case, Sequence[int]]]
 ) -> list[bytes | Error]:
     rows = [(case.h, {i: case.parts[i] for i in members}) for case, members in trials]
-    return plan.run(joint.COMBINE, rows, roster.curve)
+    return plan.run(joint.COMBINE, rows, roster.committee.scheme)
 
 
 def find_keys(

@@ -6,7 +6,6 @@ from typing import NamedTuple, TypeVar
 
 from sm9.arguments import Bytes, Identity, as_bytes, as_fields, as_hid, as_identity
 from sm9.batch.dispatch import Plan
-from sm9.curves.parameters import G1, G2
 from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.formats.joint import container
 from sm9.formats.joint.groups import GroupRecord, decode_group
@@ -93,9 +92,9 @@ class Group:
         for name, point, signature in zip(committee.names, record.roster, record.signatures):
             if not is_signed(point, epoch, signature):
                 raise FormatError(f"the signature of {name} does not match it")
-        group, signs = cls.__new__(cls), committee.scheme == "sign"
+        group = cls.__new__(cls)
         group._record = record
-        if signs:
+        if committee.scheme == "sign":
             group._public = public_key_of(SignMasterPublicKey, record.commitments[0])
         else:
             group._public = public_key_of(EncryptMasterPublicKey, record.commitments[0])
@@ -103,7 +102,7 @@ class Group:
             (point_of(public_key_of(PublicKey, point)), identity_hash(DEFAULT_IDENTITY, point))
             for point in record.roster
         ]
-        group._roster = Roster(committee, G1 if signs else G2, epoch, signers)
+        group._roster = Roster(committee, epoch, signers)
         return group
 
     @classmethod

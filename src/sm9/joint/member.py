@@ -54,7 +54,14 @@ class Member:
         member, held = cls.__new__(cls), dict(zip(committee.seeds_of(index), seeds, strict=True))
         member._group = group
         member._holder = Holder(
-            roster.curve, committee.tolerate, roster.epoch, index, share, held, signer_of(signer), z
+            committee.scheme,
+            committee.tolerate,
+            roster.epoch,
+            index,
+            share,
+            held,
+            signer_of(signer),
+            z,
         )
         return member
 

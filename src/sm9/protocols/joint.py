@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 
 from sm9.arguments import as_identity
 from sm9.curves.encoding import decode_point
-from sm9.curves.parameters import SM2, Curve
+from sm9.curves.parameters import G1, G2, SM2, Curve
 from sm9.engines.elements import GENERATOR, Base
 from sm9.engines.interface import Column, Engine
 from sm9.errors import Error, FormatError
@@ -26,6 +26,9 @@ from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given, no_b
 from sm9.protocols.sm2.encryption import ENCRYPT
 from sm9.protocols.sm2.signature import SIGN, Signer
 from sm9.protocols.sm9.identities import hash_identities
+
+USER_CURVES = {"sign": G1, "encrypt": G2}
+"""The curve of each scheme's user keys. A row names the scheme, since it may be pickled."""
 
 _BLOCK = 48  # So that a block modulo N has a bias below 2⁻¹²⁸.
 _PADDING = bytes(64 - _BLOCK)
@@ -46,8 +49,7 @@ def signed_digest(z: bytes, label: bytes, index: int, ciphertext: bytes) -> byte
 class Holder:
     """What a member answers with. All the rows of a call have the same one."""
 
-    curve: Curve
-    """That of the users' keys."""
+    scheme: str
     tolerate: int
     epoch: bytes
     index: int
@@ -109,7 +111,7 @@ def _answer(
     labels = [label_of(key.epoch, *pair) for pair in zip(h, recipients)]
     rho, zero = _masks(engine, key, labels)
     u = engine.evaluate(_masked, N, rho, [key.share] * len(rows), h, zero)  # ui = ρi·(si + h) + zi
-    r = engine.multiply_fixed(GENERATOR[key.curve], rho)  # Ri = [ρi]P
+    r = engine.multiply_fixed(GENERATOR[USER_CURVES[key.scheme]], rho)  # Ri = [ρi]P
     plain = [(Base(SM2, to), ui + b"\4" + ri) for to, ui, ri in zip(recipients, u, r)]
     sealed = cast(Column, ENCRYPT.run(engine, plain, "der", draw))  # Neither of these can fail.
     e = [(key.signer, signed_digest(key.z, L, key.index, c)) for L, c in zip(labels, sealed)]
@@ -121,7 +123,7 @@ def _write_answer(row: tuple[Holder, Request], computed: tuple[bytes, bytes], hi
 
 
 def _answer_bases(engine: Engine, key: Holder) -> Bases:
-    return Bases(wide_table=[GENERATOR[key.curve], GENERATOR[SM2]])
+    return Bases(wide_table=[GENERATOR[USER_CURVES[key.scheme]], GENERATOR[SM2]])
 
 
 ANSWER: Operation[Holder, Request, int, bytes] = Operation(
@@ -136,7 +138,8 @@ class Part(NamedTuple):
     r: bytes
 
 
-def read_part(engine: Engine, curve: Curve, plain: bytes) -> Part:
+def read_part(engine: Engine, scheme: str, plain: bytes) -> Part:
+    curve = USER_CURVES[scheme]
     if len(plain) != 33 + curve.size or plain[32] != 4 or plain[:32] >= _LIMIT:
         raise FormatError("the answer does not hold a scalar and a point")
     return Part(plain[:32], decode_point(curve, plain[32:], engine.in_g2))
@@ -165,11 +168,11 @@ def _factor(weight: Element, h: Element, u: Element) -> tuple[Element, Element]:
 
 
 def _combine(
-    engine: Engine, rows: Rows[bytes, Parts], curve: Curve, _: Draw
+    engine: Engine, rows: Rows[bytes, Parts], scheme: str, _: Draw
 ) -> Iterable[tuple[bytes, bytes, tuple[bytes, ...]]]:
     """The first t + 1 points fix the polynomial of the Ri, and so predict the other t."""
     h, members = [h for h, _ in rows], [tuple(parts) for _, parts in rows]
-    count = len(members[0])
+    curve, count = USER_CURVES[scheme], len(members[0])
     first = count // 2 + 1
     us = zip(*[[part.u for part in parts.values()] for _, parts in rows])
     rs = list(zip(*[[part.r for part in parts.values()][:first] for _, parts in rows]))
@@ -186,7 +189,7 @@ def _combine(
 
 
 def _write_candidate(
-    row: tuple[bytes, Parts], computed: tuple[bytes, bytes, tuple[bytes, ...]], curve: Curve
+    row: tuple[bytes, Parts], computed: tuple[bytes, bytes, tuple[bytes, ...]], scheme: str
 ) -> bytes | Error:
     key, u, predicted = computed
     given = tuple(part.r for part in row[1].values())[-len(predicted) :]
@@ -195,7 +198,7 @@ def _write_candidate(
     return key
 
 
-COMBINE: Operation[bytes, Parts, Curve, bytes] = Operation(
+COMBINE: Operation[bytes, Parts, str, bytes] = Operation(
     "combine answers", dict, as_given, _combine, _write_candidate, no_bases, Cost(4000, 200)
 )
 """From h and 2t + 1 parts to a point, which is the key only if it passes the pairing check."""

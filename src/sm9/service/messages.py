@@ -156,6 +156,16 @@ class WrappedKey(Result):
     wrapped: str = Field(description="A file's text, which only the receiver's SM2 key opens.")
 
 
+class Answer(Result):
+    """A line of an answer list, as `sm9 joint assemble` reads it."""
+
+    version: Literal[1]
+    identity: Annotated[str | dict[str, str], WithJsonSchema(_IDENTITY)]
+    hid: int
+    to: str = Field(description="The device's SM2 public key, uncompressed, in hex.")
+    answers: list[Base64] = Field(description="This member's one answer.")
+
+
 class Sealed(Result):
     sealed: Base64
 

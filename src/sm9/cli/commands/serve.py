@@ -11,16 +11,17 @@ from sm9.cli.command import command
 from sm9.cli.commands.tokens import read_entries
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import keys, overwrite_guard
-from sm9.cli.files.identity_list import read_deny_list
+from sm9.cli.files.identity_list import read_deny_list, read_devices
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
+from sm9.joint.group import record_of
 from sm9.service import limits
 from sm9.service.access.access_log import AccessLog
 from sm9.service.access.audit import AuditLog
 from sm9.service.access.policy import AccessPolicy
 from sm9.service.access.tokens import Entry
 from sm9.service.http import listener
-from sm9.service.work.centre import AnyCentre, Centre, Centres
+from sm9.service.work.centre import AnyCentre, Centre, Centres, MemberCentre
 
 _EXAMPLE = """
 sm9 setup sign -o master.pem --public master.pub
@@ -38,8 +39,10 @@ class _Options(NamedTuple):
     encrypt_master: tuple[str, ...]
     exchange_master: tuple[str, ...]
     exchange_hid: int
+    member: tuple[str, ...]
     password_file: str | None
     tokens: str
+    devices: str | None
     deny: str | None
     charset: str
     audit_log: str | None
@@ -69,8 +72,14 @@ class _Options(NamedTuple):
     metavar="N",
     help="The hid of exchange keys; GmSSL uses 2.",
 )
+@options.input_file(
+    "--member", "Answer as this member of a joint centre, in place of master keys.", multiple=True
+)
 @options.password_file
 @options.input_file("--tokens", "The tokens' hashes and scopes, from `sm9 token`.", required=True)
+@options.input_file(
+    "--devices", "A table of identity and public_key: issue only to these, wrapped to their keys."
+)
 @options.deny
 @options.charset
 @click.option(
@@ -119,8 +128,8 @@ def serve(**given: object) -> None:
     Give a master key for each scheme to serve. Repeat its option for earlier master keys, which
     only verify and open. /openapi.json describes the routes.
 
-    SIGHUP reloads the tokens, the deny list and the TLS certificate. SIGTERM or Ctrl-C stops the
-    server once it has answered the requests that it accepted.
+    SIGHUP reloads the tokens, the device table, the deny list and the TLS certificate. SIGTERM or
+    Ctrl-C stops the server once it has answered the requests that it accepted.
     """
     with reloading.on_hangup() as reload:
         _serve(_Options._make(given[name] for name in _Options._fields), reload)
@@ -139,11 +148,12 @@ def _serve(given: _Options, reload: Callable[[list[reloading.Reloadable]], None]
     if not entries:
         raise Failure(f"{show_path(given.tokens)} holds no token; add one with `sm9 token`")
     denied = read_deny_list(given.deny, given.charset)
+    devices = None if given.devices is None else read_devices(given.devices, given.charset)
     with listener.bind(given.host, given.port, bool(tls or given.allow_plain_http)) as port:
-        centres = _centres(given)
+        centres = _members(given) if given.member else _centres(given)
         _check_audited(entries, given.audit_log)
         audit, access = _logs(given.audit_log, given.access_log)
-        policy = AccessPolicy(entries, denied, access)
+        policy = AccessPolicy(entries, denied, access, devices)
         app = server.prepare(centres, policy, audit, given.queue_size, note)
         reload(_reloadable(given, policy, tls))
         ready = f"Listening on {listener.url(port, tls)}"
@@ -156,6 +166,22 @@ def _tls(certificate: str | None, key: str | None) -> listener.Tls | None:
     if certificate is None or key is None:
         raise click.UsageError("give --tls-cert and --tls-key together.")
     return listener.Tls(certificate, key)
+
+
+def _members(given: _Options) -> Centres:
+    """Load a member for one scheme or for both."""
+    if given.sign_master or given.encrypt_master or given.exchange_master:
+        raise click.UsageError("give --member or master keys, not both.")
+    if given.devices is None:
+        raise click.UsageError("a member answers only for its own table, so give --devices.")
+    passwords = Passwords(given.password_file)
+    centres: dict[str, list[AnyCentre]] = {}
+    for path in given.member:
+        member = keys.load(sm9.joint.Member.load, path, passwords)
+        if (scheme := record_of(member.group).committee.scheme) in centres:
+            raise Failure("a server answers as one member for signing and one for encryption")
+        centres[scheme] = [MemberCentre(member)]
+    return centres
 
 
 def _centres(given: _Options) -> Centres:
@@ -177,7 +203,9 @@ def _centres(given: _Options) -> Centres:
         "exchange": load(sm9.EncryptMasterKey.load, given.exchange_master, given.exchange_hid),
     }
     if not any(centres.values()):
-        raise click.UsageError("give --sign-master, --encrypt-master or --exchange-master.")
+        raise click.UsageError(
+            "give --sign-master, --encrypt-master or --exchange-master, or --member."
+        )
     decrypting = {(centre.fingerprint, centre.hid) for centre in centres["encrypt"]}
     if any((centre.fingerprint, centre.hid) in decrypting for centre in centres["exchange"]):
         raise Failure(
@@ -211,7 +239,12 @@ def _reloadable(
     def load_deny_list() -> None:
         policy.denied = read_deny_list(given.deny, given.charset, reloading.warn)
 
-    # The deny list comes first, so that no new token meets the old list.
+    def load_devices() -> None:
+        policy.devices = read_devices(given.devices or "", given.charset)
+
+    # The lists come first, so that no new token meets an old one.
     parts = [reloading.Reloadable("deny list", [given.deny], load_deny_list)] if given.deny else []
+    if given.devices is not None:
+        parts.append(reloading.Reloadable("device table", [given.devices], load_devices))
     parts.append(reloading.Reloadable("tokens", [given.tokens], load_tokens))
     return parts + ([reloading.Reloadable("TLS certificate", tls.paths, tls.load)] if tls else [])

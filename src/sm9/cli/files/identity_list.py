@@ -3,6 +3,7 @@
 import array
 import collections
 import contextlib
+import io
 import itertools
 import marshal
 import tempfile
@@ -52,6 +53,15 @@ def read(path: str, charset: str, period: str | None, limit: int) -> list[bytes]
     raise Failure(f"{show_path(path)} holds no identity; put one on each line")
 
 
+def read_devices(path: str, charset: str) -> dict[bytes, bytes]:
+    """Return the bare SM2 public key of each identity in a table, which may have no row."""
+    with errors.about(path), inputs.about_lines(path), inputs.opened(path) as file:
+        entries = identities.read(inputs.Source(file), charset, None, True)
+        listed = SpooledList(((*entry, True) for entry in entries), io.BytesIO())
+        listed.refuse_repeats()
+    return listed.points()
+
+
 class SpooledList:
     """A list that waits in a temporary file, so that neither memory nor a pipe limits it."""
 
@@ -73,6 +83,9 @@ class SpooledList:
             if chunk := [(identity, point) for _, identity, point, allowed in stored if allowed]:
                 recipients = [public_key_of(PublicKey, point) for _, point in chunk if point]
                 yield [identity for identity, _ in chunk], recipients
+
+    def points(self) -> dict[bytes, bytes]:
+        return {identity: point for stored in self._stored() for _, identity, point, _ in stored}
 
     def _cells(self) -> Iterator[tuple[int, tuple[str, bytes]]]:
         for row, identity, point, _ in itertools.chain.from_iterable(self._stored()):

@@ -87,12 +87,14 @@ class Passwords:
         return password
 
 
-def warn_if_short(password: str | None) -> None:
+def warn_if_short(
+    password: str | None, whose: str = "the master key's", remedy: str = "`sm9 convert` changes it"
+) -> None:
     """For a master key, whose file lets anyone who copies it guess without limit."""
     if password is not None and len(password) < _SHORT:
         note(
-            "Warning: the master key's password is so short that a copy of the file is soon "
-            "cracked. Choose several random words; `sm9 convert` changes it."
+            f"Warning: {whose} password is so short that a copy of the file is soon "
+            f"cracked. Choose several random words; {remedy}."
         )
 
 

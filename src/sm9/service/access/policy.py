@@ -1,10 +1,13 @@
-"""The decision on each request and item: by its token, and by the deny list."""
+"""The decision on each request and item: by its token, the deny list and the device table."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sm9 import periods
 from sm9.formats.centre.deny_list import DenyList
+from sm9.keys.base import point_of, public_key_of
+from sm9.keys.sm2 import PublicKey
 from sm9.service.access import tokens
 from sm9.service.access.access_log import AccessLog, Event
 from sm9.service.wire import Refusal
@@ -17,11 +20,13 @@ class Caller(NamedTuple):
 
 @dataclass
 class AccessPolicy:
-    """A reload replaces `entries` or `denied` whole, from another thread."""
+    """A reload replaces `entries`, `denied` or `devices` whole, from another thread."""
 
     entries: Mapping[bytes, tokens.Entry]
     denied: DenyList
     log: AccessLog | None
+    devices: Mapping[bytes, bytes] | None = None
+    """If there is a table, the bare SM2 public key of each identity that may have a key."""
 
     def authenticate(self, secret: str, client: str, operation: str, scope: str) -> Caller:
         """Return who holds a token that has this scope, or record and raise a refusal."""
@@ -45,6 +50,24 @@ class AccessPolicy:
         if token.wrapped_only and scope in tokens.EXTRACTION_SCOPES and not is_wrapped:
             step = "set the `to` field to an SM2 public key"
             raise Refusal(403, f"this token extracts only wrapped keys; {step}")
+
+    def recipient(
+        self, token: tokens.Entry, scope: str, identity: bytes, asked: PublicKey | None
+    ) -> PublicKey | None:
+        """Return the SM2 key that an identity's key goes to. With a table, that is its row's.
+
+        A row covers dated identities only for a token that limits their period.
+        """
+        if (devices := self.devices) is None:
+            return asked
+        point = devices.get(identity) or devices.get(token.name_of(scope, identity, "identity"))
+        if point is None:
+            is_dated = token.period is None and periods.split(identity)[1] is not None
+            step = "; a dated identity needs a token made with --period" if is_dated else ""
+            raise Refusal(403, f"this identity is not in the device table{step}")
+        if asked is not None and point_of(asked).value != point:
+            raise Refusal(403, "the device table has another SM2 key for this identity; omit `to`")
+        return public_key_of(PublicKey, point)
 
     def check_peer(self, token: tokens.Entry, scope: str, peer: bytes) -> None:
         """Raise a 403 unless a token may agree a key with a peer."""

@@ -16,8 +16,8 @@ from sm9.service.http import admission, description, parsing
 from sm9.service.http.description import Handler
 from sm9.service.messages import Cause, Failure, Health, MasterPublicKey, MasterPublicKeys, Result
 from sm9.service.wire import Refusal, explain, status_of, write_bytes
-from sm9.service.work.centre import AnyCentre, Centres
-from sm9.service.work.operations import ENDPOINTS
+from sm9.service.work.centre import AnyCentre, Centres, MemberCentre
+from sm9.service.work.operations import ENDPOINTS, MEMBER_ENDPOINTS
 from sm9.service.work.queues import Dispatcher, Items, Queue
 from sm9.service.work.tasks import Outcome
 from sm9.service.work.worker import Metrics
@@ -36,7 +36,9 @@ def create_app(centres: Centres, dispatcher: Dispatcher, policy: AccessPolicy) -
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     metrics = dispatcher.worker.metrics
-    endpoints = [endpoint for endpoint in ENDPOINTS if endpoint.scheme in centres]
+    is_member = any(isinstance(current, MemberCentre) for current, *_ in centres.values())
+    offered = MEMBER_ENDPOINTS if is_member else ENDPOINTS
+    endpoints = [endpoint for endpoint in offered if endpoint.scheme in centres]
     for endpoint in endpoints:
         queue = Queue(dispatcher, endpoint)
         for many in False, True:

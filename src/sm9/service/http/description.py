@@ -25,7 +25,7 @@ _REFERENCE = "#/components/schemas/{model}"
 _FAILURES = {
     400: "The body is malformed.",
     401: "The token is missing or unknown.",
-    403: "The token does not allow this, the name is denied, or the master key is an earlier one.",
+    403: "The token, the deny list or the device table forbids it, or the master key is earlier.",
     408: f"The body took over {limits.BODY_SECONDS} seconds to arrive.",
     413: f"Over {limits.BODY_BYTES} bytes, or over {limits.BATCH_ITEMS} items.",
     422: "A signature, ciphertext, capsule, message, state or confirmation was rejected.",

@@ -30,8 +30,10 @@ def read_tasks(
     def read(value: object) -> Task[Item]:
         item = _read_item(endpoint.item, value)
         try:
-            is_wrapped = isinstance(item, Extract) and item.to is not None
+            is_wrapped = isinstance(item, Extract) and (item.to, policy.devices) != (None, None)
             policy.check(caller.token, scope, item.identity, is_wrapped)
+            if isinstance(item, Extract):
+                item.to = policy.recipient(caller.token, scope, item.identity, item.to)
             centre = choose(centres, item.master, scope in READING_SCOPES)
             if (peer := peer_of(centre, caller.token, item)) is not None:
                 policy.check_peer(caller.token, scope, peer)

@@ -1,26 +1,56 @@
 """A scheme's master keys. Nothing is kept for an identity."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Generic, TypeVar
 
+from sm9.joint.group import hid_for
+from sm9.joint.member import Member
 from sm9.keys.base import PublicPointKey
 from sm9.keys.encryption import EncryptKey, EncryptMasterPublicKey
 from sm9.keys.issued import AnyUserKey, MasterKey, implicit_key
 from sm9.keys.signing import SignKey, SignMasterPublicKey
+from sm9.keys.sm2 import PrivateKey
 from sm9.service.wire import Refusal
 
 P_co = TypeVar("P_co", bound=PublicPointKey, covariant=True)
 U_co = TypeVar("U_co", bound=AnyUserKey, covariant=True)
 
+_BATCH = 8  # Enough for the form of the engine that batches use.
 
-class Centre(Generic[P_co, U_co]):
-    """A master key and its hid. Clients never choose that, so no scope reaches another scheme."""
+
+class Served(ABC, Generic[P_co]):
+    """A key centre and its hid. Clients never choose that, so no scope reaches another scheme."""
+
+    def __init__(self, public: P_co, hid: int) -> None:
+        self.public = public
+        self.fingerprint = public.fingerprint()
+        self.hid = hid
+
+    @abstractmethod
+    def precompute(self) -> None: ...
+
+
+class MemberCentre(Served[PublicPointKey]):
+    """One member of a joint centre, which can only answer."""
+
+    def __init__(self, member: Member) -> None:
+        super().__init__(member.group.public_key(), hid_for(member.group, None))
+        self.member = member
+
+    def precompute(self) -> None:
+        """Also compile the kernels that only answering needs, on answers that nobody can read."""
+        request = b"anyone", PrivateKey.generate().public_key()
+        self.member.precompute().answer(*request)
+        self.member.answer_many([request] * _BATCH)
+
+
+class Centre(Served[P_co], Generic[P_co, U_co]):
+    """A whole master key."""
 
     def __init__(self, master: MasterKey[P_co, U_co], public: P_co, hid: int) -> None:
+        super().__init__(public, hid)
         self.master = master
-        self.public = public
-        self.fingerprint = master.fingerprint()
-        self.hid = hid
 
     def key_of(self, identity: bytes) -> U_co:
         """Return what serves as an identity's key, without the cost of extracting that."""
@@ -35,7 +65,7 @@ class Centre(Generic[P_co, U_co]):
 
 SignCentre = Centre[SignMasterPublicKey, SignKey]
 EncryptCentre = Centre[EncryptMasterPublicKey, EncryptKey]
-AnyCentre = Centre[PublicPointKey, AnyUserKey]
+AnyCentre = Served[PublicPointKey]
 Centres = Mapping[str, Sequence[AnyCentre]]
 """For each scheme, the current master key and then the earlier ones."""
 

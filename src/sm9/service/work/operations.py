@@ -1,6 +1,7 @@
 """The algorithms on offer, each as one `sm9.batch` call for any mix of identities."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from sm9 import batch
 from sm9.errors import Error, InvalidSignature
@@ -8,10 +9,12 @@ from sm9.formats import refusals
 from sm9.keys.base import PublicPointKey
 from sm9.keys.encryption import EncryptKey
 from sm9.keys.signing import SignKey
+from sm9.keys.sm2 import PublicKey
 from sm9.service import messages as m
 from sm9.service.wire import write_bytes as b64
+from sm9.service.wire import write_identity
 from sm9.service.work import exchanges
-from sm9.service.work.centre import Centre, EncryptCentre, SignCentre
+from sm9.service.work.centre import Centre, EncryptCentre, MemberCentre, SignCentre
 from sm9.service.work.tasks import Endpoint, Outcome, Task, outcomes, with_keys
 
 
@@ -32,6 +35,20 @@ def _extract(
         return m.UserKey(pem=key.to_pem().decode(), raw=b64(key.to_bytes()))
 
     return list(map(outcome, tasks, keys))
+
+
+def _answer(centre: MemberCentre, tasks: Sequence[Task[m.Extract]]) -> list[Outcome]:
+    """Give this member's part of an identity's key, encrypted to the device in its own table."""
+    requests = [(task.item.identity, cast(PublicKey, task.item.to)) for task in tasks]
+    made = centre.member.answer_many(requests, hid=centre.hid)
+
+    def outcome(request: tuple[bytes, PublicKey], answer: bytes | Error) -> Outcome:
+        if isinstance(answer, Error):
+            return answer
+        identity, to = write_identity(request[0]), request[1].to_bytes().hex()
+        return m.Answer(version=1, identity=identity, hid=centre.hid, to=to, answers=[b64(answer)])
+
+    return list(map(outcome, requests, made))
 
 
 def _sign(centre: SignCentre, tasks: Sequence[Task[m.Sign]]) -> list[Outcome]:
@@ -139,4 +156,8 @@ ENDPOINTS = (
     Endpoint("respond", "exchange", m.Respond, m.Responded, exchanges.respond, ("length",)),
     Endpoint("finish", "exchange", m.Finish, m.Finished, exchanges.finish),
     Endpoint("confirm", "exchange", m.Confirm, m.SharedKey, exchanges.confirm),
+)
+MEMBER_ENDPOINTS = (
+    Endpoint("answer-sign", "sign", m.Extract, m.Answer, _answer),
+    Endpoint("answer-encrypt", "encrypt", m.Extract, m.Answer, _answer),
 )

@@ -21,7 +21,7 @@ from sm9.protocols.sm9.exchange import ExchangeParams
 from sm9.service import limits
 from sm9.service.access.tokens import Entry
 from sm9.service.messages import Confirm, Finish, Initiate, Item
-from sm9.service.work.centre import AnyCentre, EncryptCentre
+from sm9.service.work.centre import AnyCentre, Centre, EncryptCentre
 
 _SALT_BYTES = 32
 _NONCE = bytes(12)
@@ -31,6 +31,7 @@ _POINT = 64
 
 
 def _cipher(centre: AnyCentre, salt: bytes) -> AESGCM:
+    assert isinstance(centre, Centre)
     return AESGCM(hmac.digest(centre.master.to_bytes(), b"sm9 exchange state 1" + salt, "sha256"))
 
 

@@ -49,9 +49,12 @@ class Endpoint:
         self.item: type[Item] = item
         self.result = result
         self.run: Callable[..., Sequence[Outcome]] = run
-        self.issues_keys = name.startswith("extract-")
+        self.issues_keys = name.startswith(("extract-", "answer-"))
         self.uses_keys = not self.issues_keys and name not in _PUBLIC
-        self.scope = "exchange" if scheme == "exchange" and not self.issues_keys else name
+        if self.issues_keys:
+            self.scope = f"extract-{scheme}"
+        else:
+            self.scope = "exchange" if scheme == "exchange" else name
 
 
 def outcomes(make: Callable[[T], Result], values: Iterable[T | Error]) -> list[Outcome]:

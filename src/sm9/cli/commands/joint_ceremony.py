@@ -1,0 +1,231 @@
+"""The steps of a joint centre's ceremony, which every participant runs. Each can be repeated."""
+
+import os
+import re
+import shlex
+
+import click
+
+from sm9.cli import errors, options
+from sm9.cli.command import command
+from sm9.cli.commands.joint_plan import messages_folder, show
+from sm9.cli.errors import Failure, show_path
+from sm9.cli.files import keys, saving
+from sm9.cli.files.ceremony import Messages, State, is_inside
+from sm9.cli.files.joint import short
+from sm9.cli.files.outputs import Output, write_together
+from sm9.cli.files.passwords import Passwords, warn_if_short
+from sm9.cli.terminal import note, say
+from sm9.formats.centre.shares import is_share
+from sm9.formats.joint import container
+from sm9.formats.joint.messages import Plan
+from sm9.joint.dealer import whole_key
+from sm9.joint.member import Member
+from sm9.joint.participant import Holding, Participant, holding_of
+from sm9.keys import shares
+from sm9.keys.loading import load_key
+
+_folders = options.together(
+    messages_folder,
+    click.option(
+        "--state",
+        required=True,
+        type=click.Path(file_okay=False),
+        metavar="FOLDER",
+        help="Your secrets during the ceremony. Send it to nobody.",
+    ),
+    options.password_file,
+)
+
+
+def _next(when: str, step: str, messages: str, state: str, more: str = "") -> None:
+    folders = shlex.join(["--messages", messages, "--state", state])
+    note(f"{when}, run: sm9 joint {step} {folders} {more}".rstrip())
+
+
+def _announce(path: str, plan: Plan, name: str) -> None:
+    others = ", ".join(other for other in plan.participants if other != name)
+    note(f"Send {show_path(path)} to {others}.")
+
+
+def _load_holding(data: bytes, password: str | None) -> Holding:
+    if container.MARK in data:
+        return holding_of(Member.load(data, password))
+    if is_share(data):
+        share, value = shares.opened(data, password)
+        return Holding(share.split.commitments, share.index, value)
+    if not isinstance(master := load_key(data, password), keys.Master):
+        raise Failure("--key must be a master key, a backup share or a member file")
+    return whole_key(master)
+
+
+@command("sm9 joint start --messages mail --state ann.state --name ann")
+@_folders
+@click.option("--name", required=True, metavar="NAME", help="Who you are in the plan.")
+@options.input_file("--key", "A dealer's master key, backup share or old member file.")
+@options.input_file(
+    "--new-password-file", "The password of the state and the member file, if not that of --key."
+)
+@options.no_password
+def start(
+    messages: str,
+    state: str,
+    password_file: str | None,
+    name: str,
+    key: str | None,
+    new_password_file: str | None,
+    no_password: bool,
+) -> None:
+    """Round 1: show the plan, make your secrets, and write your first message.
+
+    The password protects your state, and then your member file.
+    """
+    mail = Messages(messages)
+    plan, kept = mail.plan(), State(state, mail)
+    if not kept.has_started(plan, name):
+        if (is_holder := bool(plan.source) and name in plan.dealers) and key is None:
+            raise click.UsageError(f"{name} deals an existing key, so give that with --key.")
+        if not is_holder:
+            options.refuse("is only for the dealers of an existing key", key=key)
+        opening, new = Passwords(password_file), Passwords(None, new_password_file, no_password)
+        holding = None if key is None else keys.load(_load_holding, key, opening)
+        with errors.about(key or mail.plan_path):
+            own = Participant.start(plan, name, holding)
+        is_same = new_password_file is None and not no_password
+        password = (opening.given if is_same else None) or new.new(
+            "--password-file", "SM9_PASSWORD"
+        )
+        kept.start(own, password)
+        warn_if_short(password, "the member's", "delete the state to set another")
+    show(plan)
+    note("Go on only if this is the plan that you agreed to.")
+    _announce(kept.send(name, 1), plan, name)
+    _next("Once you have everyone's", "compare", messages, state)
+
+
+@command("sm9 joint compare --messages mail --state ann.state")
+@_folders
+def compare(messages: str, state: str, password_file: str | None) -> None:
+    """Print the digest of the plan and of round 1, which all operators must compare.
+
+    Do that in person or by telephone. Whoever can swap keys in round 1 unnoticed gets the master
+    key.
+    """
+    kept = State(state, Messages(messages))
+    own = kept.load(Passwords(password_file))
+    say(short(kept.first_round(own).digest))
+    note(
+        "Compare all of this digest with every other operator, in person or by telephone, and "
+        "never by the way that the files came. If any differs, stop."
+    )
+    _next("With the digest that they read to you", "deal", messages, state, "--digest DIGEST")
+
+
+@command(
+    "sm9 joint deal --messages mail --state ann.state "
+    "--digest 3f2a1-09bc4-77e10-5d2c8-a41f0-6be93-0c7d5-e8142"
+)
+@_folders
+@click.option(
+    "--digest", required=True, metavar="DIGEST", help="Round 1's, as the others read it to you."
+)
+def deal(messages: str, state: str, password_file: str | None, digest: str) -> None:
+    """Round 2: write the message that holds, encrypted, your secrets for each member."""
+    heard = re.sub(r"[\s-]", "", digest.lower())
+    if not re.fullmatch("[0-9a-f]{40}", heard):
+        raise click.UsageError("--digest takes all 40 digits that `sm9 joint compare` prints.")
+    kept = State(state, Messages(messages))
+    own = kept.load(Passwords(password_file))
+    first = kept.first_round(own)
+    if short(bytes.fromhex(heard)) != short(first.digest):
+        raise Failure(
+            "your round 1 has another digest, so nothing was dealt. Unless it was mistyped, "
+            "someone has changed the plan or swapped a key; find out how, and begin again"
+        )
+    kept.keep(2, own.deal(first))
+    say(f"round 1:     {short(first.digest)}")
+    _announce(kept.send(own.name, 2), own.plan, own.name)
+    _next("Once you have everyone's", "confirm", messages, state)
+
+
+@command("sm9 joint confirm --messages mail --state ann.state")
+@_folders
+def confirm(messages: str, state: str, password_file: str | None) -> None:
+    """Round 3: check round 2 and, as a member, sign the new epoch.
+
+    If a message is refused, tell the others, and begin again with a new plan.
+    """
+    kept = State(state, Messages(messages))
+    own = kept.load(Passwords(password_file))
+    second = kept.second_round(own)
+    if is_member := bool(own.plan.index_of(own.name)):
+        kept.keep(3, own.confirm(second))
+    say(f"epoch:       {short(second.record.epoch())}")
+    if is_member:
+        _announce(kept.send(own.name, 3), own.plan, own.name)
+    else:
+        note("Only the members send a message in this round.")
+    files = f"-o {own.name}.member --group group.pem" if is_member else ""
+    _next("Once you have every member's", "finish", messages, state, files)
+
+
+def _holds(path: str, data: bytes) -> bool:
+    return os.path.isfile(path) and keys.load(bytes, path) == data
+
+
+def _holds_member(path: str, member: Member, passwords: Passwords) -> bool:
+    if not os.path.isfile(path) or container.MARK not in keys.load(bytes, path):
+        return False
+    return keys.load(Member.load, path, passwords).to_pem() == member.to_pem()
+
+
+@command(
+    "sm9 joint finish --messages mail --state ann.state -o ann.member --group group.pem "
+    "--public centre.pub"
+)
+@_folders
+@options.output_file("Your new member file. It gets the state's password.")
+@options.output_file("The new group file, which is public.", "--group")
+@saving.public_file
+def finish(
+    messages: str,
+    state: str,
+    password_file: str | None,
+    output: str | None,
+    group: str | None,
+    public: str | None,
+) -> None:
+    """Check that every member has signed, write your files, and delete your state."""
+    if "-" in (output, group, public):
+        raise click.UsageError("name files, not standard output, since the state is then deleted.")
+    if output is not None and (is_inside(output, messages) or is_inside(output, state)):
+        raise click.UsageError("put the member file outside --messages and --state.")
+    saving.require_distinct([output, group, public])
+    mail, passwords = Messages(messages), Passwords(password_file)
+    own = (kept := State(state, mail)).load(passwords)
+    if not own.plan.index_of(own.name):
+        options.refuse(f"is for members, and {own.name} only deals", output=output)
+    elif output is None or group is None:
+        raise click.UsageError("name the member file with -o, and the group file with --group.")
+    second = kept.second_round(own)
+    made = second.conclude(mail.of_round(own.plan, 3))
+    wanted = (group, made.to_pem()), (public, made.public_key().to_pem())
+    files = [(Output(p, key=True), data) for p, data in wanted if p and not _holds(p, data)]
+    if output is not None and not _holds_member(
+        output, member := own.activate(second, made), passwords
+    ):
+        files.append((Output(output, private=True), member.to_pem(passwords.used.get(kept.path))))
+    write_together(files)
+    kept.delete()
+    say(f"epoch:       {short(second.record.epoch())}")
+    say(f"fingerprint: {made.public_key().fingerprint()}")
+    note("The ceremony is complete, and your state is deleted. Erase any copy of it.")
+    if output is not None:
+        note(f"Give devices {show_path(group or '')}, and keep {show_path(output)} secret.")
+        note(f"To issue keys, run: sm9 joint answer --member {shlex.quote(output)} --devices FILE")
+    if own.plan.source:
+        old = "member file" if own.plan.previous else "master key or backup share"
+        note(
+            f"Once every member has finished, erase each old {old}, with its backups. "
+            "Until then they are still enough to rebuild the master key."
+        )

@@ -1,0 +1,73 @@
+"""A joint centre's files open for ever, and its members give the same answers."""
+
+import pytest
+
+import sm9
+from sm9.formats.joint import answers, container, messages
+from sm9.joint import Group, Member
+from sm9.joint.participant import Participant
+from sm9.joint.transcript import FirstRound, SecondRound
+from tests.joint.support import opened, plain_values
+from tests.support import VECTORS, Example
+
+FOLDER = VECTORS / "formats" / "joint"
+DEVICE = sm9.sm2.PrivateKey.load(Example("sm2", "signature").d)
+EPOCH = "9e1864f8fcd96d4e23205a72b680c25d222570012fd72e39be52f427b6019802"
+BOB = sm9.EncryptMasterKey.load(Example("sm9", "kem").ke).extract("Bob")
+ALICE = sm9.SignMasterKey.load(Example("sm9", "signature").ks).extract("Alice")
+
+
+def read(name):
+    return (FOLDER / name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("file", "start", "key", "u"),
+    [
+        (
+            "member-v1-ann.pem",
+            "",
+            BOB,
+            0x22DBF1F6BD7EAD5ACD30E5E4EE80FC954DB0445F5E204E1FB53C7912B1CE80DD,
+        ),
+        (
+            "sign-member-v1.pem",
+            "sign-",
+            ALICE,
+            0x3BD2EDC78E3C7C9E4A5408121651111C1CB8FA444F93F85CCAEE6232BC23FB87,
+        ),
+    ],
+    ids=["encrypt", "sign"],
+)
+def test_a_known_answer(engine, file, start, key, u):
+    member, group, to = Member.load(read(file)), Group.load(read(f"{start}group-v1.pem")), DEVICE
+    line = read(f"{start}answers-v1.jsonl")
+    request, stored = answers.read_line(line.decode())
+    assert (member.to_pem(), group.to_pem()) == (read(file), read(f"{start}group-v1.pem"))
+    assert answers.write_line(request, stored) == line
+    assert group.assemble_many([(key.identity, stored, to)]) == [(key, (), ())]
+    fresh = opened(member.answer(key.identity, to.public_key()), to)
+    assert fresh == opened(stored[group.names.index(member.name)], to)
+    assert fresh == plain_values(member, key.identity, key.hid, to.public_key())
+    assert fresh[0] == u
+
+
+def test_an_encrypted_member():
+    member = Member.load(read("member-v1-bo.pem"), "sample 密码")
+    assert (member.name, member.group.epoch) == ("bo", EPOCH)
+
+
+def test_a_stored_ceremony_gives_the_stored_files():
+    plan = messages.decode_plan(container.from_pem(read("messages-v1/plan.pem"))[1])
+    one, two, three = (
+        {path.name[:-6]: path.read_bytes() for path in FOLDER.glob(f"messages-v1/*-{number}.pem")}
+        for number in (1, 2, 3)
+    )
+    second, ann = (
+        SecondRound(FirstRound(plan, one), two),
+        Participant.load(read("state-v1-ann.pem")),
+    )
+    group = second.conclude(three)
+    assert (group.epoch, group.to_pem()) == (EPOCH, read("group-v1.pem"))
+    assert (ann.announce(), ann.to_pem()) == (one["ann"], read("state-v1-ann.pem"))
+    assert ann.activate(second, group).to_pem() == read("member-v1-ann.pem")
