@@ -68,7 +68,7 @@ def _assembling(run: Run, engine: str, scheme: str) -> Iterator[Row]:
     answers = [member.answer(name, device.public_key()) for member in members]
     calls = {
         "unwrap": lambda: sm9.load_key(wrapped, unwrap=device, master_public=public),
-        3: lambda: group.assemble(name, answers[:3], device),
+        3: lambda: group.assemble(name, [answers[0], *answers[2:]], device),
         4: lambda: group.assemble(name, answers, device),
     }
     contenders = {label: on_engine(engine, call) for label, call in calls.items()}

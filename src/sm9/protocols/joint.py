@@ -6,7 +6,8 @@ R = [ρ]P, and the key is P − [h/u]R.
 """
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -150,17 +151,22 @@ Parts = Mapping[int, Part]
 
 
 @functools.cache
-def _weights(members: tuple[int, ...], x: int) -> list[bytes]:
-    return list(map(sharing.scalar, sharing.weights(members, x)))
+def _weights(members: tuple[int, ...]) -> list[bytes]:
+    return list(map(sharing.scalar, sharing.weights(members)))
 
 
-def _sum_of_multiples(
-    engine: Engine, curve: Curve, points: Sequence[Column], scalars: Iterable[Column]
-) -> Column:
-    total, *terms = [engine.multiply(curve, *pair) for pair in zip(points, scalars)]
-    for term in terms:
-        total = engine.add(curve, total, term)
-    return total
+@functools.cache
+def _relation(members: tuple[int, ...]) -> list[bytes]:
+    """Return small integers ci such that Σ ci·f(i) = 0 just if t + 2 values have degree t.
+
+    They are those of the divided difference, 1/Π(i − j), times a common denominator.
+    """
+    products = [math.prod(i - j for j in members if j != i) for i in members]
+    return [sharing.scalar(math.lcm(*products) // product) for product in products]
+
+
+def _sum(engine: Engine, curve: Curve, columns: Iterable[Column]) -> Column:
+    return functools.reduce(functools.partial(engine.add, curve), columns)
 
 
 def _factor(weight: Element, h: Element, u: Element) -> tuple[Element, Element]:
@@ -170,30 +176,28 @@ def _factor(weight: Element, h: Element, u: Element) -> tuple[Element, Element]:
 def _combine(
     engine: Engine, rows: Rows[bytes, Parts], scheme: str, _: Draw
 ) -> Iterable[tuple[bytes, bytes, tuple[bytes, ...]]]:
-    """The first t + 1 points fix the polynomial of the Ri, and so predict the other t."""
+    """The first t + 1 points fix the polynomial of the Ri. Each of the other t must lie on it."""
     h, members = [h for h, _ in rows], [tuple(parts) for _, parts in rows]
     curve, count = USER_CURVES[scheme], len(members[0])
-    first = count // 2 + 1
+    first, errors = count // 2 + 1, []
     us = zip(*[[part.u for part in parts.values()] for _, parts in rows])
-    rs = list(zip(*[[part.r for part in parts.values()][:first] for _, parts in rows]))
-    predicted = [
-        _sum_of_multiples(engine, curve, rs, zip(*[_weights(m[:first], m[k]) for m in members]))
-        for k in range(first, count)
-    ]
-    u = sharing.sum_of_products(engine, zip(zip(*[_weights(m, 0) for m in members]), us))
-    at_zero = zip(*[_weights(m[:first], 0) for m in members])
+    rs = list(zip(*[[part.r for part in parts.values()] for _, parts in rows]))
+    for k in range(first, count):
+        terms = zip([*rs[:first], rs[k]], zip(*[_relation((*m[:first], m[k])) for m in members]))
+        errors.append(_sum(engine, curve, [engine.multiply_public(curve, *t) for t in terms]))
+    u = sharing.sum_of_products(engine, zip(zip(*[_weights(m) for m in members]), us))
+    at_zero = zip(*[_weights(m[:first]) for m in members])
     factors = [engine.evaluate_quotient(_factor, N, weights, h, u) for weights in at_zero]
-    scaled = _sum_of_multiples(engine, curve, rs, factors)  # [h/u]R
+    scaled = _sum(engine, curve, [engine.multiply(curve, *t) for t in zip(rs, factors)])  # [h/u]R
     keys = engine.add(curve, [curve.generator] * len(rows), engine.negate(curve, scaled))
-    return zip(keys, u, zip(*predicted))
+    return zip(keys, u, zip(*errors))
 
 
 def _write_candidate(
     row: tuple[bytes, Parts], computed: tuple[bytes, bytes, tuple[bytes, ...]], scheme: str
 ) -> bytes | Error:
-    key, u, predicted = computed
-    given = tuple(part.r for part in row[1].values())[-len(predicted) :]
-    if given != predicted or is_zero(u) or is_zero(key):
+    key, u, errors = computed  # Infinity is written as zeros.
+    if not all(map(is_zero, errors)) or is_zero(u) or is_zero(key):
         return FormatError("these answers do not fit together")
     return key
 
