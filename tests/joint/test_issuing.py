@@ -290,3 +290,10 @@ def test_a_password_hides_every_secret():
             Member.load(saved, password)
     with pytest.raises(sm9.FormatError, match="this is a member file, but a group file is needed"):
         Group.load(saved)
+
+
+def test_a_changed_seed_is_noticed_on_loading():
+    member, container = dealt()[1][0], sm9.formats.joint.container
+    body, (seed, *_) = container.from_pem(member.to_pem())[1], member._holder.seeds.values()
+    with pytest.raises(sm9.FormatError, match="checksum"):
+        Member.load(container.to_pem("MEMBER", body.replace(seed, bytes(32))))
