@@ -165,7 +165,7 @@ def assemble(
     if not found:
         raise Failure(
             f"there is no answer for {show_identity(identity)} with hid {hid}; check the spelling, "
-            "the case and --period"
+            "the case, --period, and any warning above"
         )
     origins = list(found.values())
 

@@ -33,6 +33,7 @@ messages_folder = click.option(
 
 
 def show(plan: Plan) -> None:
+    """Print no digest, which operators could mistake for the one that they must compare."""
     for label, value in joint.describe_plan(plan).items():
         say(f"{label + ':':<13}{value}")
 

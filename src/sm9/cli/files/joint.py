@@ -64,7 +64,6 @@ def describe_plan(plan: messages.Plan) -> Description:
         "members": ", ".join(plan.committee.names),
         "dealers": ", ".join(plan.dealers),
         "tolerate": plan.committee.tolerate,
-        "plan": short(plan.digest()),
     }
 
 
@@ -98,7 +97,8 @@ def _describe_block(label: str, body: bytes) -> Description:
         plan, name, fields = participant.read_header(body)
         return {"name": name, **describe_plan(plan), **_describe_secrets(fields[-1])}
     if label == container.PLAN:
-        return describe_plan(messages.decode_plan(body))
+        plan = messages.decode_plan(body)
+        return {**describe_plan(plan), "plan": short(plan.digest())}
     sender, digest = messages.header(body)
     follows = dict(zip(container.ROUNDS.values(), ("plan", "round_1", "epoch")))[label]
     return {"sender": sender, follows: short(digest)}
