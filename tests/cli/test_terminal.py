@@ -165,3 +165,21 @@ def test_the_shares_of_a_protected_key_are_asked_a_password_each(monkeypatch):
     assert all(sm9.formats.centre.shares.read(share).is_encrypted for share in shares)
     restored = sm9.combine(shares, passwords=["a", "b"])
     assert restored == sm9.load_key(Path("k").read_bytes(), "the master key's")
+
+
+def test_many_files_show_a_bar_and_failures_on_lines_of_their_own(run):
+    Path("d").mkdir()
+    run("encrypt --public enc.pub --id bob m -o c")
+    for number in range(400):
+        Path(f"d/{number}.sm9").write_bytes(Path("c").read_bytes())
+    Path("d/z.sm9").write_bytes(b"junk")
+    terminal = Terminal("decrypt --key bob.pem --each d --engine gmp")
+    assert terminal.wait() == 1
+    before, _, after = terminal.screen.partition(b" \r'd/z.sm9': ")
+    assert b"Decrypting  [" in before and b"1 of 401 files failed" in after
+
+
+def test_armour_may_go_to_a_terminal():
+    terminal = Terminal("encrypt --public enc.pub --id bob --armor m")
+    assert terminal.wait() == 0
+    assert terminal.screen.endswith(b"-----END SM9 ENVELOPE-----\r\n")
