@@ -11,6 +11,7 @@ _TARGETS = (
     "memory",
     "budget",
     "files",
+    "signed",
     "folders",
     "startup",
     "scaling",

@@ -6,7 +6,6 @@ import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -105,15 +104,7 @@ def _process(folder: Path, mebibytes: int) -> tuple[list[Row], dict[str, int]]:
     with plain.open("wb") as target:
         opening = sealed, "SM4-GCM", _gcm("decryptor")
         timed("Decrypt", *opening, lambda file: sm9.decrypt_stream(keys.bob, file, target))
-    checksums = {"the original": original, "the decrypted file": _checksum(plain)}
-    with sealed.open("wb") as target:
-        signing = partial(sm9.encrypt_stream, keys.public, BOB, target=target, signer=keys.signer)
-        timed("Encrypt and sign", *hashing, signing)
-    with plain.open("wb") as target:
-        sender = {"sender": ALICE, "sender_public": keys.sign_public}
-        verifying = partial(sm9.decrypt_stream, keys.bob, target=target, **sender)
-        timed("Decrypt and verify", sealed, *hashing[1:], verifying)
-    return rows, {**checksums, "the signed file": _checksum(plain)}
+    return rows, {"the original": original, "the decrypted file": _checksum(plain)}
 
 
 def measure(run: Run) -> Iterator[Table]:

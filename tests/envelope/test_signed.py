@@ -3,7 +3,9 @@
 import hmac
 import io
 import random
+import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -161,6 +163,26 @@ def test_bad_arguments_write_nothing():
         with pytest.raises(FormatError, match=words):
             sm9.encrypt_stream(ENCRYPT.public_key(), "Bob", used, target, signer=signer, armor=True)
     assert target.getvalue() == b""
+
+
+def test_no_thread_outlives_a_failed_write():
+    class Full(io.BytesIO):
+        def write(self, data):
+            if self.tell():
+                raise OSError("full")
+            return super().write(data)
+
+    with pytest.raises(OSError, match="full") as caught:
+        sm9.encrypt_stream(ENCRYPT.public_key(), "Bob", io.BytesIO(LONG), Full(), signer=ALICE)
+    assert caught.traceback and not [t for t in threading.enumerate() if "sm9-hash" in t.name]
+
+
+def test_signing_works_where_no_thread_can_start(monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("cannot schedule new futures after interpreter shutdown")
+
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", refuse)
+    assert unseal(seal(LONG), **FROM_ALICE) == LONG
 
 
 def test_memory_is_flat(tmp_path):

@@ -4,16 +4,19 @@ note:    hid (1) | key centre's fingerprint (32) | length of the name (2) | name
 segment: content (1 MiB; in the last, less) | signature (97)
 
 A signature covers the header, so no recipient can pass a segment on to others as the sender's. It
-follows its content, so that hashing keeps pace with the cipher on the other thread.
+covers the content through its digest, so that hashing can run beside the cipher.
 """
 
 import itertools
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from sm9.arguments import Identity, Readable, as_hid, as_identity, check_not_at_end, show_identity
+from sm9.envelope.chunks import CHUNK_BYTES
 from sm9.errors import DecryptionError, FormatError, InvalidSignature, Step
 from sm9.formats.messages.signature_files import Signer, difference
 from sm9.formats.streams import Writable, read_up_to, write_all
@@ -26,7 +29,6 @@ _LABEL = b"sm9 signed envelope\x02"
 _SIGNATURE_BYTES = 97
 _NOTE = struct.Struct(">B32sH")
 _NOTE_MULTIPLE = 256  # So that an envelope's length says little about its sender's name.
-_PIECE_BYTES = 1 << 16
 _DAMAGED = "the key is right, but the signed envelope is malformed; discard any output"
 
 
@@ -50,8 +52,8 @@ def _statement(header: bytes, note: bytes) -> bytes:
     return _LABEL + sm3.new(header + note).digest()
 
 
-def _message(statement: bytes, number: int, last: bool, content: sm3.Hash) -> bytes:
-    return statement + struct.pack(">Q?", number, last) + content.digest()
+def _message(statement: bytes, number: int, last: bool, digest: bytes) -> bytes:
+    return statement + struct.pack(">Q?", number, last) + digest
 
 
 def _note_bytes(name_bytes: int) -> int:
@@ -59,7 +61,19 @@ def _note_bytes(name_bytes: int) -> int:
     return unpadded + -unpadded % _NOTE_MULTIPLE
 
 
-def signed(key: SignKey, header: bytes, source: Readable) -> Iterator[bytes]:
+def _digest(content: bytes) -> bytes:
+    return sm3.new(content).digest()
+
+
+def _start_digest(helper: Executor, content: bytes) -> Callable[[], bytes]:
+    """Hash a full segment on the helper's thread. A short file needs no thread."""
+    if len(content) == SEGMENT_BYTES:
+        with suppress(RuntimeError):  # No thread can start, as when the interpreter is exiting.
+            return helper.submit(_digest, content).result
+    return partial(_digest, content)
+
+
+def signed(key: SignKey, header: bytes, source: Readable) -> Generator[bytes, None, None]:
     """Yield the note and the signed segments of `source`, in pieces."""
     if (name := key.identity) is None:
         raise FormatError(
@@ -67,21 +81,24 @@ def signed(key: SignKey, header: bytes, source: Readable) -> Iterator[bytes]:
         )
     note = _NOTE.pack(key.hid, bytes.fromhex(key.fingerprint()), len(name)) + name
     note = note.ljust(_note_bytes(len(name)), b"\0")
-    if not (piece := read_up_to(source, _PIECE_BYTES)):
+    if not (content := read_up_to(source, SEGMENT_BYTES)):
         check_not_at_end(source)
     yield note
-    statement, content = _statement(header, note), sm3.new()
-    for count in itertools.count():
-        content.update(piece)
-        yield piece
-        number, place = divmod(count * _PIECE_BYTES, SEGMENT_BYTES)
-        last = len(piece) < _PIECE_BYTES
-        if last or place + _PIECE_BYTES == SEGMENT_BYTES:
-            yield key.sign(_message(statement, number, last, content), format="raw")
-            content = sm3.new()
-        if last:
-            return
-        piece = read_up_to(source, _PIECE_BYTES)
+    statement = _statement(header, note)
+    with ThreadPoolExecutor(1, "sm9-hash") as helper:
+        digest = _start_digest(helper, content)
+        for number in itertools.count():
+            # SM3 is the slowest step, so the helper has the next segment before it needs it.
+            last = len(content) < SEGMENT_BYTES
+            following = b"" if last else read_up_to(source, SEGMENT_BYTES)
+            following_digest = _start_digest(helper, following)
+            yield from (
+                content[at : at + CHUNK_BYTES] for at in range(0, len(content), CHUNK_BYTES)
+            )
+            yield key.sign(_message(statement, number, last, digest()), format="raw")
+            if last:
+                return
+            content, digest = following, following_digest
 
 
 class Checker:
@@ -134,7 +151,8 @@ class Checker:
     def _release(self, size: int) -> None:
         self._hash_up_to(size)
         if self._sender is not None:
-            message = _message(self._statement, self._number, size < SEGMENT_BYTES, self._content)
+            last, digest = size < SEGMENT_BYTES, self._content.digest()
+            message = _message(self._statement, self._number, last, digest)
             try:
                 self._sender.verify(message, bytes(self._waiting[size : size + _SIGNATURE_BYTES]))
             except InvalidSignature:

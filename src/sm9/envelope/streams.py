@@ -113,9 +113,12 @@ def seal(
         header = header._replace(version=SIGNED_VERSION)
     mac = _header_mac(file_key, header)
     start = encode(header) + mac
-    payload = source if signer is None else Joined(segments.signed(signer, start, source))
-    text = armour.Writer(target) if armor else None
-    chunks.encrypt(_payload_key(file_key, mac), start, payload, text or target)
+    key, text = _payload_key(file_key, mac), armour.Writer(target) if armor else None
+    if signer is None:
+        chunks.encrypt(key, start, source, text or target)
+    else:
+        with contextlib.closing(segments.signed(signer, start, source)) as pieces:
+            chunks.encrypt(key, start, Joined(pieces), text or target)
     if text is not None:
         text.finish()
 
