@@ -10,6 +10,7 @@ _TARGETS = (
     "cold",
     "memory",
     "budget",
+    "bulk",
     "files",
     "signed",
     "folders",

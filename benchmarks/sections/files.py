@@ -1,7 +1,8 @@
-"""Signing and encrypting a large file, against the bare hash and cipher."""
+"""Signing and encrypting a large file, against the bare hash and cipher, and beside age."""
 
 import secrets
 import statistics
+import sys
 import tempfile
 import time
 import zlib
@@ -9,13 +10,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-
 import sm9
 from benchmarks.harness.fresh import CAN_READ_MEMORY, in_fresh_process, status_bytes
 from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Ratio, Row, Table, at_least, at_most
-from benchmarks.harness.timing import on_the_wall
+from benchmarks.harness.timing import Timer, alternate, clock, on_the_wall
+from benchmarks.peers.absence import Absent, output_of
 from benchmarks.workload import ALICE, BOB, Keys
 
 _MIB = 1 << 20
@@ -29,7 +29,11 @@ _NOTE = (
     "The library reads and writes real files, in a fresh process on the default engine. After "
     "every 8 MiB its clock stops while the bare primitive takes 4 MiB from memory. The peak is "
     "that of the whole process so far. The cipher runs on a second thread, beside the files' "
-    "reads and writes."
+    "reads and writes. The bare cipher is `sm4.encrypt`, whose GCM costs the same both ways."
+)
+_COMMANDS_NOTE = (
+    "Whole commands on the same file, by the wall clock, with their start and with the code cache "
+    "filled. age's cipher is ChaCha20-Poly1305."
 )
 
 
@@ -54,8 +58,8 @@ class _Interleaved:
         return data
 
 
-def _gcm(direction: str) -> Callable[[bytes], bytes]:
-    return getattr(Cipher(algorithms.SM4(bytes(16)), modes.GCM(bytes(12))), direction)().update
+def _encrypt_bare(block: bytes) -> bytes:
+    return sm9.sm4.encrypt(bytes(16), block, iv=bytes(12))
 
 
 def _row(name: str, primitive: str, source: _Interleaved) -> Row:
@@ -99,17 +103,54 @@ def _process(folder: Path, mebibytes: int) -> tuple[list[Row], dict[str, int]]:
     signature = timed("Sign", *hashing, keys.signer.sign)
     timed("Verify", *hashing, lambda source: keys.sign_public.verify(ALICE, source, signature))
     with sealed.open("wb") as target:
-        sealing = plain, "SM4-GCM", _gcm("encryptor")
+        sealing = plain, "SM4-GCM", _encrypt_bare
         timed("Encrypt", *sealing, lambda file: sm9.encrypt_stream(keys.public, BOB, file, target))
     with plain.open("wb") as target:
-        opening = sealed, "SM4-GCM", _gcm("decryptor")
+        opening = sealed, "SM4-GCM", _encrypt_bare
         timed("Decrypt", *opening, lambda file: sm9.decrypt_stream(keys.bob, file, target))
     return rows, {"the original": original, "the decrypted file": _checksum(plain)}
+
+
+def _command(output: Path, *words: object) -> Timer:
+    """Time a command that makes a new file, by the wall clock."""
+
+    def once() -> float:
+        output.unlink(missing_ok=True)
+        return clock(output_of, *map(str, (*words[:-1], "-o", output, words[-1])))[0]
+
+    return Timer(lambda count: sum(once() for _ in range(count)))
+
+
+def _beside_age(run: Run, folder: Path) -> Table:
+    keys, plain, opened = Keys(), folder / "plain", folder / "opened"
+    key, public, age_key = (folder / name for name in ("bob.pem", "public.pem", "age.key"))
+    key.write_bytes(keys.bob.to_pem())
+    public.write_bytes(keys.public.to_pem())
+    ours, sealed, theirs = (sys.executable, "-m", "sm9"), folder / "sealed", folder / "sealed.age"
+    recipient = "--public", public, "--id", BOB.decode()
+    encrypting = {"sm9": _command(sealed, *ours, "encrypt", *recipient, plain)}
+    decrypting = {"sm9": _command(opened, *ours, "decrypt", "--key", key, sealed)}
+    notes = [_COMMANDS_NOTE]
+    try:
+        output_of("age-keygen", "-o", str(age_key))
+        notes.append(f"age is version {output_of('age', '--version').strip()}.")
+        encrypting["age"] = _command(theirs, "age", "-e", "-i", age_key, plain)
+        decrypting["age"] = _command(folder / "opened by age", "age", "-d", "-i", age_key, theirs)
+    except Absent as reason:
+        run.skip("age", reason)
+    rows: list[Row] = []
+    for label, commands in ("Encrypt", encrypting), ("Decrypt", decrypting):
+        timings, size = alternate(commands, run.size(7, 1), 1e-3), plain.stat().st_size
+        rates = {f"{name} MB/s": size / timings.us(name) for name in commands}
+        rows.append({"Command": label, **rates, "sm9 ÷ age": timings.ratio("sm9", "age")})
+    run.agree("the commands", {"the original": _checksum(plain), "decrypted": _checksum(opened)})
+    return Table("Beside age", rows, notes)
 
 
 def measure(run: Run) -> Iterator[Table]:
     mebibytes = run.size(512, 17)
     with tempfile.TemporaryDirectory() as folder:
         rows, checksums = in_fresh_process(_process, Path(folder), mebibytes)
-    run.agree("file encryption", checksums)
-    yield Table("A large file", rows, [f"The file has {mebibytes} MiB. {_NOTE}"])
+        run.agree("file encryption", checksums)
+        yield Table("A large file", rows, [f"The file has {mebibytes} MiB. {_NOTE}"])
+        yield _beside_age(run, Path(folder))

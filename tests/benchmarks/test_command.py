@@ -101,3 +101,11 @@ def test_the_ifma_targets_apply_unless_it_is_hidden(monkeypatch):
     assert speed.OPERATIONS["decrypt"].target("native") == 0.25
     monkeypatch.setenv("SM9_IFMA", "0")
     assert speed.OPERATIONS["decrypt"].target("native") == 0.6
+
+
+def test_bulk_data_and_files_without_their_peers(command):
+    result, document = command("bulk", "files")
+    assert (result.exit_code, document["disagreements"]) == (0, [])
+    assert "Skipped age: `age-keygen` is not on the PATH" in document["notices"]
+    assert all(row["gmp MB/s"] > 0 for row in document["sections"]["bulk"][0]["rows"])
+    assert all(row["sm9 MB/s"] > 0 for row in document["sections"]["files"][1]["rows"])

@@ -27,6 +27,7 @@ func accept(ok bool) {
 func main() {
 	runtime.LockOSThread()
 	known := gmsmOperations()
+	maps.Copy(known, bulkOperations())
 	maps.Copy(known, gnarkOperations())
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		var name string

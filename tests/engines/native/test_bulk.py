@@ -172,14 +172,14 @@ def test_compiling_ahead(all_cpus, tmp_path, monkeypatch):
 
 @pytest.fixture
 def faults(monkeypatch):
-    """Levels whose kernels for encrypting do nothing."""
+    """Levels whose kernels do nothing."""
     faults, compile = set(), bulk.compile
 
     def nothing(builder, sizes):
         pass
 
     def compile_badly(level, name):
-        if level in faults and name[1] is False:
+        if level in faults:
             routine = bulk._builder(level.instructions).routine(nothing)
             return bulk.shared_linker(level.features, level.tuning).compile(routine)
         return compile(level, name)
@@ -188,7 +188,7 @@ def faults(monkeypatch):
     return faults
 
 
-@pytest.mark.parametrize("name", [name for name in bulk.PROGRAMS if not name[1]], ids=str)
+@pytest.mark.parametrize("name", bulk.PROGRAMS, ids=str)
 def test_each_kernel_has_a_known_answer(name, faults):
     faults.update(bulk.LEVELS)
     with pytest.warns(RuntimeWarning, match="runs OpenSSL.*known-answer"):
