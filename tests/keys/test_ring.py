@@ -54,6 +54,8 @@ def test_it_takes_only_a_list_of_encryption_master_keys():
     for wrong in NEW, [NEW.public_key()], [NEW, sm9.SignMasterKey.generate()], b"key":
         with pytest.raises(TypeError, match="ring"):
             KeyRing(wrong)
+    with pytest.raises(TypeError, match="no order"):
+        KeyRing({NEW, OLD})
 
 
 def test_it_is_picklable_and_shows_only_fingerprints():

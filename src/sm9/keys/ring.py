@@ -20,6 +20,8 @@ class KeyRing:
         """Take the current master key, and then the earlier ones in the order to try them."""
         if not isinstance(masters, Iterable):
             raise TypeError(f"a key ring takes a list of keys, not one {type(masters).__name__}")
+        if isinstance(masters, set | frozenset):
+            raise TypeError("a key ring takes a list, current key first; a set has no order")
         self._masters = tuple(masters)
         for master in self._masters:
             if not isinstance(master, EncryptMasterKey):
