@@ -56,6 +56,7 @@ AS_SAVED = {
     "indented": b"\t " + TEXT.replace(b"\n", b"  \n\n\t "),
     "quoted": b"> " + TEXT.replace(b"\n", b"\n> "),
     "no-break spaces": TEXT.replace(b"\n", b"\n\xc2\xa0"),
+    "full-width spaces": TEXT.replace(b"\n", "\n\N{IDEOGRAPHIC SPACE}".encode()),
     "one line": TEXT.replace(b"\n", b" ").strip(),
     "in a mail": "你好 - see below\n```\n".encode("gbk") + TEXT + b"```\n-- \nAlice\n" * 20_000,
     "after the most text": b"x" * (limits.TEXT_BEFORE_ARMOUR - len(BEGIN)) + TEXT,

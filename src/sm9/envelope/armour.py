@@ -17,8 +17,8 @@ from sm9.formats.streams import Joined, Writable, read_up_to, write_all
 _LINE_CHARACTERS = 64
 _LINE_BYTES = 48
 _BLOCK_BYTES = 1 << 16
-# White space, the mark of a quoted mail, and the two bytes of a no-break space in UTF-8.
-_IGNORED = b" \t\r\n\f\v>\xc2\xa0"
+# White space, the mark of a quoted mail, and the bytes of a no-break or a full-width space.
+_IGNORED = " \t\r\n\f\v>\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}".encode()
 _END = magic.ARMOUR_END.translate(None, _IGNORED)
 _BEGIN = magic.ARMOUR_BEGIN.translate(None, _IGNORED)
 _LINE = re.compile(b".{1,%d}" % _LINE_CHARACTERS)
