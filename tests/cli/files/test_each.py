@@ -115,6 +115,40 @@ def test_signatures_in_a_folder_of_their_own(run):
     run(f"{VERIFY} d/a.txt -o out")
 
 
+@pytest.mark.parametrize(("command", "suffix"), [(SIGN, ".sig"), (ENCRYPT, ".sm9")])
+def test_a_wildcard_may_name_the_output_folder(run, command, suffix):
+    for _ in range(2):
+        run(f"{command} d out -o out", 0, "5 files")
+    assert set(content("out")) == {name + suffix for name in FILES}
+
+
+def test_verifying_passes_over_no_file_in_silence(run):
+    run(f"{SIGN} d -o out")
+    assert "Passed over" not in run(f"{VERIFY} d out -o out").stderr
+    Path("d/a.txt.sig").write_bytes(b"unsigned")
+    run(f"{VERIFY} d -o out", 0, "a.txt.sig', which is named like a signature")
+
+
+def test_a_suffix_in_another_case_hides_no_unsigned_file(run):
+    run(f"{SIGN} d")
+    if os.path.exists("d/a.txt.SIG"):
+        pytest.skip("this file system ignores case")
+    Path("d/a.txt.SIG").write_bytes(b"unsigned")
+    run(f"{VERIFY} d", 1, "a.txt.SIG.sig' is missing")
+
+
+def test_an_option_that_does_not_fit_one_file_fails_only_that_file(run):
+    run(f"{ENCRYPT} d/empty -o out")
+    run(f"{ENCRYPT} --format der d/a.txt -o out")
+    run(f"{DECRYPT} --length 5 out", 2, "empty.sm9': --length is not for an envelope")
+    assert Path("out/a.txt").read_bytes() == b"first"
+
+
+def test_an_existing_plaintext_under_the_output_folder_asks_for_another(run):
+    run(f"{ENCRYPT} d/a.txt -o out")
+    run(f"{DECRYPT} out -o d", 2, "name another folder")
+
+
 def test_decrypting_goes_on_past_bad_files(run):
     run(f"{ENCRYPT} d -o out")
     for name in "out/a.txt.sm9", "out/large.sm9":

@@ -94,12 +94,14 @@ def adding(files: Sequence[Found], suffix: str, output: str | None) -> list[Pair
     """Pair each file with its name plus `suffix`, but pass over the outputs of an earlier run.
 
     A file with the suffix is one if its original is there too. In a folder whose outputs go beside
-    their files, it always is.
+    their files, it always is: that is any folder without `output`, and else `output` itself.
     """
     present = {file.real for file in files}
+    top = output and os.path.realpath(output)
 
     def is_output(file: Found) -> bool:
-        is_among_outputs = output is None and not file.is_named
+        is_beside = top is None or file.real == os.path.join(top, file.below)
+        is_among_outputs = is_beside and not file.is_named
         return file.has(suffix) and (is_among_outputs or file.without(suffix).real in present)
 
     return [_pair(file, output, file, suffix) for file in files if not is_output(file)]
@@ -115,12 +117,20 @@ def removing(files: Sequence[Found], suffix: str, output: str | None, tally: Tal
     return [_pair(file, output, file.without(suffix)) for file in files if file.has(suffix)]
 
 
+def _is_same(path: str, other: str) -> bool:
+    return path == other or (os.path.exists(other) and os.path.samefile(path, other))
+
+
 def with_signatures(
     files: Sequence[Found], suffix: str, output: str | None, tally: Tally
 ) -> list[Pair]:
     """Like `adding`, but a lone signature stands for its file, so that a lost file shows."""
     if output is not None:
         pairs = adding(files, suffix, output)
+        checked, top = {pair.real for pair in pairs}, os.path.realpath(output)
+        for file in files:
+            if file.real not in checked and file.real != os.path.join(top, file.below):
+                note(f"Passed over {show_path(file.path)}, which is named like a signature.")
         if os.path.isdir(output) and not any(file.is_named for file in files):
             wanted = {pair.partner for pair in pairs}
             for file in _walk(output, None, tally):
@@ -139,4 +149,7 @@ def with_signatures(
                 pairs.append(
                     Pair(signed.path, signed.real, file.path, os.stat(signed.path).st_size)
                 )
+        elif not _is_same(file.path, signed.path + suffix):
+            # Where case counts, NAME.SIG is not the signature of NAME, but a file of its own.
+            pairs.append(_pair(file, None, file, suffix))
     return pairs

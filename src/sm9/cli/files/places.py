@@ -41,7 +41,10 @@ class Places:
                 "another file; give this file a run and an output folder of its own"
             )
         self._taken.add(real)
-        exists = Failure(f"{show_path(path)} already exists; move it, or name a folder with -o")
+        which = "a" if self._top is None else "another"
+        exists = Failure(
+            f"{show_path(path)} already exists; move it, or name {which} folder with -o"
+        )
         try:
             existing = os.lstat(path)
         except FileNotFoundError:

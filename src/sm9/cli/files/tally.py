@@ -2,6 +2,8 @@
 
 from types import TracebackType
 
+from click import ClickException
+
 from sm9.cli.errors import FAILED, REJECTED, Failure, explain, show_path
 from sm9.cli.progress import clear_bar
 from sm9.cli.terminal import note
@@ -18,8 +20,8 @@ class Tally:
         """Return a context in which an error fails only this file."""
         return _Attempt(self, path)
 
-    def fail(self, path: str, error: Error | OSError | Failure) -> None:
-        if isinstance(error, Failure):
+    def fail(self, path: str, error: Error | OSError | ClickException) -> None:
+        if isinstance(error, ClickException):
             problem, status = error.message, error.exit_code
         else:
             is_rejected = isinstance(error, InvalidSignature | DecryptionError)
@@ -52,7 +54,7 @@ class _Attempt:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> bool:
-        if not isinstance(error, Error | OSError | Failure):
+        if not isinstance(error, Error | OSError | ClickException):
             return False
         self._tally.fail(self._path, error)
         return True
