@@ -91,6 +91,48 @@ def test_every_step_can_be_repeated(run, step, monkeypatch):
     issued().check_identity()
 
 
+def test_starting_again_after_finishing_does_not_stop_the_others(run, step):
+    deal_and_confirm(step, start(run, step))
+    finish(step, "ann")
+    sent = public_files()
+    step("start", "ann", "--name ann", 2, "is past round 1")
+    step("start", "mistyped", "--name bo", 2, "Check --state")
+    assert public_files() == sent
+    finish(step, "bo")
+
+
+def test_the_state_is_kept_unless_the_member_file_is(run, step):
+    deal_and_confirm(step, start(run, step))
+    if os.name == "posix":
+        step("finish", "ann", "-o /dev/null --group group.pem", 2, "name ordinary files")
+    shutil.copy(FROZEN / "member-v1-ann.pem", "old.member")  # It has another password.
+    step("finish", "ann", "-o old.member --group group.pem", 2, "refusing to overwrite")
+    finish(step, "ann")
+
+
+def test_the_printed_commands_run_through_a_new_key_and_a_refresh(run, step, monkeypatch):
+    monkeypatch.delenv("SM9_PASSWORD")
+
+    def follow(mail, options):
+        done = [step("start", name, options(name), mail=mail) for name in NAMES]
+        for _ in range(4):  # These are compare, deal, confirm and finish.
+            lines = [last.stderr.split("run: sm9 ")[1].strip() for last in done]
+            done = [run(line.replace("DIGEST", done[0].stdout.strip())) for line in lines]
+
+    def refreshing(name):
+        key = "" if name == "cy" else f"--key {name}.member"
+        return f"--name {name} {key} --password-file old --new-password-file new"
+
+    Path("old").write_text("several random words")
+    Path("new").write_text("some other random words")
+    run(f"joint plan sign --messages mail {MEMBERS}")
+    follow("mail", lambda name: f"--name {name} --password-file old")
+    run(f"joint plan --from group.pem --dealer ann --dealer bo --messages next {MEMBERS}")
+    follow("next", refreshing)
+    (member,) = Path().glob("cy-*.member")
+    run(f"inspect --check {member} --public centre.pub --password-file new")
+
+
 @pytest.mark.parametrize("source", ["key", "shares"])
 def test_an_import_keeps_the_users_keys(run, step, source):
     run("split --master sign.pem --threshold 2 --count 3 --share s.share --no-share-passwords")
@@ -188,8 +230,9 @@ def test_secrets_are_protected_like_a_master_key(run, step):
         assert os.stat(path).st_mode & 0o777 == 0o600
         assert "sm4-cbc" in run(f"inspect {path}").stdout
         run(f"sign --key alice.pem m -o {path}", 2, "refusing to overwrite")
-    step("start", "new", "--name cy", 2, "--no-password", SM9_PASSWORD="")
-    step("start", "new", "--name cy", 0, "so short", SM9_PASSWORD="short")
+    run(f"joint plan sign --messages next {MEMBERS}")
+    step("start", "new", "--name cy", 2, "--no-password", mail="next", SM9_PASSWORD="")
+    step("start", "new", "--name cy", 0, "so short", mail="next", SM9_PASSWORD="short")
 
 
 @pytest.mark.parametrize("path", sorted(FROZEN.rglob("*.*")), ids=lambda path: path.name)
@@ -241,6 +284,9 @@ def test_each_member_keeps_its_own_deny_list_and_log(run, lists):
     )
     other = "--group group.pem --id dave|2027 --unwrap carol.pem 1.jsonl -o k"
     run(f"joint assemble {other}", 2, "an answer in '1.jsonl' was ignored")
+    run("joint collect --group group.pem 1.jsonl 2.jsonl 3.jsonl -o all")
+    said = run(f"joint assemble {other.replace('1.jsonl', 'all')}", 2, "another identity").stderr
+    assert said.count("was ignored") == 1
 
 
 def test_no_answer_leaves_unless_it_is_logged(run, lists, monkeypatch):

@@ -20,7 +20,7 @@ from sm9.formats.centre.shares import is_share
 from sm9.formats.joint import container
 from sm9.formats.joint.messages import Plan
 from sm9.joint.dealer import whole_key
-from sm9.joint.member import Member
+from sm9.joint.member import Member, read_header
 from sm9.joint.participant import Holding, Participant, holding_of
 from sm9.keys import shares
 from sm9.keys.loading import load_key
@@ -38,9 +38,23 @@ _folders = options.together(
 )
 
 
-def _next(when: str, step: str, messages: str, state: str, more: str = "") -> None:
-    folders = shlex.join(["--messages", messages, "--state", state])
-    note(f"{when}, run: sm9 joint {step} {folders} {more}".rstrip())
+def _next(when: str, step: str, more: str = "") -> None:
+    """Print the next command, with the folders and the password file of this one."""
+    given, words = click.get_current_context().params, ["sm9", "joint", step]
+    for name in "messages", "state", "password_file":
+        path = given.get(f"new_{name}") or given[name]
+        words += [] if path is None else [f"--{name.replace('_', '-')}", path]
+    note(f"{when}, run: {shlex.join(words)} {more}".rstrip())
+
+
+def _files_to_finish(own: Participant, epoch: bytes) -> str:
+    """A refresh takes new names, as the old files must stay until every member has finished."""
+    if not own.plan.index_of(own.name):
+        return ""
+    if own.plan.previous:
+        return f"-o {own.name}-{epoch.hex()[:5]}.member --group group-{epoch.hex()[:5]}.pem"
+    public = "" if own.plan.source else " --public centre.pub"
+    return f"-o {own.name}.member --group group.pem{public}"
 
 
 def _announce(path: str, plan: Plan, name: str) -> None:
@@ -83,6 +97,13 @@ def start(
     mail = Messages(messages)
     plan, kept = mail.plan(), State(state, mail)
     if not kept.has_started(plan, name):
+        if any(os.path.exists(mail.path(other, 2)) for other in plan.participants):
+            # New keys would replace a round 1 message that the others need in order to finish.
+            raise Failure(
+                f"the ceremony in {show_path(messages)} is past round 1, and {show_path(state)} "
+                "holds no state of it. Check --state, unless you have finished; if your state is "
+                "lost, begin again with a new plan and new folders"
+            )
         if (is_holder := bool(plan.source) and name in plan.dealers) and key is None:
             raise click.UsageError(f"{name} deals an existing key, so give that with --key.")
         if not is_holder:
@@ -100,7 +121,7 @@ def start(
     show(plan)
     note("Go on only if this is the plan that you agreed to.")
     _announce(kept.send(name, 1), plan, name)
-    _next("Once you have everyone's", "compare", messages, state)
+    _next("Once you have everyone's", "compare")
 
 
 @command("sm9 joint compare --messages mail --state ann.state")
@@ -118,7 +139,7 @@ def compare(messages: str, state: str, password_file: str | None) -> None:
         "Compare all of this digest with every other operator, in person or by telephone, and "
         "never by the way that the files came. If any differs, stop."
     )
-    _next("With the digest that they read to you", "deal", messages, state, "--digest DIGEST")
+    _next("With the digest that they read to you", "deal", "--digest DIGEST")
 
 
 @command(
@@ -145,7 +166,7 @@ def deal(messages: str, state: str, password_file: str | None, digest: str) -> N
     kept.keep(2, own.deal(first))
     say(f"round 1:     {short(first.digest)}")
     _announce(kept.send(own.name, 2), own.plan, own.name)
-    _next("Once you have everyone's", "confirm", messages, state)
+    _next("Once you have everyone's", "confirm")
 
 
 @command("sm9 joint confirm --messages mail --state ann.state")
@@ -153,7 +174,7 @@ def deal(messages: str, state: str, password_file: str | None, digest: str) -> N
 def confirm(messages: str, state: str, password_file: str | None) -> None:
     """Round 3: check round 2 and, as a member, sign the new epoch.
 
-    If a message is refused, tell the others, and begin again with a new plan.
+    If a message is refused, tell the others, erase your state, and begin again with a new plan.
     """
     kept = State(state, Messages(messages))
     own = kept.load(Passwords(password_file))
@@ -165,8 +186,11 @@ def confirm(messages: str, state: str, password_file: str | None) -> None:
         _announce(kept.send(own.name, 3), own.plan, own.name)
     else:
         note("Only the members send a message in this round.")
-    files = f"-o {own.name}.member --group group.pem" if is_member else ""
-    _next("Once you have every member's", "finish", messages, state, files)
+    _next("Once you have every member's", "finish", _files_to_finish(own, second.record.epoch()))
+
+
+def _is_stream(path: str) -> bool:
+    return path == "-" or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def _holds(path: str, data: bytes) -> bool:
@@ -174,8 +198,12 @@ def _holds(path: str, data: bytes) -> bool:
 
 
 def _holds_member(path: str, member: Member, passwords: Passwords) -> bool:
-    if not os.path.isfile(path) or container.MARK not in keys.load(bytes, path):
+    if not os.path.isfile(path) or container.MARK not in (data := keys.load(bytes, path)):
         return False
+    with errors.about(path):
+        label, body = container.from_pem(data)
+        if label != container.MEMBER or read_header(body)[0] != member.group:
+            return False  # Another epoch's file may well have another password.
     return keys.load(Member.load, path, passwords).to_pem() == member.to_pem()
 
 
@@ -196,8 +224,11 @@ def finish(
     public: str | None,
 ) -> None:
     """Check that every member has signed, write your files, and delete your state."""
-    if "-" in (output, group, public):
-        raise click.UsageError("name files, not standard output, since the state is then deleted.")
+    if any(map(_is_stream, filter(None, (output, group, public)))):
+        raise click.UsageError(
+            "name ordinary files, not standard output, a pipe or a device, "
+            "since the state is then deleted."
+        )
     if output is not None and (is_inside(output, messages) or is_inside(output, state)):
         raise click.UsageError("put the member file outside --messages and --state.")
     saving.require_distinct([output, group, public])
@@ -222,7 +253,8 @@ def finish(
     note("The ceremony is complete, and your state is deleted. Erase any copy of it.")
     if output is not None:
         note(f"Give devices {show_path(group or '')}, and keep {show_path(output)} secret.")
-        note(f"To issue keys, run: sm9 joint answer --member {shlex.quote(output)} --devices FILE")
+        answer = f"sm9 joint answer --member {shlex.quote(output)} --devices FILE -o FILE"
+        note(f"To issue keys, run: {answer}")
     if own.plan.source:
         old = "member file" if own.plan.previous else "master key or backup share"
         note(

@@ -179,7 +179,7 @@ def assemble(
 
     (result,) = trusted.assemble_many([(identity, list(found), device)], hid=hid)
     if isinstance(result, Error):
-        raise Failure(by_file(explain(result)))
+        raise Failure("; ".join(dict.fromkeys(by_file(explain(result)).split("; "))))
     warn = _Warnings("")
     for problem in result.ignored:
         warn(by_file(problem))
