@@ -26,7 +26,7 @@ from sm9.keys.base import (
 )
 from sm9.primitives.hashing import hash_to_scalar
 from sm9.protocols.sm9 import identities
-from sm9.protocols.sm9.identities import Extraction, ImplicitKey, IssuedKey, PrivatePoint
+from sm9.protocols.sm9.identities import ExplicitKey, Extraction, ImplicitKey, PrivatePoint
 
 U = TypeVar("U", bound="UserKey[PublicPointKey]")
 U_co = TypeVar("U_co", bound="UserKey[PublicPointKey]", covariant=True)
@@ -75,7 +75,7 @@ class UserKey(PointKey, Generic[P_co]):
         if hid is not None:
             record = replace(record, hid=as_hid(hid))
         key = cls._create(
-            IssuedKey(Base(cls._CURVE, record.value)),
+            ExplicitKey(Base(cls._CURVE, record.value)),
             cls._settle_public(record.public, master_public),
             record.identity,
             cls._DEFAULT_HID if record.hid is None else record.hid,
@@ -233,7 +233,7 @@ def extraction_of(master: type[AnyMasterKey]) -> tuple[Extraction, int]:
 def issue(hid: int, master: MasterKey[PublicPointKey, U], identity: bytes, point: bytes) -> U:
     """Return the key object for a point that was just extracted."""
     user = master._USER
-    return user._create(IssuedKey(Base(user._CURVE, point)), master._public, identity, hid, True)
+    return user._create(ExplicitKey(Base(user._CURVE, point)), master._public, identity, hid, True)
 
 
 def implicit_key(master: MasterKey[PublicPointKey, U], identity: bytes, hid: int) -> U:

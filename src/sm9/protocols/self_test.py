@@ -17,7 +17,7 @@ from sm9.protocols.sm2 import encryption as sm2_encryption
 from sm9.protocols.sm2 import exchange as sm2_exchange
 from sm9.protocols.sm2 import signature as sm2_signature
 from sm9.protocols.sm9 import encryption, exchange, identities, kem, signature
-from sm9.protocols.sm9.identities import ImplicitKey, IssuedKey
+from sm9.protocols.sm9.identities import ExplicitKey, ImplicitKey
 
 
 class _WithNonce(NamedTuple):
@@ -75,7 +75,7 @@ def _extraction(run: _WithNonce) -> Verdicts:
 def _signature(run: _WithNonce) -> Verdicts:
     v = values.SIGNATURE
     public, message, signed = Base(G2, v.Ppub_s), b"\2" + v.message, v.h + b"\4" + v.S
-    for ds in IssuedKey(Base(G1, v.ds)), run.implicit(G1, v.ks, v.id, 1):
+    for ds in ExplicitKey(Base(G1, v.ds)), run.implicit(G1, v.ks, v.id, 1):
         yield run(signature.SIGN, signature.Signer(public, ds), message, "raw", v.r) == signed
     yield run(signature.VERIFY, public, (v.id, message, signed), 1) is True
     yield run(signature.VERIFY, public, (v.id, message + b".", signed), 1) is not True
@@ -95,7 +95,7 @@ def _exchange(run: _WithNonce) -> Verdicts:
 
 def _recipient() -> tuple[Base, kem.Receiver]:
     v = values.KEM
-    return Base(G1, v.Ppub_e), kem.Receiver(v.id, IssuedKey(Base(G2, v.de)))
+    return Base(G1, v.Ppub_e), kem.Receiver(v.id, ExplicitKey(Base(G2, v.de)))
 
 
 def _encapsulation(run: _WithNonce) -> Verdicts:

@@ -168,3 +168,14 @@ def test_the_usual_ciphertext_is_read_as_the_general_reader_reads_it(size, mode,
 def test_an_sm2_signature_is_written_as_two_integers(r, s):
     expected = der.encode_sequence(*(der.encode_unsigned(scalar(n)) for n in (r, s)))
     assert sm2_messages.encode_signature(scalar(r), scalar(s), "der") == expected
+
+
+@given(st.integers(0, 150), st.sampled_from(list(sm9_messages.MODES)))
+def test_a_short_ciphertext_is_written_as_any_sequence_is(size, mode):
+    c3, c2 = bytes(range(32)), b"\n" * size
+    expected = der.encode_sequence(
+        der.encode_unsigned(bytes([sm9_messages.MODES[mode]])),
+        der.encode_bits(b"\4" + G1.generator),
+        *(der.encode(der.OCTET_STRING, part) for part in (c3, c2)),
+    )
+    assert sm9_messages.encode_ciphertext((mode, G1.generator, c3, c2), "der") == expected

@@ -8,6 +8,7 @@ import hmac
 import struct
 from array import array
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 
 from sm9.engines.interface import Column
 from sm9.engines.symmetric import Symmetric
@@ -39,7 +40,7 @@ def _misuse() -> EngineError:
 
 
 def _digests(out: bytes, count: int) -> Column:
-    return [out[i : i + 32] for i in range(0, 32 * count, 32)]
+    return list(chain.from_iterable(struct.iter_unpack("32s", out[: 32 * count])))
 
 
 class NativeSymmetric(Symmetric):

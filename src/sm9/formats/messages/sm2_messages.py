@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from sm9.curves.encoding import check_point
@@ -40,6 +41,9 @@ class Ciphertext(NamedTuple):
     c1: bytes
     c3: bytes
     c2: bytes
+
+
+_parts = partial(tuple.__new__, Ciphertext)  # From a tuple, in a third of the time.
 
 
 def encode_signature(r: bytes, s: bytes, format: str) -> bytes:
@@ -108,7 +112,7 @@ def decode_signature(data: bytes, lenient: bool = False) -> list[tuple[bytes, by
         raise FormatError(error.cause, step=step) from None
 
 
-def encode_ciphertext(ciphertext: Ciphertext, format: str) -> bytes:
+def encode_ciphertext(ciphertext: tuple[bytes, bytes, bytes], format: str) -> bytes:
     """Write a ciphertext."""
     c1, c3, c2 = ciphertext
     if format == "der":
@@ -126,7 +130,7 @@ def _der_ciphertext(name: str, c2_first: bool) -> Layout[Ciphertext]:
         if c2_first:
             c3, c2 = c2, c3
         check_c3(c3)
-        return Ciphertext(check_point(SM2, decode_unsigned(x) + decode_unsigned(y)), c3, c2)
+        return _parts((check_point(SM2, decode_unsigned(x) + decode_unsigned(y)), c3, c2))
 
     return Layout(name, sequence(*fields), read)
 
@@ -181,7 +185,7 @@ def decode_ciphertext(data: bytes) -> list[Ciphertext]:
     """
     if standard := quickly(CIPHERTEXTS[0].read, data):
         c1, c3, c2 = standard
-        return [standard, Ciphertext(c1, c2, c3)] if len(c2) == C3_BYTES else [standard]
+        return [standard, _parts((c1, c2, c3))] if len(c2) == C3_BYTES else [standard]
     expected = "an SM2 ciphertext holds at least C1 and C3"
     found = [value for _, value in readings(CIPHERTEXTS, data, expected)]
     return [reading for reading in found if reading.c1 == found[0].c1]

@@ -24,6 +24,11 @@ _MODE_NAMES = {bytes([en_type]): name for name, en_type in MODES.items()}
 _POINT_HEAD = b"\x03\x42\x00\x04"  # A BIT STRING of 66 bytes: no unused bits, then 04 + x + y.
 _SIGNATURE_HEAD = b"\x30\x66\x04\x20"  # A SEQUENCE of 102 bytes, then an OCTET STRING of 32.
 _BEFORE_C2 = 107  # The bytes of a ciphertext's SEQUENCE that come before the content of C2.
+_EN_TYPES = {name: b"\x02\x01%c%b" % (en_type, _POINT_HEAD) for name, en_type in MODES.items()}
+_SHORT_HEADS = [  # Of the SEQUENCE and of C2, for each short length of C2.
+    (der.encode(SEQUENCE, bytes(_BEFORE_C2 + n))[: -_BEFORE_C2 - n], bytes([OCTET_STRING, n]))
+    for n in range(128)
+]
 _USUAL_CIPHERTEXT = re.compile(
     rb"\x30([\x00-\x7f]|\x81[\x80-\xff])\x02\x01([\x00\x01\x02\x04\x08])"
     rb"\x03\x42\x00\x04(.{64})\x04\x20(.{32})\x04([\x00-\x7f])(.{0,127})",
@@ -39,6 +44,9 @@ class Ciphertext(NamedTuple):
     c1: bytes
     c3: bytes
     c2: bytes
+
+
+_parts = partial(tuple.__new__, Ciphertext)  # From a tuple, in a third of the time.
 
 
 def _der_point(point: bytes) -> bytes:
@@ -93,11 +101,14 @@ def decode_signature(data: bytes) -> tuple[bytes, bytes]:
     return next(readings(SIGNATURES, data, "an SM9 signature is DER, or 97, 96 or 65 raw bytes"))[1]
 
 
-def encode_ciphertext(ciphertext: Ciphertext, format: str) -> bytes:
+def encode_ciphertext(ciphertext: tuple[str | None, bytes, bytes, bytes], format: str) -> bytes:
     """Write a ciphertext. Only DER stores the mode, for which None stands for XOR."""
     mode, c1, c3, c2 = ciphertext
     if format == "der":
-        head = b"\x02\x01%c%b%b\x04\x20%b" % (MODES[mode or "xor"], _POINT_HEAD, c1, c3)
+        if len(c2) < len(_SHORT_HEADS):
+            start, middle = _SHORT_HEADS[len(c2)]
+            return b"".join((start, _EN_TYPES[mode or "xor"], c1, b"\x04\x20", c3, middle, c2))
+        head = _EN_TYPES[mode or "xor"] + c1 + b"\x04\x20" + c3
         return der.encode(SEQUENCE, head + der.encode(OCTET_STRING, c2))
     return encode_c1(G1, c1, "c1c3c2" if format == "raw" else format) + c3 + c2
 
@@ -135,7 +146,7 @@ def decode_ciphertext(data: bytes) -> Ciphertext:
     if usual := _USUAL_CIPHERTEXT(data):
         length, en_type, c1, c3, c2_length, c2 = usual.groups()
         if length[-1] - _BEFORE_C2 == c2_length[0] == len(c2):
-            return Ciphertext(_MODE_NAMES[en_type], check_point(G1, c1), c3, c2)
+            return _parts((_MODE_NAMES[en_type], check_point(G1, c1), c3, c2))
     if ciphertext := quickly(_read_der_ciphertext, data):
         return ciphertext
     return next(readings(CIPHERTEXTS, data, "an SM9 ciphertext holds at least C1 and C3"))[1]

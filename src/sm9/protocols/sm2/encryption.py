@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Iterable
+from operator import itemgetter
 
 from sm9.arguments import as_bytes, check_stream_c2, check_stream_message
 from sm9.curves.parameters import SM2
@@ -15,6 +16,8 @@ from sm9.protocols.columns import decoded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Cost, Operation, Rows, as_given, no_bases
 from sm9.protocols.sm2.signature import public_bases
+
+_FIRST = itemgetter(0)
 
 
 def _framed(shared: bytes, message: bytes) -> bytes:
@@ -45,7 +48,7 @@ def _write_ciphertext(
     row: object, computed: tuple[bytes, bytes, bytes, bytes], format: str
 ) -> bytes | None:
     t, c1, c3, c2 = computed
-    return None if is_zero(t) else encode_ciphertext(Ciphertext(c1, c3, c2), format)  # A5, A8
+    return None if is_zero(t) else encode_ciphertext((c1, c3, c2), format)  # A5, A8
 
 
 ENCRYPT: Operation[Base, bytes, str, bytes] = Operation(
@@ -76,7 +79,7 @@ def _decrypt(
 ) -> Iterable[tuple[bytes, bytes, bytes, bytes]]:
     """GB/T 32918.4, decryption, by the first reading of each ciphertext."""
     d, readings = zip(*rows)
-    c1, _, c2 = zip(*[ways[0] for ways in readings])
+    c1, _, c2 = zip(*map(_FIRST, readings))
     shared = engine.multiply(SM2, c1, d)  # B3: (x2, y2) = [dB]C1
     t = engine.kdf(shared, list(map(len, c2)))  # B4: t = KDF(x2 ‖ y2, klen)
     messages = list(map(engine.xor, c2, t))  # B5: M' = C2 ⊕ t

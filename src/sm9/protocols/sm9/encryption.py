@@ -26,7 +26,6 @@ from sm9.engines.interface import Column, Engine
 from sm9.errors import DecryptionError, Error, FormatError, Step
 from sm9.formats.messages.sm9_messages import (
     MODES,
-    Ciphertext,
     decode_ciphertext,
     encode_ciphertext,
 )
@@ -40,7 +39,7 @@ from sm9.protocols.sm9.identities import no_key_exists
 from sm9.protocols.sm9.kem import Receiver
 
 _K2_BYTES = 32
-_OPENED_UNASKED = ("xor", "sm4-cbc")
+_DEFAULT_MODES = ("xor", "sm4-cbc")
 
 
 def _standard_mac(engine: Engine, k: Column, c2: Column) -> Column:
@@ -145,7 +144,7 @@ def _write_ciphertext(
         return no_key_exists(row[1])
     if not c2:
         return None
-    return encode_ciphertext(Ciphertext(options.mode, c1, c3, c2), options.format)  # A8
+    return encode_ciphertext((options.mode, c1, c3, c2), options.format)  # A8
 
 
 ENCRYPT: Operation[Base, Addressed, Options, bytes] = Operation(
@@ -169,7 +168,7 @@ def _check_pinned(ciphertext: object, mode: object = None, length: object = None
 
 def _mode_of(recorded: str | None, given: str | None) -> str | None:
     """Return the mode, if EnType or the receiver says which it is."""
-    if given is None and recorded not in (None, *_OPENED_UNASKED):
+    if given is None and recorded not in (None, *_DEFAULT_MODES):
         raise DecryptionError(
             f"the ciphertext's EnType says {recorded}, which is opened only when asked for, as "
             "anyone can change EnType without breaking the MAC",
@@ -177,14 +176,15 @@ def _mode_of(recorded: str | None, given: str | None) -> str | None:
         )
     if given is not None and recorded not in (None, given):
         raise DecryptionError(
-            f"the ciphertext's EnType says {recorded}, but the mode given is {given}; check which "
-            "mode the sender chose"
+            f"the ciphertext's EnType says {recorded}, but the mode given is {given}; give the "
+            "sender's mode, or have the sender choose yours. With no mode, sm9 writes sm4-cbc in "
+            "DER; before version 0.3 it wrote xor"
         )
     return recorded or given
 
 
-_Incoming = tuple[Receiver, bytes, int, Ciphertext, int | None]
-"""The key, C1, klen, the ciphertext with its mode if that is known, and the pinned length."""
+_Incoming = tuple[Receiver, bytes, bytes, bytes, int, str | None, int | None]
+"""The key, C1, C3, C2 and klen; and the mode and the message's length, where they are known."""
 
 
 def _read_ciphertext(key: Receiver, item: Pinned, options: None) -> _Incoming:
@@ -196,12 +196,12 @@ def _read_ciphertext(key: Receiver, item: Pinned, options: None) -> _Incoming:
         # Before the MAC, so that not even the time says whether a shortened C2 passes it.
         if length not in (None, len(c2)):
             raise kem.failure()
-    return key, c1, _klen(mode or "xor", c2), Ciphertext(mode, c1, c3, c2), length
+    return key, c1, c3, c2, _klen(mode or "xor", c2), mode, length
 
 
 def _open(engine: Engine, row: _Incoming, k: bytes, u: bytes) -> bytes | Error:
     """Either MAC will do, and so will a zero K1, which peers write."""
-    _, _, _, (mode, _, c3, c2), length = row
+    _, _, c3, c2, _, mode, length = row
     if not hmac.compare_digest(u, c3):
         (u,) = _gmssl_mac(engine, [k], [c2])
         if not hmac.compare_digest(u, c3):
@@ -220,15 +220,15 @@ def _decrypt(
     engine: Engine, rows: Sequence[_Incoming], options: None, draw: Draw
 ) -> list[bytes | Error]:
     """GB/T 38635.2, decryption. B4 comes early, so that nothing is deciphered unless u = C3."""
-    keys, c1, klen, parts, _ = zip(*rows)
+    keys, c1, _, c2, klen, _, _ = zip(*rows)
     z = kem.receive(engine, keys, c1)  # B2
     k = engine.kdf(z, klen)  # B3: K' = K1' ‖ K2'
-    u = _standard_mac(engine, k, [part.c2 for part in parts])  # B4: u = MAC(K2', C2)
+    u = _standard_mac(engine, k, c2)  # B4: u = MAC(K2', C2)
     return list(map(_open, repeat(engine), rows, k, u))  # B4: u = C3; B3: M'
 
 
 def _write_message(row: _Incoming, message: bytes | Error, options: None) -> bytes | Error:
-    *_, length = row
+    length = row[-1]
     if length is None or isinstance(message, Error) or length == len(message):
         return message  # B5
     return kem.failure()

@@ -108,7 +108,7 @@ class PrivatePoint(Protocol):
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class IssuedKey:
+class ExplicitKey:
     """A private key whose point is known."""
 
     base: Base
@@ -116,10 +116,10 @@ class IssuedKey:
     def point(self) -> bytes:
         return self.base.value
 
-    def multiply(self, engine: Engine, keys: Sequence["IssuedKey"], k: Column) -> Column:
+    def multiply(self, engine: Engine, keys: Sequence["ExplicitKey"], k: Column) -> Column:
         return engine.multiply_fixed([*map(_BASE, keys)], k)
 
-    def pair(self, engine: Engine, keys: Sequence["IssuedKey"], points: Column) -> Column:
+    def pair(self, engine: Engine, keys: Sequence["ExplicitKey"], points: Column) -> Column:
         return engine.pair((points, [*map(_BASE, keys)]))
 
 
