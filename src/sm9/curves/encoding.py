@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from gmpy2 import mpz
+
 from sm9.curves.parameters import G2, Curve
 from sm9.curves.twist import in_g2
 from sm9.errors import FormatError
@@ -9,6 +11,8 @@ from sm9.fields.prime import square_root
 
 Membership = Callable[[bytes], bool]
 """Says whether a bare point of the twist lies in G2. An engine may have a faster test."""
+
+_number = mpz.from_bytes
 
 
 def _too_large(curve: Curve) -> FormatError:
@@ -25,7 +29,8 @@ def check_point(curve: Curve, bare: bytes, in_g2: Membership = _in_g2) -> bytes:
         raise FormatError(
             f"x + y of a point of {curve.name} is {curve.size} bytes, not {len(bare)}"
         )
-    (x, y), p = curve.read(bare), curve.p
+    p = curve.p
+    x, y = curve.read(bare) if curve is G2 else (_number(bare[:32]), _number(bare[32:]))
     if max(*x, *y) >= p if curve is G2 else x >= p or y >= p:
         raise _too_large(curve)
     if y * y % p != curve.y_squared(x):

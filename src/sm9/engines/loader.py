@@ -103,14 +103,17 @@ class Kernel:
 
     def __call__(self, *inputs: Column | Buffer, count: int = 0) -> Column:
         """Run on columns and shared buffers. A given `count` lets a column be joined already."""
+        return list(chain.from_iterable(self._split(self.joined(*inputs, count=count))))
+
+    def joined(self, *inputs: Column | Buffer, count: int = 0) -> bytes:
+        """The same, with the results in one buffer."""
         buffers = [*inputs]
         count = count or len(inputs[self._columns[0][0]])  # type: ignore[arg-type]
         for i, stride in self._columns:
             buffers[i] = joined = b"".join(inputs[i])  # type: ignore[arg-type]
             if len(joined) != stride * count:
                 raise EngineError("a kernel was given a value of the wrong size")
-        out = self._launch(count, count * self._size, *buffers) if count else b""
-        return list(chain.from_iterable(self._split(out)))
+        return self._launch(count, count * self._size, *buffers) if count else b""
 
     def _unrolled(self, launch: HostLaunch, inputs: int) -> Callable[..., Column]:
         """Write out the loop of `__call__` for one item, as `dataclasses` writes its methods."""

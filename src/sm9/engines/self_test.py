@@ -149,7 +149,7 @@ def _g2_membership(_: Form, kernel: Run) -> bool:
 
 @_tests(hash_programs.kdf_blocks)
 def _kdf_blocks(_: Form, kernel: Run) -> bool:
-    blocks = kernel(*hash_programs.kdf_buffers(_HASH_INPUTS, 2), count=2 * len(_HASH_INPUTS))
+    blocks = kernel(*hash_programs.kdf_buffers(2, _HASH_INPUTS), count=2 * len(_HASH_INPUTS))
     return b"".join(blocks) == b"".join(hashing.kdf(z, 64) for z in _HASH_INPUTS)
 
 

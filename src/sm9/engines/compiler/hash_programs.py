@@ -26,10 +26,11 @@ def _absorb(emitter: Emitter, state: Place, block: Place) -> None:
     emitter.call("sm3", write, state, block)
 
 
-def kdf_buffers(inputs: Sequence[bytes], blocks: int) -> tuple[bytes, bytes]:
-    """Return the directory and the text that `kdf_blocks` takes."""
-    ends = itertools.accumulate(map(len, inputs))
-    return array("Q", [blocks, 0, *ends]).tobytes(), b"".join(inputs)
+def kdf_buffers(blocks: int, *parts: Sequence[bytes]) -> tuple[bytes, bytes]:
+    """Return the directory and the text that `kdf_blocks` takes, for inputs in parts."""
+    pieces = list(itertools.chain.from_iterable(zip(*parts)))
+    ends = list(itertools.accumulate(map(len, pieces)))[len(parts) - 1 :: len(parts)]
+    return array("Q", [blocks, 0, *ends]).tobytes(), b"".join(pieces)
 
 
 def kdf_blocks(backend: Backend) -> KernelSpec:

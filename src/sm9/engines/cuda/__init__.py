@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import cast
 
 from sm9.engines.compiled import CompiledEngine
 from sm9.engines.compiler.field import Backend
@@ -28,23 +29,22 @@ class CudaEngine(NativeSymmetric, CompiledEngine):
         self.bulk = BulkKernels()  # Ciphers, MACs and the other hashes run on the host.
         self.shortest_run = _HASHING_THRESHOLD  # Fewer items are not worth a launch of their own.
 
-    def _hash_blocks(self, inputs: Column, blocks: int) -> bytes:
-        """Return the first `blocks` KDF blocks of each non-empty input, all joined."""
-        kernel, count = self.kernel(kdf_blocks), len(inputs) * blocks
-        return b"".join(kernel(*kdf_buffers(inputs, blocks), count=count))
+    def _hash_blocks(self, blocks: int, *parts: Column) -> bytes:
+        """Return the first `blocks` KDF blocks of each item's parts, all joined."""
+        count = len(parts[0]) * blocks
+        return self.kernel(kdf_blocks).joined(*kdf_buffers(blocks, *parts), count=count)
 
     def hash_to_scalar(self, prefixes: Sequence[Prefix], suffixes: Column) -> Column:
-        inputs = [a + b for a, b in zip(prefixes, suffixes) if isinstance(a, bytes)]
-        if len(inputs) < max(_HASHING_THRESHOLD, len(prefixes)):
+        if len(prefixes) < _HASHING_THRESHOLD or set(map(type, prefixes)) != {bytes}:
             return super().hash_to_scalar(prefixes, suffixes)
-        blocks = self._hash_blocks(inputs, 2)
-        return self.kernel(hash_range)([blocks], count=len(inputs))
+        blocks = self._hash_blocks(2, cast("Column", prefixes), suffixes)
+        return self.kernel(hash_range)([blocks], count=len(prefixes))
 
     def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
         if len(inputs) < _HASHING_THRESHOLD or max(lengths) > _LONGEST_KEY:
             return super().kdf(inputs, lengths)
         blocks = -(-max(lengths) // 32)
-        streams = self._hash_blocks(inputs, blocks)
+        streams = self._hash_blocks(blocks, inputs)
         starts = itertools.count(0, 32 * blocks)
         return [streams[start : start + length] for start, length in zip(starts, lengths)]
 

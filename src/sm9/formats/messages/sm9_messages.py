@@ -179,4 +179,6 @@ CAPSULES = [
 
 def decode_capsule(data: bytes) -> bytes:
     """Return C from a capsule in any layout."""
+    if len(data) == 65 and data[0] == 4:
+        return check_point(G1, data[1:])  # What nearly every peer writes.
     return next(readings(CAPSULES, data, "a capsule is DER, or 65, 64 or 33 raw bytes"))[1]

@@ -38,7 +38,8 @@ def streamed(message: object) -> Prefix:
 
 def _whole(message: object) -> Prefix:
     """The same as bytes, which can travel to a worker. A file is read whole."""
-    if isinstance(found := as_message(message), bytes):
+    found = message if type(message) is bytes else as_message(message)
+    if isinstance(found, bytes):
         return b"\2" + found
     if not (content := as_bytes(found.read(-1), "a file's data")):
         check_not_at_end(found)
