@@ -72,6 +72,12 @@ def _with_mode(
                 "a raw ciphertext with a C2 of 16 bytes passes its MAC both as xor and as sm4-ecb",
                 step=Step.GIVE_MODE,
             )
+        if ciphertext.mode not in (None, "xor") and format != "der":
+            raise FormatError(
+                f"a raw layout cannot record that the mode is {ciphertext.mode}, so its reader "
+                "must be told; to confirm that",
+                step=Step.GIVE_MODE,
+            )
         return ciphertext
     if ciphertext.mode not in (None, as_choice(mode, "mode", sm9_messages.MODES)):
         raise FormatError(

@@ -194,3 +194,14 @@ def test_the_shares_are_on_disk_before_the_master_key_appears(run, monkeypatch):
 def test_a_very_short_master_password(run, abc, line, is_master):
     assert ("so short" in run(f"{line} -o k", SM9_PASSWORD="123456789").stderr) == is_master
     assert "Warning" not in run(f"{line} -o l", SM9_PASSWORD="1234567890").stderr
+
+
+def test_no_share_gets_the_password_of_the_master_key(run):
+    Path("same").write_text("the centre's password")
+    Path("other").write_text("a holder's password")
+    plan = "--threshold 2 --share a --share b --password-file same --share-password-file other"
+    setup = "setup encrypt -o m.pem --public m.pub"
+    run(f"{setup} {plan} --share-password-file same", 2, "would learn the master key's password")
+    run(f"{setup} --password-file same")
+    run(f"split --master m.pem {plan} --share-password-file same", 2, "would learn")
+    assert not {"a", "b"} & set(os.listdir())

@@ -46,6 +46,9 @@ def labelled(label, body):
         "put_your_private_key_here_before_launching0",
         "YOUR_SM2_PRIVATE_KEY_FOR_PRODUCTION_SIGNING",
         "put your private key here before you go into service",
+        "x" * 43 + "=",
+        "PUTYOURPRIVATEKEYHEREBEFOREYOUGOINTOSERVICE=",
+        b"my password".ljust(32, b"\0"),
     ],
     ids=ascii,
 )

@@ -49,8 +49,15 @@ def test_the_layouts_that_peers_need_in_xor_keep_it(options):
     assert BOB.decrypt(PUBLIC.encrypt("Bob", MESSAGE, **options), mode="xor") == MESSAGE
 
 
-def relabelled(ciphertext, mode):
-    return convert(convert(ciphertext, "raw"), "der", mode=mode)
+def test_convert_loses_a_mode_only_when_that_is_confirmed():
+    ciphertext = PUBLIC.encrypt("Bob", MESSAGE)
+    with pytest.raises(sm9.FormatError, match="cannot record that the mode is sm4-cbc"):
+        convert(ciphertext, "raw")
+    assert BOB.decrypt(convert(ciphertext, "raw", mode="sm4-cbc"), mode="sm4-cbc") == MESSAGE
+
+
+def relabelled(ciphertext, sent, claimed):
+    return convert(convert(ciphertext, "raw", mode=sent), "der", mode=claimed)
 
 
 @pytest.mark.parametrize("size", [1, 16, 32, 48])
@@ -58,7 +65,7 @@ def relabelled(ciphertext, mode):
     ("sent", "claimed"), [(a, b) for a in ("xor", "sm4-cbc") for b in MODES if a != b]
 )
 def test_a_changed_entype_never_opens_unasked(sent, claimed, size):
-    forged = relabelled(PUBLIC.encrypt("Bob", MESSAGE[:size], mode=sent), claimed)
+    forged = relabelled(PUBLIC.encrypt("Bob", MESSAGE[:size], mode=sent), sent, claimed)
     says = "decryption failed" if claimed in ("xor", "sm4-cbc") else f"says {claimed}, .* mode="
     with pytest.raises(sm9.DecryptionError, match=says):
         BOB.decrypt(forged)

@@ -3,6 +3,7 @@
 import click
 
 import sm9
+from sm9.choices import Dialect
 from sm9.cli import options
 from sm9.cli.command import command
 from sm9.cli.files import saving
@@ -23,7 +24,7 @@ def setup(
     public: str | None,
     password_file: str | None,
     no_password: bool,
-    dialect: str | None,
+    dialect: Dialect | None,
     threshold: int | None,
     share: tuple[str, ...],
     count: int | None,
@@ -49,7 +50,8 @@ def setup(
     pair = saving.Pair(output, public, password_file, no_password, dialect)
     master = (sm9.SignMasterKey if purpose == "sign" else sm9.EncryptMasterKey).generate()
     files = pair.files(master)
-    write_together(files if backup is None else backup.files(master, not no_password) + files)
+    shares = [] if backup is None else backup.files(master, not no_password, pair.password)
+    write_together(shares + files)
     saving.announce(master)
     warn_if_short(pair.password)
     if backup is not None:

@@ -2,6 +2,7 @@
 
 import click
 
+from sm9.choices import Dialect
 from sm9.cli import options
 from sm9.cli.command import command
 from sm9.cli.errors import show_path
@@ -37,7 +38,7 @@ def split(
     )
     opening = passwords.Passwords(password_file)
     key = keys.load_master(master, opening)
-    write_together(plan.files(key, is_protected=master in opening.used))
+    write_together(plan.files(key, master in opening.used, opening.used.get(master)))
     plan.announce()
 
 
@@ -56,7 +57,7 @@ def combine(
     share_password_file: tuple[str, ...],
     password_file: str | None,
     no_password: bool,
-    dialect: str | None,
+    dialect: Dialect | None,
 ) -> None:
     """Restore a master key from SHARES, naming any that is wrong, repeated or foreign.
 

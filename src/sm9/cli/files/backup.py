@@ -7,7 +7,7 @@ import click
 
 from sm9 import limits
 from sm9.cli import options
-from sm9.cli.errors import show_path
+from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import passwords, saving
 from sm9.cli.files.keys import Master
 from sm9.cli.files.outputs import Output
@@ -83,9 +83,15 @@ class Backup:
             return [_ask_new(path, optional=self._ask) for path in self.paths]
         return None
 
-    def files(self, master: Master, is_protected: bool) -> list[tuple[Output, bytes]]:
-        """The shares of a key that `is_protected` by a password need passwords too."""
+    def files(
+        self, master: Master, is_protected: bool, password: str | None
+    ) -> list[tuple[Output, bytes]]:
+        """The shares of a key that `is_protected` need passwords too, and not its `password`."""
         chosen = self._passwords(is_protected)
+        if password is not None and password in (chosen or ()):
+            raise Failure(
+                "a share's holder would learn the master key's password; give the share another"
+            )
         shares = master.split(self._threshold, len(self.paths), passwords=chosen)
         return list(zip(self._targets, shares))
 

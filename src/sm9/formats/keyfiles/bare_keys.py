@@ -22,6 +22,7 @@ from sm9.formats.keyfiles.records import KeyRecord, Kind
 _SHORTEST_SCALAR = 28
 # The base64 of 32 random bytes has fewer capitals, or fewer small letters, twice in a million keys.
 _FEWEST_LETTERS = 4
+_SHORTEST_TEXT = 4
 _COORDINATE_DIGITS = range(2 * _SHORTEST_SCALAR, 67)  # The most is with a zero byte for the sign.
 _JOINED_KINDS = (Kind.SM2_PUBLIC, Kind.ENCRYPT_PUBLIC)
 _CHINESE_OID = bytes.fromhex("2a811ccf55")  # 1.2.156.10197
@@ -96,15 +97,18 @@ def _is_text(data: bytes) -> bool:
 
 def _check_not_text(block: Block) -> None:
     """Refuse a path or a placeholder that has a raw scalar's length: anyone could guess it."""
-    if block.encoding == "binary" and _is_text(block.body):
+    unpadded = block.body.rstrip(b"\0")  # A password may have been filled up to a key's length.
+    if block.encoding == "binary" and len(unpadded) >= _SHORTEST_TEXT and _is_text(unpadded):
         raise FormatError(
             "this is text, but not PEM, hex or base64; give the key itself, which for a key file "
             "is its content and not its path"
         )
-    if block.encoding == UNPADDED or (block.encoding == "base64" and len(block.body) % 3 == 0):
+    if block.encoding in (UNPADDED, "base64"):
         text = base64.b64encode(block.body).decode()
         letters = min(sum(map(str.isupper, text)), sum(map(str.islower, text)))
-        if len(block.body) < 32 or letters < _FEWEST_LETTERS:
+        has_padding = block.encoding == "base64" and text.endswith("=")  # As no path does.
+        is_doubtful = len(block.body) < 32 or letters < _FEWEST_LETTERS
+        if not letters or (is_doubtful and not has_padding):
             raise FormatError(
                 "this is too short for a key in base64, or looks like a path or a placeholder; "
                 "give a key file's content, or check that the key was copied whole and write it "
