@@ -6,9 +6,13 @@ import re
 import shlex
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
+from sm9 import choices
+from sm9.formats.messages.sm9_messages import MODES
+from sm9.protocols.sm9.encryption import MACS
 from tests.support import ROOT, blocks
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,6 +25,39 @@ def test_python_examples(page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
     result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True)
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+def mypy(folder, files):
+    for package in "mypy", "jwt", "sqlalchemy":
+        pytest.importorskip(package)
+    for name, text in files.items():
+        (folder / name).write_text(text, "utf-8")
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", *files]
+    environment = {**os.environ, "MYPYPATH": str(ROOT / "src")}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def test_the_examples_pass_strict_mypy_and_a_misspelt_option_does_not(tmp_path):
+    files = {
+        f"page_{page.stem.replace('-', '_')}.py": "\n".join(blocks(page, "python"))
+        for page in PAGES
+    }
+    misspelt = [
+        "public.encrypt('a', b'', mode='cbc')",
+        "public.encrypt('a', b'', format='pem')",
+        "public.encrypt('a', b'', mac='hmac')",
+        "public.to_pem(dialect='GmSSL')",
+        "sm9.use_engine('fast')",
+    ]
+    start = ["import sm9", "public = sm9.EncryptMasterKey.generate().public_key()"]
+    output = mypy(tmp_path, {**files, "misspelt.py": "\n".join(start + misspelt)}).stdout
+    faults = set(re.findall(r"^(\S+):(\d+): error", output, re.M))
+    assert faults == {("misspelt.py", str(line)) for line in range(3, 8)}, output
+
+
+def test_the_types_of_options_name_what_the_tables_hold():
+    assert get_args(choices.Mode) == tuple(MODES)
+    assert get_args(choices.Mac) == tuple(MACS)
 
 
 @pytest.mark.parametrize(

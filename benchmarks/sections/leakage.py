@@ -20,14 +20,15 @@ from sm9 import batch, groups, sm2
 THRESHOLD = 4.5
 _KEPT = 0.9
 _FIXED = 2**64 + 1  # A careless algorithm would find it easy: short, and nearly all zeros.
-_ITEMS = 8
+_ITEMS, _ITEMS_WITHOUT_LANES = 8, 2
 _BLOCK = 4000  # The calls that are prepared at once, which bounds the memory of their keys.
 _CONTROL = "Control: `multiply_public`"
 _NOTE = (
     "Calls with a fixed secret and with fresh random ones are shuffled together and timed one by "
     f"one, and the slowest {1 - _KEPT:.0%} of all are dropped as interruptions. The fixed scalar "
     "is 2⁶⁴ + 1, and a fixed user key is that of one identity. Every call has new key objects and "
-    f"new ciphertexts, and a batch has {_ITEMS} different keys. A public key is computed by "
+    f"new ciphertexts, and a batch has {_ITEMS} different keys, or {_ITEMS_WITHOUT_LANES} on gmp. "
+    "A public key is computed by "
     "copying its private key, and a user's point is validated by `from_bytes`. "
     f"|t| above {THRESHOLD}, in bold, "
     "shows a dependence on the secret; a smaller one shows only that these samples found none. "
@@ -109,7 +110,11 @@ def _single(method: Any, make: Any) -> Prepare:
 
 
 def _many(function: Any, make: Any) -> Prepare:
-    return lambda secrets: partial(function, *zip(*map(make, secrets)))
+    def prepare(secrets: list[int]) -> Call:
+        count = _ITEMS if sm9.current_engine() == "native" else _ITEMS_WITHOUT_LANES
+        return partial(function, *zip(*map(make, secrets[:count])))
+
+    return prepare
 
 
 def _master_calls() -> dict[str, Prepare]:

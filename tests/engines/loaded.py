@@ -3,8 +3,8 @@
 import functools
 from unittest import mock
 
-import sm9
 from sm9 import engines
+from sm9.cli.commands.compile import use_every_kernel
 from sm9.engines import native
 from sm9.engines.compiler import programs
 
@@ -14,6 +14,5 @@ def protocol_programs():
     """Run every scheme on a new native engine, and list the kernels that may be given secrets."""
     engine = native.create()
     with mock.patch.multiple(engines, _loaded={"native": engine}, _chosen="native"):
-        sm9.self_test()
-        sm9.combine(sm9.SignMasterKey.generate().split(2, 2))
+        use_every_kernel()
     return [program for program in engine._kernels if program.make is not programs.public_sum]

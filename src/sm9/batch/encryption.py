@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from sm9.arguments import Bytes, Identity, as_fields, as_hid, as_length
 from sm9.batch.dispatch import Plan
 from sm9.batch.rows import Keyed, Keys, class_of, refuse_options
+from sm9.choices import CapsuleFormat, CiphertextFormat, EngineName, Mac, Mode, Sm2CiphertextFormat
 from sm9.errors import DecryptionError, Error
 from sm9.formats.refusals import with_format_hint
 from sm9.keys import sm2
@@ -34,7 +35,7 @@ def seal(
     items: Iterable[tuple[Identity, Bytes] | tuple[Identity, Bytes, Bytes]],
     *,
     hid: int = 3,
-    engine: str = "auto",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
 ) -> list[bytes | Error]:
     """Seal each (identity, message) or (identity, message, associated_data)."""
@@ -46,7 +47,7 @@ def unseal(
     key: Keys[EncryptKey],
     items: Iterable[Bytes | tuple[Bytes, Bytes]],
     *,
-    engine: str = "auto",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
 ) -> list[bytes | Error]:
     """Open each sealed value or (sealed, associated_data)."""
@@ -65,10 +66,10 @@ def encrypt(
     pairs: Iterable[tuple[Identity, Bytes]] | Iterable[Bytes],
     *,
     hid: int = 3,
-    mode: str | None = None,
-    format: str = "der",
-    mac: str = "standard",
-    engine: str = "auto",
+    mode: Mode | None = None,
+    format: CiphertextFormat | Sm2CiphertextFormat = "der",
+    mac: Mac = "standard",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
 ) -> list[bytes | Error]:
     """Encrypt each (identity, message), or with SM2 keys each message."""
@@ -85,10 +86,10 @@ def encrypt(
 
 def decrypt(
     key: Keys[EncryptKey] | Keys[sm2.PrivateKey],
-    ciphertexts: Iterable[Bytes | tuple[Bytes, str | None, int | None]],
+    ciphertexts: Iterable[Bytes | tuple[Bytes, Mode | None, int | None]],
     *,
-    mode: str | None = None,
-    engine: str = "auto",
+    mode: Mode | None = None,
+    engine: EngineName = "auto",
     executor: Executor | None = None,
     length: int | None = None,
 ) -> list[bytes | Error]:
@@ -130,8 +131,8 @@ def encapsulate(
     length: int,
     *,
     hid: int = 3,
-    format: str = "raw",
-    engine: str = "auto",
+    format: CapsuleFormat = "raw",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
 ) -> list[tuple[bytes, bytes] | Error]:
     """Return a fresh (key, capsule) for each identity."""
@@ -144,7 +145,7 @@ def decapsulate(
     capsules: Iterable[Bytes],
     length: int,
     *,
-    engine: str = "auto",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
 ) -> list[bytes | Error]:
     """Return the key in each capsule."""

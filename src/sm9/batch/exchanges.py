@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from sm9.arguments import Bytes, Identity, as_bytes, as_fields, as_length
 from sm9.batch.dispatch import Plan
 from sm9.batch.rows import Keyed, Keys
+from sm9.choices import EngineName
 from sm9.errors import Error, KeyExchangeError
 from sm9.formats.refusals import with_format_hint
 from sm9.keys import sessions
@@ -28,7 +29,7 @@ def initiate(
     peers: Iterable[Identity],
     length: int = 16,
     *,
-    engine: str = "auto",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
 ) -> list[Initiator | Error]:
     """Start an exchange with each peer."""
@@ -46,7 +47,7 @@ def respond(
     pairs: Iterable[tuple[Bytes, Identity]],
     length: int = 16,
     *,
-    engine: str = "auto",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
 ) -> list[Responder | Error]:
     """Answer each (message, peer). A responder's own `finish` only compares, so has no batch."""
@@ -67,7 +68,7 @@ def finish(
     key: Keys[EncryptKey],
     triples: Iterable[tuple[Initiator, Bytes, Bytes | None]],
     *,
-    engine: str = "auto",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
 ) -> list[bytes | Error]:
     """Finish each (initiator, message, confirmation) that `key` started; return the shared keys."""

@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 from sm9.arguments import Identity, as_hid
 from sm9.batch.dispatch import Plan
 from sm9.batch.rows import Keyed, Keys, class_of
+from sm9.choices import EngineName
 from sm9.errors import Error
 from sm9.formats.centre import wrapped
 from sm9.formats.keyfiles.records import KeyRecord
@@ -26,7 +27,7 @@ def extract(
     identities: Iterable[Identity],
     *,
     hid: int | None = None,
-    engine: str = "auto",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
 ) -> list[U | Error]:
     """Issue a key to each identity. `hid` defaults to 1 for signing and 3 for encryption."""
@@ -49,7 +50,7 @@ def wrap(
     public: Keys[PublicKey],
     user_keys: Iterable[SignKey | EncryptKey],
     *,
-    engine: str = "auto",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
 ) -> list[bytes | Error]:
     """Return the file of each user key, wrapped to an SM2 public key."""

@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from sm9.arguments import Bytes, Identity, Readable, as_fields, as_hid, as_identity, as_message
 from sm9.batch.dispatch import Plan
 from sm9.batch.rows import Keyed, Keys, class_of, refuse_options
+from sm9.choices import EngineName, SignatureFormat, Sm2SignatureFormat
 from sm9.errors import Error
 from sm9.keys import signing, sm2
 from sm9.keys.base import point_of
@@ -24,8 +25,8 @@ def sign(
     key: Keys[SignKey] | Keys[sm2.PrivateKey],
     messages: Iterable[Message],
     *,
-    format: str = "der",
-    engine: str = "auto",
+    format: SignatureFormat | Sm2SignatureFormat = "der",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
     identity: Identity | None = None,
 ) -> list[bytes | Error]:
@@ -35,12 +36,13 @@ def sign(
         return []
     if cls is SignKey:
         refuse_options(identity=identity is not None)
-        format = signing.as_signature_format(format)
+        signing.as_signature_format(format)
         return plan.run(
             SIGN, Keyed(SignKey, key, messages).rows(signing.signer_of, SIGN.check), format
         )
 
-    name, format = _sm2_identity(identity), sm2.as_signature_format(format)
+    name = _sm2_identity(identity)
+    sm2.as_signature_format(format)
     rows = Keyed(sm2.PrivateKey, key, messages).rows_by_key(
         sm2.signer_of,
         lambda private, message: private.public_key().digest(as_message(message), identity=name),
@@ -53,7 +55,7 @@ def verify(
     triples: Iterable[tuple[Identity, Message, Bytes]] | Iterable[tuple[Message, Bytes]],
     *,
     hid: int = 1,
-    engine: str = "auto",
+    engine: EngineName = "auto",
     executor: Executor | None = None,
     identity: Identity | None = None,
     lenient: bool = False,

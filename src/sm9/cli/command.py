@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import inspect
+import io
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -11,7 +12,7 @@ import click
 
 from sm9 import engines
 from sm9.cli import errors
-from sm9.cli.files import inputs, standard_streams
+from sm9.cli.files import inputs
 from sm9.cli.terminal import is_terminal, note
 from sm9.engines import notices
 from sm9.engines.tables import set_table_budget
@@ -100,7 +101,7 @@ class Command(_Base):
     def invoke(self, ctx: click.Context) -> object:
         if inputs.paths(ctx).count("-") > 1:
             ctx.fail("standard input can stand for only one file; name the others.")
-        with _engine(ctx), standard_streams.dependable():
+        with _engine(ctx), _dependable_streams():
             return super().invoke(ctx)
 
 
@@ -142,3 +143,20 @@ class Group(_Base, click.Group):
 def command(example: str) -> Callable[[Callable[..., None]], Command]:
     """Like `click.command`, for a command whose help ends in `example`."""
     return click.command(cls=Command, example=example)
+
+
+@contextlib.contextmanager
+def _dependable_streams() -> Iterator[None]:
+    """Keep a pause in the input from passing for its end, and a short write for a whole one."""
+    if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):
+        # Under PYTHONUNBUFFERED, a write that fills the disk returns a count and raises nothing.
+        buffered = os.fdopen(sys.stdout.fileno(), "wb", closefd=False)
+        sys.stdout = io.TextIOWrapper(buffered, sys.stdout.encoding, sys.stdout.errors)
+    with contextlib.ExitStack() as stack:
+        for stream in sys.stdin, sys.stdout:
+            # A stream may be closed or have no descriptor, and Windows may lack these calls.
+            with contextlib.suppress(AttributeError, OSError):
+                if not os.get_blocking(descriptor := stream.fileno()):
+                    os.set_blocking(descriptor, True)
+                    stack.callback(os.set_blocking, descriptor, False)  # The caller shares it.
+        yield

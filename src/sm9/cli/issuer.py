@@ -14,6 +14,7 @@ from typing import TypeVar, cast
 
 import sm9
 from sm9.batch.cores import cores
+from sm9.choices import Dialect, EngineName
 from sm9.cli.files import key_list, overwrite_guard
 from sm9.cli.files.identity_list import SpooledList
 from sm9.cli.files.outputs import Output
@@ -85,7 +86,7 @@ def answer_all(
         progress("Answering", listed.count) as advance,
         _workers(listed.count) as pool,
     ):
-        engine = "auto" if pool is None else "gmp"
+        engine: EngineName = "auto" if pool is None else "gmp"
         advance(0)
         for chunk in listed.chunks():
             rows = list(zip(*chunk))
@@ -104,7 +105,7 @@ class Issuer:
         master: SignMasterKey | EncryptMasterKey,
         hid: int | None,
         password: str | None,
-        dialect: str | None,
+        dialect: Dialect | None,
         audit_log: str | None,
         output: str,
     ) -> None:
@@ -141,7 +142,7 @@ class Issuer:
             progress("Extracting", listed.count) as advance,
             _workers(listed.count) as pool,
         ):
-            engine = "auto" if pool is None else "gmp"
+            engine: EngineName = "auto" if pool is None else "gmp"
             advance(0)
             for identities, recipients in listed.chunks():
                 keys = _succeeded(

@@ -3,8 +3,9 @@
 import os
 import warnings
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, cast, get_args
 
+from sm9.choices import EngineName
 from sm9.engines import gmp
 from sm9.engines.compile_thread import LOADING
 from sm9.engines.interface import Engine
@@ -12,7 +13,7 @@ from sm9.errors import EngineError, OutOfDeviceMemory
 
 T = TypeVar("T")
 
-ENGINE_NAMES = ("gmp", "native", "cuda")
+ENGINE_NAMES = get_args(EngineName)[1:]  # All but "auto".
 _loaded: dict[str, Engine] = {}
 _chosen: str | None = None
 _unusable: dict[str, object] = {}
@@ -58,7 +59,7 @@ def load_engine(name: str) -> Engine:
     return _loaded.get(as_name(name)) or _loaded.setdefault(name, _create(name))
 
 
-def use_engine(name: str) -> str:
+def use_engine(name: EngineName) -> EngineName:
     """Run every later operation of this process on "gmp", "native" or "cuda".
 
     "auto" returns to the default: native where that is installed and runs, and else gmp. This
@@ -69,7 +70,7 @@ def use_engine(name: str) -> str:
     if name != "auto":
         load_engine(name)
     previous, _chosen = chosen_name() or "auto", name
-    return previous
+    return cast(EngineName, previous)
 
 
 def chosen_name() -> str | None:
@@ -120,6 +121,6 @@ def current() -> Engine:
     return run(lambda engine: engine)
 
 
-def current_engine() -> str:
+def current_engine() -> EngineName:
     """Return the name of the engine that a single call would use."""
-    return current().name
+    return cast(EngineName, current().name)

@@ -9,7 +9,7 @@ import hmac
 import itertools
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, TypeVar, cast
+from typing import Final, NamedTuple, TypeVar, cast
 
 from sm9 import limits
 from sm9.arguments import Identity, Readable, as_hid, as_identity, show_identity
@@ -28,7 +28,7 @@ from sm9.primitives.hashing import xor
 T = TypeVar("T")
 
 FILE_KEY_BYTES = 32
-CAPSULE_FORMAT = "raw-xy"
+CAPSULE_FORMAT: Final = "raw-xy"
 
 _NAMES_SHOWN = 5
 _FAILED = (

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from sm9.arguments import Bytes, Identity, as_bytes, as_fields, as_hid, as_identity
 from sm9.batch.dispatch import Plan
+from sm9.choices import EngineName
 from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.formats.joint import container
 from sm9.formats.joint.groups import GroupRecord, decode_group
@@ -158,7 +159,7 @@ class Group:
         items: Iterable[tuple[Identity, Answers, PrivateKey | KeyData]],
         *,
         hid: int | None = None,
-        engine: str = "auto",
+        engine: EngineName = "auto",
         executor: Executor | None = None,
     ) -> list[Assembly | Error]:
         """Assemble each (identity, answers, sm2_private), and say which members lied."""

@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from sm9 import engines
 from sm9.arguments import Identity, as_fields
 from sm9.batch.dispatch import Plan
+from sm9.choices import EngineName
 from sm9.engines.tables import Table
 from sm9.errors import Error, FormatError
 from sm9.formats.joint import container
@@ -108,7 +109,7 @@ class Member:
         requests: Iterable[tuple[Identity, PublicKey | KeyData]],
         *,
         hid: int | None = None,
-        engine: str = "auto",
+        engine: EngineName = "auto",
         executor: Executor | None = None,
     ) -> list[bytes | Error]:
         """Answer each (identity, sm2_public), with its error in the place of one that fails."""

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import ClassVar, Generic, TypeVar
 
 from sm9.arguments import Bytes
+from sm9.choices import Dialect
 from sm9.curves.encoding import encode_point
 from sm9.curves.parameters import Curve
 from sm9.engines.elements import Base, centre
@@ -58,11 +59,11 @@ class Key:
         """Read a key from PEM, DER, raw bytes, hex or base64, as any known writer lays it out."""
         return cls._from_record(read_record(data, password, cls._KIND))
 
-    def to_pem(self, password: Password = None, *, dialect: str | None = None) -> bytes:
+    def to_pem(self, password: Password = None, *, dialect: Dialect | None = None) -> bytes:
         """Return a PEM file, encrypted if there is a password; by default as GmSSL 3.2 reads it."""
         return write_pem(self._record(), password, dialect)
 
-    def to_der(self, password: Password = None, *, dialect: str | None = None) -> bytes:
+    def to_der(self, password: Password = None, *, dialect: Dialect | None = None) -> bytes:
         """Return a DER file, encrypted if there is a password. It holds no identity."""
         return write_der(self._record(), password, dialect)
 

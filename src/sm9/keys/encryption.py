@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from sm9.arguments import Bytes, Identity, as_choice, as_hid, as_length, show_identity
+from sm9.choices import CapsuleFormat, CiphertextFormat, Mac, Mode
 from sm9.curves.parameters import G1, G2, Curve
 from sm9.engines.tables import Table
 from sm9.errors import DecryptionError, KeyExchangeError
@@ -70,9 +71,9 @@ class EncryptMasterPublicKey(PublicPointKey):
         message: Bytes,
         *,
         hid: int = 3,
-        mode: str | None = None,
-        format: str = "der",
-        mac: str = "standard",
+        mode: Mode | None = None,
+        format: CiphertextFormat = "der",
+        mac: Mac = "standard",
     ) -> bytes:
         """Encrypt a message that fits in memory; `sm9.encrypt_stream` takes files of any size.
 
@@ -84,7 +85,7 @@ class EncryptMasterPublicKey(PublicPointKey):
         return ENCRYPT.call(self._point, ENCRYPT.check((identity, message)), options)
 
     def encapsulate(
-        self, identity: Identity, length: int, *, hid: int = 3, format: str = "raw"
+        self, identity: Identity, length: int, *, hid: int = 3, format: CapsuleFormat = "raw"
     ) -> tuple[bytes, bytes]:
         """Return a fresh key of `length` bytes, and the capsule from which `identity` gets it."""
         options = encapsulate_options(length, hid, format)
@@ -117,7 +118,7 @@ class EncryptKey(UserKey[EncryptMasterPublicKey]):
             raise explain_unsealing(self, error, item[0]) from None
 
     def decrypt(
-        self, ciphertext: Bytes, *, mode: str | None = None, length: int | None = None
+        self, ciphertext: Bytes, *, mode: Mode | None = None, length: int | None = None
     ) -> bytes:
         """Return the authenticated plaintext, or raise DecryptionError.
 

@@ -1,6 +1,7 @@
 """The three keys of SM9 signatures."""
 
 from sm9.arguments import Bytes, Identity, Readable, as_bytes, as_choice, as_hid, as_identity
+from sm9.choices import SignatureFormat
 from sm9.curves.parameters import G1, G2
 from sm9.engines.tables import Table
 from sm9.errors import InvalidSignature
@@ -52,10 +53,10 @@ class SignKey(UserKey[SignMasterPublicKey]):
         """Return the key that verifies this key's signatures."""
         return self._known_public()
 
-    def sign(self, message: Bytes | Readable, *, format: str = "der") -> bytes:
+    def sign(self, message: Bytes | Readable, *, format: SignatureFormat = "der") -> bytes:
         """Sign bytes, or an open binary file as a stream. `format="raw"` gives h + S."""
-        signer, format = signer_of(self), as_signature_format(format)
-        return SIGN.call(signer, streamed(message), format)
+        signer, layout = signer_of(self), as_signature_format(format)
+        return SIGN.call(signer, streamed(message), layout)
 
     def _precompute(self) -> list[Table]:
         return SIGN.precompute(signer_of(self))

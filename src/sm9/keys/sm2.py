@@ -13,6 +13,7 @@ from sm9.arguments import (
     as_length,
     as_message,
 )
+from sm9.choices import Sm2CiphertextFormat, Sm2SignatureFormat
 from sm9.curves.parameters import SM2, Curve
 from sm9.engines.tables import Table
 from sm9.errors import DecryptionError, FormatError, InvalidSignature, KeyExchangeError
@@ -90,7 +91,7 @@ class PublicKey(PublicPointKey):
         except InvalidSignature as error:
             raise with_format_hint(error, item[1]) from None
 
-    def encrypt(self, message: Bytes, *, format: str = "der") -> bytes:
+    def encrypt(self, message: Bytes, *, format: Sm2CiphertextFormat = "der") -> bytes:
         """Encrypt a non-empty message. `format` names the layout, such as "04-c1c3c2"."""
         return ENCRYPT.call(self._point, ENCRYPT.check(message), as_ciphertext_format(format))
 
@@ -116,13 +117,13 @@ class PrivateKey(ScalarKey[PublicKey]):
         message: Bytes | Readable,
         *,
         identity: Identity = DEFAULT_IDENTITY,
-        format: str = "der",
+        format: Sm2SignatureFormat = "der",
     ) -> bytes:
         """Sign bytes, or an open binary file as a stream. `format="raw"` gives r + s."""
-        format = as_signature_format(format)
+        as_signature_format(format)
         return SIGN.call(signer_of(self), self._public.digest(message, identity=identity), format)
 
-    def sign_digest(self, digest: Bytes, *, format: str = "der") -> bytes:
+    def sign_digest(self, digest: Bytes, *, format: Sm2SignatureFormat = "der") -> bytes:
         """Sign a ready 32-byte digest, as `PublicKey.digest` makes it."""
         return SIGN.call(signer_of(self), _as_digest(digest), as_signature_format(format))
 

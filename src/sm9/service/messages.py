@@ -1,21 +1,13 @@
 """The JSON of each item and result. These classes also make the OpenAPI description."""
 
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, PlainValidator, WithJsonSchema
-from pydantic_core import core_schema
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
 
+from sm9.choices import CapsuleFormat, CiphertextFormat, Mac, Mode, SignatureFormat
 from sm9.errors import Error, FormatError
-from sm9.formats.messages.sm9_messages import (
-    CAPSULE_FORMATS,
-    CIPHERTEXT_FORMATS,
-    MODES,
-    SIGNATURE_FORMATS,
-)
 from sm9.keys.sm2 import PublicKey
 from sm9.limits import IDENTITY_BYTES
-from sm9.protocols.sm9.encryption import MACS
 from sm9.service import limits
 from sm9.service.wire import explain, read_bytes, read_identity
 
@@ -34,10 +26,6 @@ _IDENTITY = {
 }
 
 
-def _one_of(words: Iterable[str]) -> GetPydanticSchema:
-    return GetPydanticSchema(lambda *_: core_schema.literal_schema(list(words)))
-
-
 def _read_public_key(value: object) -> PublicKey:
     if not isinstance(value, str):
         raise FormatError("expected an SM2 public key as text: PEM, hex or base64")
@@ -54,11 +42,6 @@ Recipient = Annotated[
 ]
 Length = Annotated[int, Field(ge=1, le=limits.KEY_BYTES, description="The key's size in bytes.")]
 Base64 = Annotated[str, WithJsonSchema(_BASE64)]
-SignatureFormat = Annotated[str, _one_of(SIGNATURE_FORMATS)]
-CiphertextFormat = Annotated[str, _one_of(CIPHERTEXT_FORMATS)]
-CapsuleFormat = Annotated[str, _one_of(CAPSULE_FORMATS)]
-Mode = Annotated[str, _one_of(MODES)]
-Mac = Annotated[str, _one_of(MACS)]
 
 
 class Item(BaseModel):

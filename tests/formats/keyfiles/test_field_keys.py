@@ -15,7 +15,7 @@ import sm9
 from sm9 import FormatError, engines
 from sm9.formats import der
 from sm9.formats.keyfiles import armour, ber
-from sm9.formats.keyfiles.algorithm import Algorithm
+from sm9.formats.keyfiles.asn1 import Algorithm
 from sm9.formats.keyfiles.keys import read_key, write_pem
 from sm9.formats.keyfiles.records import Kind
 from sm9.primitives.sm4 import pad

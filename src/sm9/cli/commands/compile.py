@@ -6,13 +6,28 @@ from typing import TYPE_CHECKING, cast
 import click
 
 import sm9
-from sm9 import engines
+from sm9 import engines, joint
 from sm9.cli.command import command
 from sm9.cli.errors import Failure
 from sm9.engines.notices import CacheWarning
 
 if TYPE_CHECKING:
     from sm9.engines.native import NativeEngine
+
+_FILLS_LANES = 16
+
+
+def use_every_kernel() -> None:
+    """Run enough of each scheme to load every kernel that it can need."""
+    sm9.self_test()
+    sm9.combine(sm9.SignMasterKey.generate().split(2, 2))
+    device = sm9.sm2.PrivateKey.generate()
+    for master in sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate():
+        group, members = joint.deal(master, 3)
+        answers = [member.answer("device", device.public_key()) for member in members]
+        group.assemble("device", answers, device)
+        members[0].answer_many([("device", device.public_key())] * _FILLS_LANES)
+        group.assemble_many([("device", answers, device)] * _FILLS_LANES)
 
 
 @command("sm9 compile")
@@ -27,9 +42,7 @@ def compile(all_cpus: bool) -> None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", CacheWarning)
-            # Between them, these load every kernel that the schemes can need.
-            sm9.self_test()
-            sm9.combine(sm9.SignMasterKey.generate().split(2, 2))
+            use_every_kernel()
             folder, levels = cast("NativeEngine", engines.current()).fill_cache(all_cpus)
     except CacheWarning as warning:
         raise Failure(str(warning)) from None

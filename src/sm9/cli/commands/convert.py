@@ -7,9 +7,10 @@ from typing import NamedTuple
 import click
 
 import sm9
+from sm9.choices import Dialect
 from sm9.cli import errors, options
 from sm9.cli.command import command
-from sm9.cli.files import encodings, inputs, keys, saving
+from sm9.cli.files import inputs, keys, outputs, saving
 from sm9.cli.files.outputs import Output
 from sm9.cli.files.passwords import Passwords, warn_if_short
 from sm9.cli.terminal import note
@@ -36,7 +37,7 @@ class _KeyOptions(NamedTuple):
     public: str | None
     unwrap: str | None
     kind: str | None
-    dialect: str | None
+    dialect: Dialect | None
     public_only: bool
     password_file: str | None
     new_password_file: str | None
@@ -106,7 +107,7 @@ def convert(
             return
         options.refuse("is for keys only", id=identity, **for_keys)
         result = messages.convert(data, format or "der", scheme=scheme, order=order, mode=mode)
-    Output(output, binary=encoding == "binary").write(encodings.encode(result, encoding))
+    Output(output, binary=encoding == "binary").write(outputs.encode(result, encoding))
 
 
 def _read(path: str, passwords: Passwords, known: keys.Known) -> tuple[bytes, bool]:
@@ -154,7 +155,7 @@ def _write_key(
         output, key=True, private=private, binary=format != "pem" and encoding == "binary"
     )
     password = new_password() if private else None
-    target.write(encodings.encode(_serialise(key, format, password, given.dialect), encoding))
+    target.write(outputs.encode(_serialise(key, format, password, given.dialect), encoding))
     if isinstance(key, MasterKey):
         warn_if_short(password)
     if isinstance(key, UserKey) and key.identity is not None and format != "pem":
@@ -181,7 +182,7 @@ def _load(
     return key
 
 
-def _serialise(key: AnyKey, format: str, password: str | None, dialect: str | None) -> bytes:
+def _serialise(key: AnyKey, format: str, password: str | None, dialect: Dialect | None) -> bytes:
     if format == "raw":
         options.refuse("is not for a raw key", dialect=dialect)
         return key.to_bytes()

@@ -1,12 +1,14 @@
 """`sm9 encrypt` and `sm9 decrypt`."""
 
 from functools import partial
+from typing import Literal
 
 import click
 
 import sm9
 from sm9 import limits
 from sm9.arguments import show_identity
+from sm9.choices import CiphertextFormat, Mac, Mode
 from sm9.cli import options
 from sm9.cli.command import command
 from sm9.cli.errors import Failure, show_path
@@ -54,9 +56,9 @@ def encrypt(
     password_file: str | None,
     armor: bool,
     output: str,
-    format: str,
-    mode: str | None,
-    mac: str | None,
+    format: CiphertextFormat | Literal["envelope"],
+    mode: Mode | None,
+    mac: Mac | None,
     encoding: str,
 ) -> None:
     """Encrypt FILE, or standard input, to one or more identities.
@@ -69,7 +71,7 @@ def encrypt(
     if not recipients:
         raise click.UsageError("name a recipient with --id, or a list of them with --ids.")
     ciphertexts.check_format(format, encoding, armor, len(recipients))
-    if format == ciphertexts.ENVELOPE:
+    if format == "envelope":
         options.refuse("is not for an envelope; add another --format, like der", mode=mode, mac=mac)
     else:
         options.refuse("is for an envelope; sign other layouts with `sm9 sign`", sign=sign)
@@ -78,7 +80,7 @@ def encrypt(
     binary = encoding == "binary" and not armor
     job = each.Job(ciphertexts.ENCRYPTING, files, many, output, binary=binary)
     centre = keys.load(sm9.EncryptMasterPublicKey.load, public)
-    if format == ciphertexts.ENVELOPE:
+    if format == "envelope":
         signer = None if sign is None else _load_signer(sign, password_file)
         one = partial(sm9.encrypt_stream, centre, recipients, hid=hid, signer=signer, armor=armor)
         small = partial(small_envelopes.encrypt, centre, recipients, hid, signer, armor)
@@ -132,7 +134,7 @@ def decrypt(
     sender: bytes | None,
     from_public: str | None,
     from_hid: int | None,
-    mode: str | None,
+    mode: Mode | None,
     length: int | None,
     password_file: str | None,
     identity: bytes | None,

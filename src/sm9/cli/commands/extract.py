@@ -4,6 +4,7 @@ import click
 
 import sm9
 from sm9.arguments import show_identity
+from sm9.choices import Dialect
 from sm9.cli import options
 from sm9.cli.command import command
 from sm9.cli.errors import Failure
@@ -51,7 +52,7 @@ def extract(
     password_file: str | None,
     new_password_file: str | None,
     no_password: bool,
-    dialect: str | None,
+    dialect: Dialect | None,
 ) -> None:
     """Issue the private key of one identity, or the keys of a list.
 

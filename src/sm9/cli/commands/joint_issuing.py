@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import click
 
 from sm9.arguments import show_identity
+from sm9.choices import Dialect
 from sm9.cli import issuer, options
 from sm9.cli.command import command
 from sm9.cli.errors import Failure, explain, show_path
@@ -147,7 +148,7 @@ def assemble(
     password_file: str | None,
     new_password_file: str | None,
     no_password: bool,
-    dialect: str | None,
+    dialect: Dialect | None,
 ) -> None:
     """Make an ordinary user key from the answers in FILES: answer lists, or servers' replies.
 

@@ -1,14 +1,16 @@
 """`sm9 sign` and `sm9 verify`."""
 
 from functools import partial
+from typing import Literal
 
 import click
 
 import sm9
 from sm9.arguments import show_identity
+from sm9.choices import SignatureFormat
 from sm9.cli import options
 from sm9.cli.command import command
-from sm9.cli.files import each, encodings, keys, signatures
+from sm9.cli.files import each, keys, outputs, signatures
 from sm9.cli.files.passwords import Passwords
 from sm9.formats.messages import signature_files
 from sm9.formats.messages.signature_files import Signer
@@ -37,7 +39,7 @@ def sign(
     many: bool,
     key: str,
     output: str,
-    format: str,
+    format: SignatureFormat | Literal["pem"],
     encoding: str,
     password_file: str | None,
     identity: bytes | None,
@@ -56,7 +58,7 @@ def sign(
     # Signing never uses the identity, so a wrong one would otherwise show only on verifying.
     if identity is not None or (public is not None and signer.identity is not None):
         signer.check_identity()
-    encode = partial(encodings.encode, encoding=encoding)
+    encode = partial(outputs.encode, encoding=encoding)
     if format == "pem":
         notes = Signer(signer.identity, signer.hid, signer.fingerprint())
         format, encode = "der", partial(signature_files.write, signer=notes)

@@ -2,13 +2,15 @@
 
 import re
 from functools import partial
+from typing import Literal
 
 import click
 
 import sm9
+from sm9.choices import Dialect, Sm2CiphertextFormat, Sm2SignatureFormat
 from sm9.cli import options
 from sm9.cli.command import Group, command
-from sm9.cli.files import ciphertexts, each, encodings, keys, saving, signatures
+from sm9.cli.files import ciphertexts, each, keys, outputs, saving, signatures
 from sm9.cli.files.outputs import write_together
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import say
@@ -46,7 +48,7 @@ def setup(
     public: str | None,
     password_file: str | None,
     no_password: bool,
-    dialect: str | None,
+    dialect: Dialect | None,
 ) -> None:
     """Create an SM2 key pair."""
     pair = saving.Pair(output, public, password_file, no_password, dialect)
@@ -69,7 +71,7 @@ def sign(
     key: str,
     identity: bytes,
     output: str,
-    format: str,
+    format: Sm2SignatureFormat,
     encoding: str,
     password_file: str | None,
 ) -> None:
@@ -78,7 +80,7 @@ def sign(
     signer = keys.load(PrivateKey.load, key, Passwords(password_file))
     one = partial(signer.sign, identity=identity, format=format)
     batch = partial(sm9.batch.sign, signer, identity=identity, format=format)
-    job.run(signatures.signing(one, batch, partial(encodings.encode, encoding=encoding)))
+    job.run(signatures.signing(one, batch, partial(outputs.encode, encoding=encoding)))
 
 
 def _read_digest(_: click.Context, __: click.Parameter, text: str | None) -> bytes | None:
@@ -151,7 +153,7 @@ def encrypt(
     public: tuple[str, ...],
     armor: bool,
     output: str,
-    format: str,
+    format: Sm2CiphertextFormat | Literal["envelope"],
     encoding: str,
 ) -> None:
     """Encrypt FILE, or standard input, to one or more public keys.
@@ -162,7 +164,7 @@ def encrypt(
     binary = encoding == "binary" and not armor
     job = each.Job(ciphertexts.ENCRYPTING, files, many, output, binary=binary)
     recipients = [keys.load(PublicKey.load, path) for path in public]
-    if format == ciphertexts.ENVELOPE:
+    if format == "envelope":
         job.run(each.Work(partial(encrypt_stream, recipients, armor=armor)))
     else:
         whole = partial(recipients[0].encrypt, format=format)

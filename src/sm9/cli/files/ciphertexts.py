@@ -8,14 +8,14 @@ import sm9
 from sm9 import limits
 from sm9.cli import options
 from sm9.cli.errors import Failure
-from sm9.cli.files import each, encodings
+from sm9.cli.files import each, outputs
 from sm9.cli.files.inputs import Source
 from sm9.cli.files.small_envelopes import From
 from sm9.errors import DecryptionError
 from sm9.formats.recognise import LONGEST, message_in
 from sm9.formats.streams import Writable
 
-ENVELOPE = "envelope"
+_ENVELOPE = "envelope"
 ENCRYPTING = each.Verb("Encrypting", "Encrypted", ".sm9")
 DECRYPTING = each.Verb("Decrypting", "Decrypted", ".sm9", removes_suffix=True)
 
@@ -26,19 +26,19 @@ armor = click.option("--armor", is_flag=True, help="Write the envelope as text, 
 
 def format_option(layouts: Iterable[str]) -> Callable[[options.F], options.F]:
     help = "The envelope takes any size and several recipients; the rest are the standard's."
-    return options.choice("--format", [ENVELOPE, *layouts], help, default=ENVELOPE)
+    return options.choice("--format", [_ENVELOPE, *layouts], help, default=_ENVELOPE)
 
 
 def check_format(format: str, encoding: str, armor: bool, recipients: int) -> None:
     """Check that the format can do what was asked."""
-    if format == ENVELOPE and encoding != "binary":
+    if format == _ENVELOPE and encoding != "binary":
         raise click.UsageError(
             "an envelope is binary, or text with --armor; --encoding needs another --format, "
             "like der."
         )
-    if format != ENVELOPE:
+    if format != _ENVELOPE:
         options.refuse("is for an envelope; for text, use --encoding base64", armor=armor)
-    if format != ENVELOPE and recipients > 1:
+    if format != _ENVELOPE and recipients > 1:
         raise click.UsageError(f"--format {format} has one recipient; an envelope can have more.")
 
 
@@ -48,7 +48,7 @@ def encrypt_whole(
     refusal = Failure(
         f"the standard's layouts take at most {limits.KDF_BYTES} bytes; use --format envelope"
     )
-    sink.write(encodings.encode(seal(source.read_within(limits.KDF_BYTES, refusal)), encoding))
+    sink.write(outputs.encode(seal(source.read_within(limits.KDF_BYTES, refusal)), encoding))
 
 
 def decrypt(

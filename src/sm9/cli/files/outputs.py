@@ -1,5 +1,6 @@
 """Writing results: whole or not at all, never over a key or an input, never binary to a screen."""
 
+import base64
 import codecs
 import contextlib
 import os
@@ -11,6 +12,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
+from sm9 import limits
 from sm9.cli.errors import Failure
 from sm9.cli.files import overwrite_guard
 from sm9.cli.terminal import is_terminal
@@ -237,3 +239,14 @@ def termination_as_interrupt() -> Iterator[None]:
     finally:
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
+
+
+def encode(data: bytes, encoding: str) -> bytes:
+    """Return `data` itself, or one line of hex or base64."""
+    if encoding == "binary":
+        return data
+    text = data.hex().encode() if encoding == "hex" else base64.b64encode(data)
+    # Text is read back up to KEY_FILE_BYTES; the other half is room for line breaks and spaces.
+    if len(text) > (limit := limits.KEY_FILE_BYTES // 2):
+        raise Failure(f"{encoding} output is limited to {limit} characters; leave out --encoding")
+    return text + b"\n"

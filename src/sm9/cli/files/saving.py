@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import click
 
+from sm9.choices import Dialect
 from sm9.cli import options
 from sm9.cli.files.keys import Master
 from sm9.cli.files.outputs import Output
@@ -50,7 +51,7 @@ class Pair:
         public: str | None,
         password_file: str | None,
         no_password: bool,
-        dialect: str | None,
+        dialect: Dialect | None,
     ) -> None:
         require_distinct([output, public])
         self._private = None if output is None else Output(output, private=True)

@@ -4,7 +4,7 @@ pyasn1 has no type information, so its values are `Any`.
 """
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from pyasn1.codec.der import decoder
 from pyasn1.error import PyAsn1Error
@@ -13,7 +13,28 @@ from pyasn1.type import namedtype, tag, univ
 from sm9.errors import FormatError
 from sm9.formats import der
 from sm9.formats.keyfiles import ber
-from sm9.formats.keyfiles.algorithm import Algorithm
+
+
+class Algorithm(NamedTuple):
+    """RFC 5280's AlgorithmIdentifier: a dotted OID, and its parameters' DER, or none for NULL."""
+
+    oid: str
+    parameters: bytes = b""
+
+    def encode(self) -> bytes:
+        """Return the SEQUENCE."""
+        return der.encode(der.SEQUENCE, der.encode_oid(self.oid) + self.parameters)
+
+    @classmethod
+    def decode(cls, content: bytes) -> "Algorithm":
+        """Read the content of the SEQUENCE."""
+        start, end = der.locate(content, 0, len(content))
+        parameters = content[end:]
+        only_one = not parameters or der.locate(content, end, len(content))[1] == len(content)
+        if content[0] != der.OID or not only_one:
+            raise FormatError("the key's algorithm is malformed; the file may be damaged")
+        oid = der.decode_oid(content[start:end])
+        return cls(oid, b"" if parameters == der.NULL else parameters)
 
 
 def _sequence(**fields: Any) -> Any:

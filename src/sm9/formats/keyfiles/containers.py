@@ -8,7 +8,7 @@ from sm9.errors import FormatError, PasswordError
 from sm9.formats import blobs, der, refusals
 from sm9.formats.der import BIT_STRING, INTEGER, OCTET_STRING, OID, SEQUENCE
 from sm9.formats.keyfiles import asn1, ber, gmssl2_keys, points, sm2_keys, sm9_keys
-from sm9.formats.keyfiles.algorithm import Algorithm
+from sm9.formats.keyfiles.asn1 import Algorithm
 from sm9.formats.keyfiles.kinds import PUBLIC_OF, SCALAR_LIMITS, SM2_KINDS
 from sm9.formats.keyfiles.records import KeyRecord
 from sm9.formats.layouts import Layout, sequence

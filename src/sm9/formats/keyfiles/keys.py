@@ -3,9 +3,11 @@
 import dataclasses
 from collections.abc import Callable
 from contextlib import suppress
+from typing import get_args
 
 from sm9 import limits
 from sm9.arguments import Bytes, as_choice
+from sm9.choices import Dialect
 from sm9.errors import FormatError, PasswordError, Step
 from sm9.formats import der, refusals
 from sm9.formats.keyfiles import armour, bare_keys, containers, jwk, pbes2, sm9_keys
@@ -20,7 +22,7 @@ from sm9.formats.keyfiles.kinds import (
 )
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
-DIALECTS = ("gmssl", "gmssl-3.1", "gmsm", "bouncycastle", "openssl")
+DIALECTS = get_args(Dialect)
 
 # GmSSL's PEM labels. Those of private keys are used by 3.1 only, and only when encrypted.
 _GMSSL_LABELS = {

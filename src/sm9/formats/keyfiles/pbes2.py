@@ -14,7 +14,7 @@ from sm9 import limits
 from sm9.errors import FormatError
 from sm9.formats import der
 from sm9.formats.keyfiles import asn1
-from sm9.formats.keyfiles.algorithm import Algorithm
+from sm9.formats.keyfiles.asn1 import Algorithm
 from sm9.primitives.sm4 import BLOCK, pad, unpad, unsupported
 
 ITERATIONS = 600_000

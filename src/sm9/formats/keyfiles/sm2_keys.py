@@ -5,7 +5,7 @@ from sm9.curves.parameters import SM2
 from sm9.errors import FormatError
 from sm9.formats import blobs, der
 from sm9.formats.keyfiles import asn1, ber, points
-from sm9.formats.keyfiles.algorithm import Algorithm
+from sm9.formats.keyfiles.asn1 import Algorithm
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
 _EC_PUBLIC_KEY, _CURVE = "1.2.840.10045.2.1", "1.2.156.10197.1.301"

@@ -4,7 +4,7 @@ from sm9.errors import FormatError, Step
 from sm9.formats import der
 from sm9.formats.der import BIT_STRING, INTEGER
 from sm9.formats.keyfiles import ber, points
-from sm9.formats.keyfiles.algorithm import Algorithm
+from sm9.formats.keyfiles.asn1 import Algorithm
 from sm9.formats.keyfiles.kinds import PUBLIC_KINDS, PUBLIC_OF, USER_KINDS
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 

@@ -3,8 +3,9 @@
 import re
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
+from sm9.choices import Sm2CiphertextFormat, Sm2SignatureFormat
 from sm9.curves.encoding import check_point
 from sm9.curves.parameters import SM2
 from sm9.errors import FormatError, Step
@@ -13,18 +14,8 @@ from sm9.formats.der import INTEGER, OCTET_STRING, SEQUENCE, decode_unsigned, en
 from sm9.formats.layouts import Layout, quickly, readings, sequence, sized
 from sm9.formats.messages.raw_c1 import C3_BYTES, check_c3, encode_c1, raw_layouts
 
-# "raw" is another name for the format that follows it.
-SIGNATURE_FORMATS = ("der", "raw", "r-s")
-CIPHERTEXT_FORMATS = (
-    "der",
-    "raw",
-    "04-c1c3c2",
-    "04-c1c2c3",
-    "c1c3c2",
-    "c1c2c3",
-    "compressed-c1c3c2",
-    "compressed-c1c2c3",
-)
+SIGNATURE_FORMATS = get_args(Sm2SignatureFormat)
+CIPHERTEXT_FORMATS = get_args(Sm2CiphertextFormat)
 _SIGNATURE_SHAPES = [
     [b"\x30\x44\x02\x20%b\x02\x20%b", b"\x30\x45\x02\x20%b\x02\x21\0%b"],
     [b"\x30\x45\x02\x21\0%b\x02\x20%b", b"\x30\x46\x02\x21\0%b\x02\x21\0%b"],

@@ -2,8 +2,9 @@
 
 import re
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
+from sm9.choices import CapsuleFormat, CiphertextFormat, SignatureFormat
 from sm9.curves.encoding import check_point, decode_point, encode_point
 from sm9.curves.parameters import G1
 from sm9.errors import FormatError, Step
@@ -13,10 +14,9 @@ from sm9.formats.layouts import Layout, quickly, readings, sequence, sized
 from sm9.formats.messages import signature_files
 from sm9.formats.messages.raw_c1 import C3_BYTES, check_c3, encode_c1, raw_layouts
 
-# "raw" is another name for the format that follows it.
-SIGNATURE_FORMATS = ("der", "raw", "h-04s", "h-compressed-s")
-CIPHERTEXT_FORMATS = ("der", "raw", "c1c3c2", "04-c1c3c2", "compressed-c1c3c2")
-CAPSULE_FORMATS = ("der", "raw", "raw-04", "raw-xy")
+SIGNATURE_FORMATS = get_args(SignatureFormat)
+CIPHERTEXT_FORMATS = get_args(CiphertextFormat)
+CAPSULE_FORMATS = get_args(CapsuleFormat)
 
 MODES = {"xor": 0, "sm4-ecb": 1, "sm4-cbc": 2, "sm4-ofb": 4, "sm4-cfb": 8}
 _MODE_NAMES = {bytes([en_type]): name for name, en_type in MODES.items()}
