@@ -75,7 +75,7 @@ def _with_mode(
         if ciphertext.mode not in (None, "xor") and format != "der":
             raise FormatError(
                 f"a raw layout cannot record that the mode is {ciphertext.mode}, so its reader "
-                "must be told; to confirm that",
+                "will have to be told, and the conversion has to be confirmed",
                 step=Step.GIVE_MODE,
             )
         return ciphertext

@@ -107,3 +107,16 @@ def test_a_digest(run):
     run(f"{verify} s --digest {digest[1:]}", 2, "64 hex digits")
     for more in "m", "--id carol", "--each":
         run(f"{verify} s --digest {digest} {more}", 2, "leave those out")
+
+
+@pytest.mark.parametrize("line", [DECRYPT, FROM_ALICE])
+def test_armour_that_cannot_be_read_is_named(run, line):
+    text = run(f"{ENCRYPT} --sign alice.pem --armor m").stdout
+    lost_line, hard_spaces = text.split("\n", 1)[1], text.replace(" ", "\N{NO-BREAK SPACE}")
+    for damaged in text.encode("utf-16"), f"Hi\n{lost_line}".encode(), hard_spaces.encode():
+        run(line, 1, "armour cannot be read", damaged)
+
+
+def test_a_signature_file_in_utf16_is_named(run):
+    Path("s").write_bytes(run("sign --key alice.pem --format pem m").stdout.encode("utf-16"))
+    run(f"{VERIFY} alice", 1, "UTF-16")

@@ -161,3 +161,8 @@ def test_a_label_outweighs_the_structure_of_a_signature():
     signature = sm9.SignMasterKey.load(KEY).extract("a").sign(b"m")
     with pytest.raises(FormatError):
         describe(labelled("PRIVATE KEY", signature))
+
+
+def test_a_joint_centres_file_is_named_as_such():
+    with pytest.raises(FormatError, match="joint centre's file, not a key"):
+        sm9.load_key(labelled("SM9 JOINT GROUP", b"any"))

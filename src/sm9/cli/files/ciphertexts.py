@@ -51,6 +51,15 @@ def encrypt_whole(
     sink.write(outputs.encode(seal(source.read_within(limits.KDF_BYTES, refusal)), encoding))
 
 
+def _refuse_damaged_armour(start: bytes) -> None:
+    # Zero bytes are UTF-16's, and c2 a0 is a mail program's no-break space.
+    if b"SM9ENVELOPE-----" in start.translate(None, b"\0 \xc2\xa0"):
+        raise DecryptionError(
+            "the envelope's armour cannot be read; check that its BEGIN line is there and "
+            "unchanged, and that the file is saved as UTF-8"
+        )
+
+
 def decrypt(
     key: "sm9.EncryptKey | sm9.sm2.PrivateKey",
     unseal: Callable[[bytes], bytes],
@@ -60,14 +69,16 @@ def decrypt(
     sender: From | None = None,
 ) -> None:
     """Decrypt an envelope as a stream with `key`, or any other layout whole with `unseal`."""
+    if not (is_envelope := source.is_envelope()):
+        _refuse_damaged_armour(source.peek(limits.TEXT_BEFORE_ARMOUR))
     if sender is not None:
-        if not source.is_envelope():
+        if not is_envelope:
             raise DecryptionError(
                 "this is no envelope, so it is not signed; check which file was given"
             )
         identity, public, hid = sender
         sm9.decrypt_stream(key, source, sink, sender=identity, sender_public=public, sender_hid=hid)
-    elif source.is_envelope():
+    elif is_envelope:
         options.refuse("is not for an envelope, which authenticates its own", length=length)
         sm9.decrypt_stream(key, source, sink)
     else:

@@ -85,6 +85,8 @@ def read(path: str) -> tuple[bytes, Signer]:
     )
     with about(path), inputs.source(path) as source:
         data = source.read_within(limits.SIGNATURE_FILE_BYTES, refusal)
+        if "-----BEGIN".encode("utf-16-le") in data:
+            raise InvalidSignature("the signature's file is in UTF-16; save it as UTF-8")
         return message_in(data), signature_files.signer_in(data)
 
 

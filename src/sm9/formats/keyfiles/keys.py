@@ -88,6 +88,11 @@ def find_block(data: Bytes | str, kind: Kind | None) -> armour.Block:
     found = (public or private) if kind in PUBLIC_KINDS else (private or public)
     if not found and blocks[0].label in SHARE_KINDS:
         raise FormatError("this is a share of a master key, not a key", step=Step.COMBINE)
+    if not found and (blocks[0].label or "").startswith("SM9 JOINT "):
+        raise FormatError(
+            "this is a joint centre's file, not a key; give it to `sm9 joint`, whose `finish "
+            "--public` writes the master public key"
+        )
     if not found:
         raise refusals.named(blocks[0].body) or FormatError(
             f"the PEM block {blocks[0].label} is not a key or a certificate"
