@@ -100,7 +100,7 @@ def test_the_ifma_targets_apply_unless_it_is_hidden(monkeypatch):
     monkeypatch.delenv("SM9_IFMA", raising=False)
     assert speed.OPERATIONS["decrypt"].target("native") == 0.25
     monkeypatch.setenv("SM9_IFMA", "0")
-    assert speed.OPERATIONS["decrypt"].target("native") == 0.6
+    assert speed.OPERATIONS["decrypt"].target("native") == 0.48
 
 
 def test_bulk_data_and_files_without_their_peers(command):

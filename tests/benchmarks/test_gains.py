@@ -15,7 +15,7 @@ from benchmarks.papers.gains import verdict
 def contest(monkeypatch):
     """Return the row of a method that is said to gain 4, given the seconds that its calls take."""
     now = [0]
-    monkeypatch.setattr(timing, "_cpu_time", lambda: now[0])
+    monkeypatch.setattr(timing, "cpu_time", lambda: now[0])
     monkeypatch.setattr(timing.time, "perf_counter", lambda: now[0])
 
     def taking(seconds):

@@ -104,7 +104,7 @@ def test_a_crossover_must_hold_at_every_larger_size():
 
 def test_selecting_sections():
     assert "extraction" not in sections.select([])
-    assert sections.select(["cold", "targets"])[:3] == ["cold", "speed", "memory"]
+    assert sections.select(["cold", "targets"])[:3] == ["cold", "speed", "overhead"]
 
 
 @pytest.mark.skipif(not fresh.CAN_READ_MEMORY, reason=fresh.NO_MEMORY)

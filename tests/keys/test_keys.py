@@ -1,4 +1,5 @@
 import copy
+import io
 import pickle
 import pickletools
 
@@ -69,7 +70,10 @@ def test_a_pickle_names_only_public_things(value):
 
 def test_so_does_an_errors_which_keeps_its_next_step():
     (error,) = sm9.batch.decrypt(BOB, [b"junk"])
-    data = pickle.dumps(error, 2)
+    pickler = pickle.Pickler(file := io.BytesIO(), 2)
+    pickler.dispatch_table = {}  # Importing Dask changes how every exception is pickled.
+    pickler.dump(error)
+    data = file.getvalue()
     assert names_in(data) == {"sm9"}
     assert str(pickle.loads(data)) == str(error) != error.cause
 

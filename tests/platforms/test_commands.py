@@ -40,10 +40,13 @@ def test_native_is_the_default(monkeypatch):
 
 
 def test_the_readme(engine, monkeypatch):
-    monkeypatch.setenv("SM9_PASSWORD", "a password")
+    monkeypatch.setenv("SM9_NEW_PASSWORD", "the user's")
     Path("README.md").write_bytes(CONTENT)
     (script,) = (block for block in blocks(ROOT / "README.md", "sh") if block.startswith("sm9 "))
-    outputs = [run(*shlex.split(line)[1:]).stdout for line in script.splitlines() if line]
+    outputs = []
+    for line in filter(None, script.splitlines()):
+        monkeypatch.setenv("SM9_PASSWORD", "the user's" if "--key" in line else "the key centre's")
+        outputs.append(run(*shlex.split(line)[1:]).stdout)
     assert any(output.startswith(b"Good signature") for output in outputs)
     assert Path("README.copy").read_bytes() == CONTENT
 

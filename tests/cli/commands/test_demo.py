@@ -14,10 +14,11 @@ SOURCES = {
     "SM2_EXCHANGE": ("sm2", "key_exchange"),
     "SM3": ("sm3", 0),
 }
+SM4_EXAMPLES = "SM4", "SM4_GCM"  # On gmp, the demo itself holds these to OpenSSL.
 
 
 def test_the_demo_carries_the_standards_values():
-    assert {name for name in vars(example_values) if name.isupper()} == set(SOURCES)
+    assert {name for name in vars(example_values) if name.isupper()} == {*SOURCES, *SM4_EXAMPLES}
     for name, path in SOURCES.items():
         for field, value in vars(getattr(example_values, name)).items():
             assert getattr(Example(*path), field) in (value, b"\4" + value)
@@ -30,7 +31,7 @@ def test_demo(run, engine):
     assert "Everything works" in output
 
 
-@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize("name", [*SOURCES, *SM4_EXAMPLES])
 def test_the_demo_fails_on_a_wrong_answer(run, monkeypatch, name):
     example = getattr(example_values, name)
     field, value = list(vars(example).items())[-1]

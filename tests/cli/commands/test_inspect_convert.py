@@ -104,7 +104,8 @@ def test_messages_there_and_back(run):
         ("sm2 encrypt --public carol.pub --format der m", "--order c1c3c2"),
     ]:
         der = run(make).stdout_bytes
-        text = run("convert --format raw --encoding hex", input=der).stdout_bytes
+        confirmed = back if back.startswith("--mode") else ""
+        text = run(f"convert --format raw --encoding hex {confirmed}", input=der).stdout_bytes
         assert run(f"convert {back}", input=text).stdout_bytes == der
     run("convert", 2, "give --order", input=text)
     assert run("sm2 decrypt --key carol.pem", input=text).stdout_bytes == MESSAGE

@@ -61,7 +61,8 @@ def transcript(signing, encrypting, private, precomputed):
     verdicts = batch.verify(verifier, zip(NAMES, [b"other", *TEXTS[1:]], signatures))
     assert verdicts == [False] + [True] * (COUNT - 1)
 
-    sent = [sender.encrypt(NAMES[0], TEXTS[0]), *batch.encrypt(sender, zip(NAMES[1:], TEXTS[1:]))]
+    sent = [sender.encrypt(NAMES[0], TEXTS[0], mode="xor")]  # The default mode has a random IV.
+    sent += batch.encrypt(sender, zip(NAMES[1:], TEXTS[1:]), mode="xor")
     yield sent
     assert readers[0].decrypt(sent[0]) == TEXTS[0]
     assert batch.decrypt(readers, sent) == TEXTS
