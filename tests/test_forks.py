@@ -38,11 +38,16 @@ def run(script):
 
 def test_no_first_call_imports_anything(engine):
     # `cryptography` asks for a module whenever it sets something up, even one that it has.
+    # A plain `from` statement for a loaded module sets nothing up, and takes no lock.
     script = f"""
-import builtins, io, sm9
+import builtins, io, sys, sm9
 sm9.use_engine({engine.name!r})
 real = builtins.__import__
-builtins.__import__ = lambda name, *a, **k: print(name) or real(name, *a, **k)
+def spy(name, globals=None, locals=None, fromlist=(), level=0):
+    if not (fromlist and name in sys.modules):
+        print(name)
+    return real(name, globals, locals, fromlist, level)
+builtins.__import__ = spy
 {FIRST_CALLS}
 first_calls()
 builtins.__import__ = real

@@ -41,6 +41,11 @@ class Terminal:
     def answer(self, question, text):
         while question not in self.screen:
             assert self._read(), self.screen
+        # click 8.1 asks before it turns the echo off, which discards what was typed by then.
+        deadline = time.monotonic() + 60
+        while question != b"Ctrl-D" and termios.tcgetattr(self._master)[3] & termios.ECHO:
+            assert time.monotonic() < deadline, self.screen
+            time.sleep(0.01)
         os.write(self._master, text)
 
     def wait(self):
