@@ -38,7 +38,7 @@ def _is_raw_scalar(data: bytes) -> bool:
 
 def versioned_value(data: bytes) -> bytes | None:
     """Return the scalar or point of a versioned key, or None for any other data."""
-    if data[:1] != b"\x30":
+    if data[:1] != b"\x30" or b"\1\1" not in data[:16]:  # The version's length, and its value.
         return None
     with suppress(FormatError):
         version, value = der.decode_sequence(ber.to_der(data), der.INTEGER, der.OCTET_STRING)

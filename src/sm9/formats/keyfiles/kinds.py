@@ -1,5 +1,6 @@
 """What each kind of key is made of, and how to say that a file holds the wrong one."""
 
+import functools
 from collections.abc import Container
 
 from sm9.curves.parameters import G1, G2, SM2
@@ -61,10 +62,11 @@ _LABEL_WORDS: dict[str, Container[Kind]] = {
 }
 
 
-def labelled_kinds(label: str | None) -> list[Kind]:
+@functools.lru_cache(32)
+def labelled_kinds(label: str | None) -> tuple[Kind, ...]:
     """Return the kinds of key that a block with this PEM label, or with none, may hold."""
     allowed = [_LABEL_WORDS[word] for word in (label or "").split() if word in _LABEL_WORDS]
-    return [kind for kind in Kind if all(kind in kinds for kinds in allowed)]
+    return tuple(kind for kind in Kind if all(kind in kinds for kinds in allowed))
 
 
 def wrong_kind(found: Kind, wanted: Kind) -> FormatError:
