@@ -7,7 +7,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from multiprocessing.process import BaseProcess
 from typing import TypeVar, cast
@@ -68,6 +68,16 @@ def _workers(keys: int) -> contextlib.AbstractContextManager[Executor | None]:
     return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)
 
 
+@contextlib.contextmanager
+def _working(
+    verb: str, count: int
+) -> Iterator[tuple[Callable[[int], object], EngineName, Executor | None]]:
+    """Yield what advances a list's progress bar, and the engine and executor for its batches."""
+    with progress(verb, count) as advance, _workers(count) as pool:
+        advance(0)
+        yield advance, "auto" if pool is None else "gmp", pool
+
+
 def open_audit_log(path: str | None, output: str) -> AuditLog | None:
     if path is None:
         return None
@@ -81,13 +91,7 @@ def answer_all(
     """Write an answer list, holding one chunk of it at a time."""
     group, user = member.group, _login()
     hid, operation = hid_for(group, hid), f"answer-{record_of(group).committee.scheme}"
-    with (
-        target.open() as file,
-        progress("Answering", listed.count) as advance,
-        _workers(listed.count) as pool,
-    ):
-        engine: EngineName = "auto" if pool is None else "gmp"
-        advance(0)
+    with target.open() as file, _working("Answering", listed.count) as (advance, engine, pool):
         for chunk in listed.chunks():
             rows = list(zip(*chunk))
             made = _succeeded(member.answer_many(rows, hid=hid, engine=engine, executor=pool))
@@ -137,13 +141,7 @@ class Issuer:
     def many(self, listed: SpooledList, recipient: PublicKey | None, target: Output) -> None:
         """Write a key list, holding one chunk of it at a time."""
         to_pem = None
-        with (
-            target.open() as file,
-            progress("Extracting", listed.count) as advance,
-            _workers(listed.count) as pool,
-        ):
-            engine: EngineName = "auto" if pool is None else "gmp"
-            advance(0)
+        with target.open() as file, _working("Extracting", listed.count) as (advance, engine, pool):
             for identities, recipients in listed.chunks():
                 keys = _succeeded(
                     sm9.batch.extract(

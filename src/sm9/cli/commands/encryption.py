@@ -71,7 +71,7 @@ def encrypt(
     if not recipients:
         raise click.UsageError("name a recipient with --id, or a list of them with --ids.")
     ciphertexts.check_format(format, encoding, armor, len(recipients))
-    if format == "envelope":
+    if format == ciphertexts.ENVELOPE:
         options.refuse("is not for an envelope; add another --format, like der", mode=mode, mac=mac)
     else:
         options.refuse("is for an envelope; sign other layouts with `sm9 sign`", sign=sign)
@@ -80,7 +80,7 @@ def encrypt(
     binary = encoding == "binary" and not armor
     job = each.Job(ciphertexts.ENCRYPTING, files, many, output, binary=binary)
     centre = keys.load(sm9.EncryptMasterPublicKey.load, public)
-    if format == "envelope":
+    if format == ciphertexts.ENVELOPE:
         signer = None if sign is None else _load_signer(sign, password_file)
         one = partial(sm9.encrypt_stream, centre, recipients, hid=hid, signer=signer, armor=armor)
         small = partial(small_envelopes.encrypt, centre, recipients, hid, signer, armor)

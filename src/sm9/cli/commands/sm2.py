@@ -164,7 +164,7 @@ def encrypt(
     binary = encoding == "binary" and not armor
     job = each.Job(ciphertexts.ENCRYPTING, files, many, output, binary=binary)
     recipients = [keys.load(PublicKey.load, path) for path in public]
-    if format == "envelope":
+    if format == ciphertexts.ENVELOPE:
         job.run(each.Work(partial(encrypt_stream, recipients, armor=armor)))
     else:
         whole = partial(recipients[0].encrypt, format=format)

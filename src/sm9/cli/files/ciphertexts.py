@@ -1,6 +1,7 @@
 """Encrypting and decrypting a file, for SM9 and SM2 alike."""
 
 from collections.abc import Callable, Iterable
+from typing import Final
 
 import click
 
@@ -15,7 +16,7 @@ from sm9.errors import DecryptionError
 from sm9.formats.recognise import LONGEST, message_in
 from sm9.formats.streams import Writable
 
-_ENVELOPE = "envelope"
+ENVELOPE: Final = "envelope"
 ENCRYPTING = each.Verb("Encrypting", "Encrypted", ".sm9")
 DECRYPTING = each.Verb("Decrypting", "Decrypted", ".sm9", removes_suffix=True)
 
@@ -26,19 +27,19 @@ armor = click.option("--armor", is_flag=True, help="Write the envelope as text, 
 
 def format_option(layouts: Iterable[str]) -> Callable[[options.F], options.F]:
     help = "The envelope takes any size and several recipients; the rest are the standard's."
-    return options.choice("--format", [_ENVELOPE, *layouts], help, default=_ENVELOPE)
+    return options.choice("--format", [ENVELOPE, *layouts], help, default=ENVELOPE)
 
 
 def check_format(format: str, encoding: str, armor: bool, recipients: int) -> None:
     """Check that the format can do what was asked."""
-    if format == _ENVELOPE and encoding != "binary":
+    if format == ENVELOPE and encoding != "binary":
         raise click.UsageError(
             "an envelope is binary, or text with --armor; --encoding needs another --format, "
             "like der."
         )
-    if format != _ENVELOPE:
+    if format != ENVELOPE:
         options.refuse("is for an envelope; for text, use --encoding base64", armor=armor)
-    if format != _ENVELOPE and recipients > 1:
+    if format != ENVELOPE and recipients > 1:
         raise click.UsageError(f"--format {format} has one recipient; an envelope can have more.")
 
 
