@@ -91,7 +91,7 @@ class CompiledEngine(Engine):
         return self.kernel(programs.add, space).run(left, right)
 
     def negate(self, space: Space, elements: Column) -> Column:
-        return self.kernel(programs.negate, space)(elements)
+        return self.kernel(programs.negate, space).run(elements)
 
     def multiply(self, space: Space, elements: Column, scalars: Column) -> Column:
         return self.kernel(programs.multiply, space).run(elements, scalars)
@@ -200,7 +200,7 @@ class CompiledEngine(Engine):
     def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column:
         assert isinstance(table, Stored)
         kernel = self.kernel(programs.multiply_fixed, space, table.width)
-        return kernel(table.data_for(kernel.form), scalars)
+        return kernel.run(table.data_for(kernel.form), scalars)
 
     def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:
         if not isinstance(space, Curve):  # GT's tables do not have the form of its other powers.

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import struct
 from collections.abc import Callable
-from itertools import chain
-from typing import Concatenate, ParamSpec, Protocol, cast
+from typing import Concatenate, ParamSpec, Protocol, SupportsBytes, cast
 
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.kernels import SHARED, KernelSpec, Program
 from sm9.engines.elements import Space
 from sm9.engines.interface import Column
+from sm9.engines.lazy_columns import Results
 from sm9.engines.tables import Resumable, Table, complete
 from sm9.errors import EngineError
 
@@ -20,8 +19,8 @@ P = ParamSpec("P")
 
 Buffer = object
 """Bytes where a loader's kernels can read them: as they are on a CPU, or in a GPU's memory."""
-Launch = Callable[..., bytes]
-"""Takes the item count, the output's size and a buffer for each input; returns the output."""
+Launch = Callable[..., SupportsBytes]
+"""Takes the item count, the output's size and a buffer for each input; returns the output's."""
 
 
 class HostLaunch:
@@ -95,28 +94,34 @@ class Kernel:
         spec = program.spec(form.loader.backend)
         self.form, self._size, self._launch = form, spec.output, form.loader.load(program)
         self._columns = [(i, stride) for i, stride in enumerate(spec.inputs) if stride != SHARED]
-        self._split = struct.Struct(f"{spec.output}s").iter_unpack
-        self.run: Callable[..., Column] = self.__call__
-        """The same as a call, and on a CPU a microsecond sooner for a single item."""
+        self.run: Callable[..., Column] = self.results
+        """The same as `results`, and on a CPU a microsecond sooner for a single item."""
         if isinstance(self._launch, HostLaunch) and self._columns:
             self.run = self._unrolled(self._launch, len(spec.inputs))
 
     def __call__(self, *inputs: Column | Buffer, count: int = 0) -> Column:
         """Run on columns and shared buffers. A given `count` lets a column be joined already."""
-        return list(chain.from_iterable(self._split(self.joined(*inputs, count=count))))
+        return list(self.results(*inputs, count=count))
 
-    def joined(self, *inputs: Column | Buffer, count: int = 0) -> bytes:
-        """The same, with the results in one buffer."""
-        buffers = [*inputs]
+    def results(self, *inputs: Column | Buffer, count: int = 0) -> Column:
+        """The same, with the results of several items left in their buffer."""
+        buffers, loader = [*inputs], self.form.loader
         count = count or len(inputs[self._columns[0][0]])  # type: ignore[arg-type]
         for i, stride in self._columns:
-            buffers[i] = joined = b"".join(inputs[i])  # type: ignore[arg-type]
-            if len(joined) != stride * count:
+            if isinstance(column := inputs[i], Results) and column.loader is loader:
+                buffers[i], size = column.buffer, column.size * len(column)
+            else:
+                buffers[i] = joined = b"".join(column)  # type: ignore[arg-type]
+                size = len(joined)
+            if size != stride * count:
                 raise EngineError("a kernel was given a value of the wrong size")
-        return self._launch(count, count * self._size, *buffers) if count else b""
+        if not count:
+            return []
+        out = self._launch(count, count * self._size, *buffers)
+        return Results(loader, out, self._size, count) if count > 1 else [bytes(out)]
 
     def _unrolled(self, launch: HostLaunch, inputs: int) -> Callable[..., Column]:
-        """Write out the loop of `__call__` for one item, as `dataclasses` writes its methods."""
+        """Write out the loop of `results` for one item, as `dataclasses` writes its methods."""
         names, strides = [f"x{i}" for i in range(inputs)], dict(self._columns)
         fits = [f"len(x{i}) == 1 and len(x{i}[0]) == {stride}" for i, stride in self._columns]
         values = [f"x{i}[0]" if i in strides else f"x{i}" for i in range(inputs)]
@@ -127,6 +132,6 @@ def run({", ".join(names)}):
         return [out[:{self._size}]]
     return general({", ".join(names)})
 """
-        scope = {"function": launch.function, "new_output": launch.for_one, "general": self}
+        scope = {"function": launch.function, "new_output": launch.for_one, "general": self.results}
         exec(source, scope)
         return cast("Callable[..., Column]", scope["run"])

@@ -148,9 +148,11 @@ def _g2_membership(_: Form, kernel: Run) -> bool:
 
 
 @_tests(hash_programs.kdf_blocks)
-def _kdf_blocks(_: Form, kernel: Run) -> bool:
-    blocks = kernel(*hash_programs.kdf_buffers(2, _HASH_INPUTS), count=2 * len(_HASH_INPUTS))
-    return b"".join(blocks) == b"".join(hashing.kdf(z, 64) for z in _HASH_INPUTS)
+def _kdf_blocks(_: Form, kernel: Run, parts: int) -> bool:
+    columns = [_HASH_INPUTS[:: (-1) ** i] for i in range(parts)]
+    buffers = [buffer for column in columns for buffer in hash_programs.text_buffers(column)]
+    blocks = kernel(hash_programs.words([2]), *buffers, count=2 * len(_HASH_INPUTS))
+    return b"".join(blocks) == b"".join(hashing.kdf(z, 64) for z in REFERENCE.concatenate(*columns))
 
 
 @_tests(hash_programs.hash_range)

@@ -12,6 +12,10 @@ _ORDER = int(N)
 
 
 class Symmetric:
+    def concatenate(self, *columns: Sequence[bytes]) -> Sequence[bytes]:
+        """Return a ‖ b ‖ … for each item, as the input of a hash."""
+        return [*map(b"".join, zip(*columns))]
+
     def sm3(self, inputs: Sequence[bytes]) -> Sequence[bytes]:
         return [sm3.new(data).digest() for data in inputs]
 

@@ -2,7 +2,7 @@
 
 import itertools
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.groups import Places
@@ -26,22 +26,24 @@ def _absorb(emitter: Emitter, state: Place, block: Place) -> None:
     emitter.call("sm3", write, state, block)
 
 
-def kdf_buffers(blocks: int, *parts: Sequence[bytes]) -> tuple[bytes, bytes]:
-    """Return the directory and the text that `kdf_blocks` takes, for inputs in parts."""
-    pieces = list(itertools.chain.from_iterable(zip(*parts)))
-    ends = list(itertools.accumulate(map(len, pieces)))[len(parts) - 1 :: len(parts)]
-    return array("Q", [blocks, 0, *ends]).tobytes(), b"".join(pieces)
+def words(numbers: Iterable[int]) -> bytes:
+    return array("Q", numbers).tobytes()
 
 
-def kdf_blocks(backend: Backend) -> KernelSpec:
+def text_buffers(column: Sequence[bytes]) -> tuple[bytes, bytes]:
+    """Return the directory and the text of one part for `kdf_blocks`. No buffer may be empty."""
+    return words([0, *itertools.accumulate(map(len, column))]), b"".join(column) or b"\0"
+
+
+def kdf_blocks(backend: Backend, parts: int) -> KernelSpec:
     """With n blocks wanted of each input Z, item i is SM3(Z[i / n] + counter (i mod n) + 1).
 
-    The directory holds 64-bit words: n, then where each input starts in the text, then its end.
-    No input is empty.
+    The first buffer is the word n. Z is in parts, and each has a directory and a text. A directory
+    holds words too: where each item starts in the text, and then the text's end.
     """
     emitter = backend.emitter
 
-    def body(index: str, out: Places, directory: Places, text: Places) -> None:
+    def body(index: str, out: Places, blocks: Places, *buffers: Places) -> None:
         f = emitter.function
 
         def op(opcode: str, a: object, b: object) -> str:
@@ -57,17 +59,25 @@ def kdf_blocks(backend: Backend) -> KernelSpec:
             remaining = op("and", op("sub", op("sub", end, position), 1), 7)
             return op("lshr", number, op("shl", remaining, 3))
 
-        wanted = f.load("i64", directory[0])
-        entry = Place(f.index(f.address(directory[0]), op("udiv", index, wanted), 8))
-        start = f.load("i64", entry.at(8))
-        length = op("sub", f.load("i64", entry.at(16)), start)
+        def address(buffer: Places) -> str:
+            return f.value(f"ptrtoint ptr {f.address(buffer[0])} to i64")
+
+        wanted, length = f.load("i64", blocks[0]), "0"
+        item, spans = op("udiv", index, wanted), []
+        for directory, text in zip(buffers[::2], buffers[1::2]):
+            entry = Place(f.index(f.address(directory[0]), item, 8))
+            shift = op("sub", f.load("i64", entry), length)  # From a position in Z to the text's.
+            length = op("sub", f.load("i64", entry.at(8)), shift)
+            spans.append((length, op("add", address(text), shift)))
         counter, whole = op("add", op("urem", index, wanted), 1), op("add", length, 4)
         padded = op("and", op("add", whole, 72), -64)
         block = f.allocate(64)
 
         def padded_byte(position: str) -> str:
-            source = op("add", start, before(position, length, position, 0))
-            own = f.resize(f.load("i8", Place(f.index(f.address(text[0]), source))), 8, 64)
+            source = address(blocks)  # Past the end of Z, any byte will do.
+            for end, origin in reversed(spans):
+                source = before(position, end, op("add", origin, position), source)
+            own = f.resize(f.load("i8", Place(f.value(f"inttoptr i64 {source} to ptr"))), 8, 64)
             tail = byte_of(op("shl", whole, 3), position, padded)
             tail = before(position, op("sub", padded, 8), 0, tail)
             tail = before(position, op("add", whole, 1), 0x80, tail)
@@ -88,7 +98,7 @@ def kdf_blocks(backend: Backend) -> KernelSpec:
             f.store("i32", f.swap_bytes(str(word), 32), out[0].at(4 * i))
         f.loop(op("lshr", padded, 6), [], one_block)
 
-    return KernelSpec(32, [SHARED, SHARED], body, indexed=True)
+    return KernelSpec(32, [SHARED] * (1 + 2 * parts), body, indexed=True)
 
 
 def reduce_to_range(emitter: Emitter, out: Place, blocks: Place) -> None:

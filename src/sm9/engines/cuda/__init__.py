@@ -1,15 +1,15 @@
 """The cuda engine: one item a thread, with 32-bit limbs, 8-bit tables and hashing on the device."""
 
-import itertools
 from collections.abc import Sequence
 from typing import cast
 
 from sm9.engines.compiled import CompiledEngine
 from sm9.engines.compiler.field import Backend
-from sm9.engines.compiler.hash_programs import hash_range, kdf_blocks, kdf_buffers
+from sm9.engines.compiler.hash_programs import hash_range, kdf_blocks, text_buffers, words
 from sm9.engines.compiler.limbs.words import HalfWords
 from sm9.engines.interface import Column
-from sm9.engines.loader import Loader
+from sm9.engines.lazy_columns import Concatenation, Results, parts_of, streams
+from sm9.engines.loader import Buffer, Loader
 from sm9.engines.native import WIDTHS
 from sm9.engines.native.bulk import BulkKernels
 from sm9.engines.native.jit import HostLoader
@@ -29,24 +29,31 @@ class CudaEngine(NativeSymmetric, CompiledEngine):
         self.bulk = BulkKernels()  # Ciphers, MACs and the other hashes run on the host.
         self.shortest_run = _HASHING_THRESHOLD  # Fewer items are not worth a launch of their own.
 
-    def _hash_blocks(self, blocks: int, *parts: Column) -> bytes:
-        """Return the first `blocks` KDF blocks of each item's parts, all joined."""
-        count = len(parts[0]) * blocks
-        return self.kernel(kdf_blocks).joined(*kdf_buffers(blocks, *parts), count=count)
+    def concatenate(self, *columns: Column) -> Column:
+        return Concatenation(columns)
+
+    def _hash_blocks(self, blocks: int, column: Column) -> Results:
+        """Return the first `blocks` KDF blocks of each item, reading each part where it lies."""
+        parts = parts_of(column)
+        buffers: list[Buffer] = [words([blocks])]
+        for part in parts:
+            if isinstance(part, Results) and part.loader is self.loader:
+                buffers += words(range(0, part.size * len(part) + 1, part.size)), part.buffer
+            else:
+                buffers += text_buffers(part)
+        out = self.kernel(kdf_blocks, len(parts)).results(*buffers, count=blocks * len(column))
+        return Results(self.loader, cast(Results, out).buffer, 32 * blocks, len(column))
 
     def hash_to_scalar(self, prefixes: Sequence[Prefix], suffixes: Column) -> Column:
         if len(prefixes) < _HASHING_THRESHOLD or set(map(type, prefixes)) != {bytes}:
             return super().hash_to_scalar(prefixes, suffixes)
-        blocks = self._hash_blocks(2, cast("Column", prefixes), suffixes)
-        return self.kernel(hash_range)([blocks], count=len(prefixes))
+        blocks = self._hash_blocks(2, Concatenation([cast("Column", prefixes), suffixes]))
+        return self.kernel(hash_range).run(blocks)
 
     def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
-        if len(inputs) < _HASHING_THRESHOLD or max(lengths) > _LONGEST_KEY:
+        if len(inputs) < _HASHING_THRESHOLD or not 0 < (longest := max(lengths)) <= _LONGEST_KEY:
             return super().kdf(inputs, lengths)
-        blocks = -(-max(lengths) // 32)
-        streams = self._hash_blocks(blocks, inputs)
-        starts = itertools.count(0, 32 * blocks)
-        return [streams[start : start + length] for start, length in zip(starts, lengths)]
+        return streams(bytes(self._hash_blocks(-(-longest // 32), inputs).buffer), lengths)
 
 
 def gpu_backend() -> Backend:

@@ -75,8 +75,14 @@ class Memory:
     """An allocation on the device, which is freed with this object."""
 
     def __init__(self, context: Any, size: int) -> None:
-        self.pointer = _call("cuMemAlloc", size)
+        self._context, self._size, self.pointer = context, size, _call("cuMemAlloc", size)
         weakref.finalize(self, _free, context, self.pointer).atexit = False
+
+    def __bytes__(self) -> bytes:
+        content = bytearray(self._size)
+        with _entered(self._context):
+            _call("cuMemcpyDtoH", content, self.pointer, self._size)
+        return bytes(content)
 
 
 def _free(context: Any, pointer: Any) -> None:
@@ -106,14 +112,14 @@ class DeviceLoader:
             function = _call("cuModuleGetFunction", module, symbol.encode())
         return functools.partial(self._launch, function)
 
-    def _launch(self, function: Any, count: int, size: int, *buffers: bytes | Memory) -> bytes:
+    def _launch(self, function: Any, count: int, size: int, *buffers: bytes | Memory) -> Memory:
         inputs = [b if isinstance(b, Memory) else self.share(b) for b in buffers]
         grid, block = (-(-count // _THREADS_PER_BLOCK), 1, 1), (_THREADS_PER_BLOCK, 1, 1)
-        result = bytearray(size)
         with _entered(self._context):
             out = Memory(self._context, size)
             values = (count, *(int(memory.pointer) for memory in (out, *inputs)))
             parameters = values, (ctypes.c_uint, *[ctypes.c_ulonglong] * (len(values) - 1))
             _call("cuLaunchKernel", function, *grid, *block, 0, 0, parameters, 0)
-            _call("cuMemcpyDtoH", result, out.pointer, size)  # This waits for the kernel.
-        return bytes(result)
+            # Any copy waits for the kernel, so its failure shows here and its inputs can be freed.
+            _call("cuMemcpyDtoH", bytearray(1), out.pointer, 1)
+        return out

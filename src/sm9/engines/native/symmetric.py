@@ -8,9 +8,9 @@ import hmac
 import struct
 from array import array
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
 
 from sm9.engines.interface import Column
+from sm9.engines.lazy_columns import split, streams
 from sm9.engines.symmetric import Symmetric
 from sm9.engines.tables import auto_tables_enabled
 from sm9.errors import EngineError
@@ -39,10 +39,6 @@ def _misuse() -> EngineError:
     return EngineError("a kernel was given a value of the wrong size")
 
 
-def _digests(out: bytes, count: int) -> Column:
-    return list(chain.from_iterable(struct.iter_unpack("32s", out[: 32 * count])))
-
-
 class NativeSymmetric(Symmetric):
     bulk: Mapping[Name, Entries | None]
     """None stands for a kernel that cannot run here, whose work then goes to OpenSSL."""
@@ -64,7 +60,7 @@ class NativeSymmetric(Symmetric):
         if len(inputs) == 1 and len(inputs[0]) <= _LONG:  # OpenSSL's call is the cheaper one.
             return [sm3.new(inputs[0]).digest()]
         out = self._hash(inputs, 0)
-        return super().sm3(inputs) if out is None else _digests(out, len(inputs))
+        return super().sm3(inputs) if out is None else split(out, 32)
 
     def hash_to_scalar(self, prefixes: Sequence[hashing.Prefix], suffixes: Column) -> Column:
         is_single = len(prefixes) == 1 and isinstance(prefixes[0], bytes)
@@ -75,7 +71,7 @@ class NativeSymmetric(Symmetric):
         inputs = [a + b for a, b in zip(prefixes, suffixes) if isinstance(a, bytes)]
         if len(inputs) < len(prefixes) or (out := self._hash(inputs, 2, True)) is None:
             return super().hash_to_scalar(prefixes, suffixes)
-        return _digests(out, len(inputs))
+        return split(out[: 32 * len(inputs)], 32)
 
     def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
         if len(inputs) == 1 and lengths[0] <= 128 and (kernel := self.bulk.get(HASH_ONE)):
@@ -88,7 +84,7 @@ class NativeSymmetric(Symmetric):
         blocks = (longest + 31) // 32
         if not blocks or (out := self._hash(inputs, blocks)) is None:
             return super().kdf(inputs, lengths)
-        return [out[i : i + n] for i, n in zip(range(0, len(out), 32 * blocks), lengths)]
+        return streams(out, lengths)
 
     def xor(self, text: bytes, stream: bytes) -> bytes:
         if (size := len(text)) < _SHORTEST_XOR or (kernel := self.bulk[XOR]) is None:

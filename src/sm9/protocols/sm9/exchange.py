@@ -73,8 +73,8 @@ def _derive(
     engine: Engine, transcript: Sequence[Column], g: Sequence[Column], lengths: Sequence[int]
 ) -> Iterable[_Shared]:
     """A7 or B5: SK = KDF(IDA ‖ IDB ‖ RA ‖ RB ‖ g1 ‖ g2 ‖ g3, klen)."""
-    joined = list(map(b"".join, zip(*transcript)))
-    sk = engine.kdf(list(map(b"".join, zip(joined, *g))), lengths)
+    joined = engine.concatenate(*transcript)
+    sk = engine.kdf(engine.concatenate(joined, *g), lengths)
     return zip(sk, g[0], g[1], g[2], joined)
 
 

@@ -47,14 +47,14 @@ def send(
     c = identity_multiples(engine, publics, h1, r)  # A3: C = [r]Q
     g = engine.master_pairing(publics)  # A4: g = e(Ppub-e, P2)
     w = engine.power_fixed(g, r)  # A5: w = g^r
-    return c, list(map(b"".join, zip(c, w, identities)))
+    return c, engine.concatenate(c, w, identities)
 
 
 def receive(engine: Engine, keys: Sequence[Receiver], c: Column) -> Column:
     """Step B2, for validated points C. Return C ‖ w' ‖ ID for the KDF."""
     identities, de = zip(*keys)
     w = de[0].pair(engine, de, c)  # B2: w' = e(C, de)
-    return list(map(b"".join, zip(c, w, identities)))
+    return engine.concatenate(c, w, identities)
 
 
 def sender_bases(engine: Engine, public: Base) -> Bases:

@@ -34,7 +34,8 @@ Sealed = tuple[bytes, bytes]
 
 def _derive(engine: Engine, z: Column) -> tuple[Column, Column]:
     """Return K and IV."""
-    both = engine.kdf([_LABEL + shared for shared in z], [KEY_BYTES + NONCE_BYTES] * len(z))
+    labelled = engine.concatenate([_LABEL] * len(z), z)
+    both = engine.kdf(labelled, [KEY_BYTES + NONCE_BYTES] * len(z))
     return [k[:KEY_BYTES] for k in both], [k[KEY_BYTES:] for k in both]
 
 

@@ -1,0 +1,78 @@
+"""Columns whose items are made only if Python reads them.
+
+What one kernel writes, the next most often reads whole. It then needs no splitting and joining, and
+on a GPU it never leaves the device.
+"""
+
+import struct
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, SupportsBytes
+
+
+def split(data: bytes, size: int, stride: int | None = None) -> list[bytes]:
+    """Return the first `size` bytes of each stride, which by default is no longer."""
+    unused = 0 if stride is None else stride - size
+    return list(chain.from_iterable(struct.iter_unpack(f"{size}s{unused}x", data)))
+
+
+def streams(data: bytes, lengths: Sequence[int]) -> list[bytes]:
+    """Cut data into as many equal strides as there are lengths, and each stride to its length."""
+    stride = len(data) // len(lengths)
+    if lengths.count(lengths[0]) == len(lengths):
+        return split(data, lengths[0], stride)
+    return [data[start : start + n] for start, n in zip(range(0, len(data), stride), lengths)]
+
+
+class _Lazy(Sequence[bytes]):
+    _length: int
+    _made: list[bytes] | None = None
+
+    @abstractmethod
+    def _make(self) -> list[bytes]: ...
+
+    def _items(self) -> list[bytes]:
+        if self._made is None:
+            self._made = self._make()
+        return self._made
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._items())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._items()[index]
+
+    def __eq__(self, other: object) -> bool:
+        return self._items() == other
+
+    def count(self, value: object) -> int:
+        return self._items().count(value)  # type: ignore[arg-type]
+
+
+class Results(_Lazy):
+    """A kernel's results, in one buffer that the kernels of the same loader can read."""
+
+    def __init__(self, loader: object, buffer: SupportsBytes, size: int, length: int) -> None:
+        self.loader, self.buffer, self.size, self._length = loader, buffer, size, length
+
+    def _make(self) -> list[bytes]:
+        return split(bytes(self.buffer), self.size)
+
+
+class Concatenation(_Lazy):
+    """For each item, its values in several columns, one after another."""
+
+    def __init__(self, columns: Sequence[Sequence[bytes]]) -> None:
+        self.parts: list[Sequence[bytes]] = [*chain.from_iterable(map(parts_of, columns))]
+        self._length = len(columns[0])
+
+    def _make(self) -> list[bytes]:
+        return [*map(b"".join, zip(*self.parts))]
+
+
+def parts_of(column: Sequence[bytes]) -> Sequence[Sequence[bytes]]:
+    return column.parts if isinstance(column, Concatenation) else [column]
