@@ -14,7 +14,7 @@ from sm9.engines.compiler import chain_program, programs
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.kernels import KernelSpec, Program
 from sm9.engines.compiler.programs import NO_TABLE
-from sm9.engines.elements import Base, Fixed, Space
+from sm9.engines.elements import Base, Space
 from sm9.engines.interface import Column, Engine, Formula, Term
 from sm9.engines.loader import Buffer, Form, Kernel, Loader, Stored
 from sm9.engines.tables import Resumable, Table, Tier, auto_tables_enabled
@@ -27,7 +27,7 @@ _TERMS_AT_ONCE = 2
 _CHAIN_THRESHOLD = 32
 _TABLE_THRESHOLD, _LINES_THRESHOLD = 40, 5
 _ALLOCATOR_BYTES = 5000  # A page, and the objects around a table.
-_SUMS = {False: programs.multiply_sum, True: programs.public_sum}
+SUMS = {False: programs.multiply_sum, True: programs.public_sum}
 
 
 def _fixed_input(term: Term, kernel: Kernel) -> Column | Buffer:
@@ -80,12 +80,10 @@ class CompiledEngine(Engine):
         return self._kernels[program]
 
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
-        program = programs.evaluate, (formula, order, False)
-        return (self._kernels.get(program) or self._load(Program(*program))).run(*columns)
+        return self.kernel(programs.evaluate, formula, order, False).run(*columns)
 
     def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:
-        program = programs.evaluate, (formula, order, True)
-        return (self._kernels.get(program) or self._load(Program(*program))).run(*columns)
+        return self.kernel(programs.evaluate, formula, order, True).run(*columns)
 
     def add(self, space: Space, left: Column, right: Column) -> Column:
         return self.kernel(programs.add, space).run(left, right)
@@ -113,51 +111,6 @@ class CompiledEngine(Engine):
 
     def in_g2(self, point: bytes) -> bool:
         return not any(self.kernel(programs.g2_membership)([point])[0])
-
-    # The usual case of each operation on fixed elements: all items use tables that are built, and
-    # a kernel that is loaded. The inherited methods do the rest, and are the twins of these.
-
-    def multiply_fixed(self, bases: Fixed, scalars: Column) -> Column:
-        base = bases if isinstance(bases, Base) else bases[0]
-        if (
-            (base is bases or bases.count(base) == len(scalars))  # type: ignore[union-attr]
-            and (slot := base.tables.get(self))
-            and isinstance(table := slot.use_if_built(len(scalars)), Stored)
-            and (kernel := self._kernels.get((programs.multiply_fixed, (base.space, table.width))))
-        ):
-            form, data = table.contents
-            return kernel.run(data if form is kernel.form else table.data_for(kernel.form), scalars)
-        return super().multiply_fixed(bases, scalars)
-
-    power_fixed = multiply_fixed
-
-    def multiply_sum(self, p: Base, a: Column, q: Fixed, b: Column, public: bool = False) -> Column:
-        base = q if isinstance(q, Base) else q[0]
-        if (
-            (base is q or q.count(base) == len(b))  # type: ignore[union-attr]
-            and (first := p.tables.get(self))
-            and (second := base.tables.get(self))
-            and isinstance(right := second.use_if_built(len(b)), Stored)
-            and isinstance(left := first.use_if_built(len(a)), Stored)
-            and (kernel := self._kernels.get((_SUMS[public], (p.space, left.width, right.width))))
-        ):
-            return kernel.run(left.data_for(kernel.form), a, right.data_for(kernel.form), b)
-        return super().multiply_sum(p, a, q, b, public)
-
-    def pair(self, *terms: tuple[Column, Fixed]) -> Column:
-        kernel = self._kernels.get((programs.pair, (len(terms), 0, True)))
-        inputs: list[Column | Buffer] = []
-        for points, bases in terms:
-            base = bases if isinstance(bases, Base) else bases[0]
-            if not (
-                kernel
-                and (base is bases or bases.count(base) == len(points))  # type: ignore[union-attr]
-                and (slot := base.lines.get(self))
-                and isinstance(lines := slot.use_if_built(len(points)), Stored)
-            ):
-                return super().pair(*terms)
-            inputs += points, lines.data_for(kernel.form)
-        return kernel.run(*inputs) if kernel else super().pair(*terms)
 
     # Tables.
 
@@ -194,7 +147,7 @@ class CompiledEngine(Engine):
                 self.kernel(programs.multiply_fixed, space, width)
             else:
                 for widths in (NO_TABLE, NO_TABLE), (width, NO_TABLE), (width, width):
-                    self.kernel(_SUMS[public], space, *widths)
+                    self.kernel(SUMS[public], space, *widths)
             expected.add((space, terms, public))
 
     def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column:
@@ -207,7 +160,7 @@ class CompiledEngine(Engine):
             return super().sum_terms(space, left, right, public)
         if left.table is None:
             left, right = right, left
-        kernel = self.kernel(_SUMS[public], space, _width(left), _width(right))
+        kernel = self.kernel(SUMS[public], space, _width(left), _width(right))
         return kernel.run(
             _fixed_input(left, kernel), left.column, _fixed_input(right, kernel), right.column
         )

@@ -9,8 +9,9 @@ validate them first, and pass scalars below the order of the group they multiply
 import functools
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeVar
 
 from sm9.curves import twist
 from sm9.curves.parameters import G1, G2
@@ -22,6 +23,12 @@ from sm9.fields.prime import Element
 Column = Sequence[bytes]
 Formula = Callable[..., Element]
 """A module-level function of scalars that uses only `+`, `-` and `*`."""
+Compute = Callable[..., Iterable[Any]]
+"""The middle part of a protocol: from an engine, rows, options and a source of nonces."""
+Plan = Callable[[Any, Any], Any]
+"""The same for one engine and one set of options: from one row and a source of nonces."""
+
+T = TypeVar("T")
 
 
 class Term(NamedTuple):
@@ -44,6 +51,15 @@ class Engine(Symmetric, ABC):
     """Among items with different fixed elements, this many must share one to use its table."""
     signer_sightings: int | None = None
     """The number of signatures after which a signer gets its own point of G2, or None for never."""
+    plans: Mapping[tuple[Compute, object], Plan] = MappingProxyType({})
+    """By protocol and options. See `plans.py`."""
+
+    def count_call(self, compute: Compute, row: object, options: object) -> None:
+        """Note that a protocol that could have a plan has computed one row without it."""
+
+    def each(self, function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
+        """Apply a function of Python's to each item. A plan calls it without looking inside."""
+        return [*map(function, *columns)]
 
     def for_batch(self, count: int) -> "Engine":
         """Return the form of this engine that is fastest on columns of this length."""
@@ -57,7 +73,7 @@ class Engine(Symmetric, ABC):
 
     @abstractmethod
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
-        """Apply a formula to any 32-byte numbers, modulo `order`."""
+        """Apply a formula to any 32-byte numbers, modulo `order`. Several results are joined."""
 
     @abstractmethod
     def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:

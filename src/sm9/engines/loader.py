@@ -23,6 +23,10 @@ Launch = Callable[..., SupportsBytes]
 """Takes the item count, the output's size and a buffer for each input; returns the output's."""
 
 
+def wrong_size() -> EngineError:
+    return EngineError("a kernel was given a value of the wrong size")
+
+
 class HostLaunch:
     """The Launch of a kernel in this process. Its output is followed by its scratch memory."""
 
@@ -91,13 +95,14 @@ class Kernel:
     """Packs columns for a kernel, and checks their size. Shared buffers come from the engine."""
 
     def __init__(self, form: Form, program: Program) -> None:
-        spec = program.spec(form.loader.backend)
-        self.form, self._size, self._launch = form, spec.output, form.loader.load(program)
+        self.form, self.launch = form, form.loader.load(program)
+        self.spec = spec = program.spec(form.loader.backend)
+        self._size = spec.output
         self._columns = [(i, stride) for i, stride in enumerate(spec.inputs) if stride != SHARED]
         self.run: Callable[..., Column] = self.results
         """The same as `results`, and on a CPU a microsecond sooner for a single item."""
-        if isinstance(self._launch, HostLaunch) and self._columns:
-            self.run = self._unrolled(self._launch, len(spec.inputs))
+        if isinstance(self.launch, HostLaunch) and self._columns:
+            self.run = self._unrolled(self.launch, len(spec.inputs))
 
     def __call__(self, *inputs: Column | Buffer, count: int = 0) -> Column:
         """Run on columns and shared buffers. A given `count` lets a column be joined already."""
@@ -114,10 +119,10 @@ class Kernel:
                 buffers[i] = joined = b"".join(column)  # type: ignore[arg-type]
                 size = len(joined)
             if size != stride * count:
-                raise EngineError("a kernel was given a value of the wrong size")
+                raise wrong_size()
         if not count:
             return []
-        out = self._launch(count, count * self._size, *buffers)
+        out = self.launch(count, count * self._size, *buffers)
         return Results(loader, out, self._size, count) if count > 1 else [bytes(out)]
 
     def _unrolled(self, launch: HostLaunch, inputs: int) -> Callable[..., Column]:

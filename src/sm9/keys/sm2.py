@@ -87,7 +87,7 @@ class PublicKey(PublicPointKey):
     def _verify(self, digest: bytes, signature: Bytes, lenient: bool) -> None:
         item = digest, as_bytes(signature, "signature")
         try:
-            VERIFY.call(self._point, item, lenient)
+            VERIFY.call(self._point, item, bool(lenient))
         except InvalidSignature as error:
             raise with_format_hint(error, item[1]) from None
 

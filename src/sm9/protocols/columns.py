@@ -59,16 +59,13 @@ def among_errors(results: Sequence[B | Error], items: Sequence[object]) -> list[
     return [item if isinstance(item, Error) else next(remaining) for item in items]
 
 
-def decoded(decode: Callable[..., B], malformed: Callable[[str], Error], *arguments: object) -> B:
-    """Call a decoder, and turn its FormatError into the protocol's error for malformed input.
+def reworded(error: FormatError, malformed: Callable[[str], Error]) -> Error:
+    """Turn a decoder's error into the protocol's error for malformed input.
 
     An error that names a next step is about sound input, and keeps its words.
     """
-    try:
-        return decode(*arguments)
-    except FormatError as error:
-        failure = malformed(error.cause)
-        raise (type(failure)(error.cause, step=error.step) if error.step else failure) from None
+    failure = malformed(error.cause)
+    return type(failure)(error.cause, step=error.step) if error.step else failure
 
 
 def malformed_signature(cause: str) -> InvalidSignature:

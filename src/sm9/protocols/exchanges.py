@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from sm9.curves.encoding import check_point, decode_point
 from sm9.curves.parameters import Curve
-from sm9.errors import KeyExchangeError
-from sm9.protocols.columns import decoded
+from sm9.errors import FormatError, KeyExchangeError
+from sm9.protocols.columns import reworded
 
 
 @dataclass(frozen=True)
@@ -32,4 +32,7 @@ def _malformed(cause: str) -> KeyExchangeError:
 def read_message(curve: Curve, message: bytes) -> bytes:
     """Validate the peer's point, which may come with or without a prefix."""
     decode = check_point if len(message) == curve.size else decode_point
-    return decoded(decode, _malformed, curve, message)
+    try:
+        return decode(curve, message)
+    except FormatError as error:
+        raise reworded(error, _malformed) from None

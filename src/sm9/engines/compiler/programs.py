@@ -21,7 +21,7 @@ from sm9.engines.compiler.groups import (
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import SHARED, KernelSpec
-from sm9.engines.compiler.values import shape_of
+from sm9.engines.compiler.values import leaves, shape_of
 from sm9.engines.elements import GT, RECODING, Space
 from sm9.engines.interface import Formula
 from sm9.fields.prime import Q
@@ -54,10 +54,13 @@ def recode(
 def evaluate(backend: Backend, formula: Formula, order: int, divide: bool) -> KernelSpec:
     def body(out: Places, *inputs: Places) -> None:
         field = backend.field(order)
-        result = formula(*map(field.decode, inputs))
-        field.encode(out, result[0] * pow(result[1], -1, order) if divide else result)
+        values = leaves(formula(*map(field.decode, inputs)))
+        for i, value in enumerate([values[0] * pow(values[1], -1, order)] if divide else values):
+            field.encode(shifted(out, 32 * i), value)
 
-    return KernelSpec(32, [32] * formula.__code__.co_argcount, body)
+    arguments = formula.__code__.co_argcount
+    results = 1 if divide else len(leaves(formula(*[0] * arguments)))
+    return KernelSpec(32 * results, [32] * arguments, body)
 
 
 def add(backend: Backend, space: Space) -> KernelSpec:

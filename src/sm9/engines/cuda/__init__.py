@@ -18,7 +18,8 @@ from sm9.engines.native.symmetric import NativeSymmetric
 from sm9.primitives.hashing import Prefix
 
 _HASHING_THRESHOLD = 256
-_LONGEST_KEY = 1024  # Each block hashes its input anew, so long key streams stay on the host.
+_LONGEST_TEXT = 1024
+"""Each block hashes its input anew, so longer messages and key streams stay on the host."""
 
 
 class CudaEngine(NativeSymmetric, CompiledEngine):
@@ -45,13 +46,15 @@ class CudaEngine(NativeSymmetric, CompiledEngine):
         return Results(self.loader, cast(Results, out).buffer, 32 * blocks, len(column))
 
     def hash_to_scalar(self, prefixes: Sequence[Prefix], suffixes: Column) -> Column:
-        if len(prefixes) < _HASHING_THRESHOLD or set(map(type, prefixes)) != {bytes}:
+        texts = cast("Column", prefixes)
+        is_worthwhile = len(texts) >= _HASHING_THRESHOLD and set(map(type, texts)) == {bytes}
+        if not is_worthwhile or max(map(len, texts)) > 1 + _LONGEST_TEXT:
             return super().hash_to_scalar(prefixes, suffixes)
-        blocks = self._hash_blocks(2, Concatenation([cast("Column", prefixes), suffixes]))
+        blocks = self._hash_blocks(2, Concatenation([texts, suffixes]))
         return self.kernel(hash_range).run(blocks)
 
     def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
-        if len(inputs) < _HASHING_THRESHOLD or not 0 < (longest := max(lengths)) <= _LONGEST_KEY:
+        if len(inputs) < _HASHING_THRESHOLD or not 0 < (longest := max(lengths)) <= _LONGEST_TEXT:
             return super().kdf(inputs, lengths)
         return streams(bytes(self._hash_blocks(-(-longest // 32), inputs).buffer), lengths)
 

@@ -133,7 +133,12 @@ class GmpEngine(Engine):
     signer_sightings = 24
 
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
-        return [(value % order).to_bytes(32, "big") for value in _apply(formula, order, columns)]
+        return [
+            b"".join([(part % order).to_bytes(32, "big") for part in value])
+            if isinstance(value, tuple)
+            else (value % order).to_bytes(32, "big")
+            for value in _apply(formula, order, columns)
+        ]
 
     def evaluate_quotient(self, formula: Formula, order: Element, *columns: Column) -> Column:
         # GMP's inversion takes time that depends on its input, so a random factor hides that.

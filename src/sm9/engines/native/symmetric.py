@@ -11,9 +11,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sm9.engines.interface import Column
 from sm9.engines.lazy_columns import split, streams
+from sm9.engines.loader import wrong_size
 from sm9.engines.symmetric import Symmetric
 from sm9.engines.tables import auto_tables_enabled
-from sm9.errors import EngineError
 from sm9.primitives import hashing, sm3, sm4
 from sm9.primitives.sm4 import KEY_BYTES, TAG_BYTES
 
@@ -33,10 +33,6 @@ _ONE_OFF_BYTES = 1 << 23
 """A process with no tables compiles a hash only for so much work, which repays it at once."""
 
 _ONE_SIZE, _THREE_SIZES, _FOUR_SIZES = (struct.Struct(f"{n}Q").pack for n in (1, 3, 4))
-
-
-def _misuse() -> EngineError:
-    return EngineError("a kernel was given a value of the wrong size")
 
 
 class NativeSymmetric(Symmetric):
@@ -90,13 +86,13 @@ class NativeSymmetric(Symmetric):
         if (size := len(text)) < _SHORTEST_XOR or (kernel := self.bulk[XOR]) is None:
             return hashing.xor(text, stream)
         if len(stream) != size:
-            raise _misuse()
+            raise wrong_size()
         kernel[size > _LONG](_ONE_SIZE(size), out := bytes(size), text, stream)
         return out
 
     def _blocks(self, kernel: Entries, mode: str, key: bytes, iv: bytes, text: bytes) -> bytes:
         if len(key) != KEY_BYTES or not sm4.fits(mode, iv, text):
-            raise _misuse()
+            raise wrong_size()
         size = len(text)
         out = bytes(size if size > 1 else 2)  # Python may share a string of one byte.
         kernel[size > _LONG](_ONE_SIZE(size), out, key, iv + text)
@@ -116,7 +112,7 @@ class NativeSymmetric(Symmetric):
         if (kernel := self.bulk["sm4-gcm", False]) is None:
             return super().encrypt_gcm(key, nonce, text, associated)
         if len(key) != KEY_BYTES:
-            raise _misuse()
+            raise wrong_size()
         size = len(text)
         sizes, out = _THREE_SIZES(len(nonce), len(associated), size), bytes(size + TAG_BYTES)
         kernel[size > _LONG](sizes, out, key, nonce, associated, text, None)
@@ -128,7 +124,7 @@ class NativeSymmetric(Symmetric):
         if (kernel := self.bulk["sm4-gcm", True]) is None:
             return super().decrypt_gcm(key, nonce, sealed, associated)
         if len(key) != KEY_BYTES:
-            raise _misuse()
+            raise wrong_size()
         if (size := len(sealed) - TAG_BYTES) < 0:
             return None
         sizes, tag = _THREE_SIZES(len(nonce), len(associated), size), bytes(TAG_BYTES)

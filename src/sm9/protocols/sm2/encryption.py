@@ -1,23 +1,20 @@
 """SM2 public-key encryption. The cofactor is 1, so steps A3 and B2 have nothing to check."""
 
 import hmac
-from collections.abc import Iterable
-from operator import itemgetter
+from collections.abc import Iterable, Sequence
 
 from sm9.arguments import as_bytes, check_stream_c2, check_stream_message
 from sm9.curves.parameters import SM2
 from sm9.engines.elements import GENERATOR, Base
 from sm9.engines.interface import Engine
-from sm9.errors import DecryptionError, Error
+from sm9.errors import DecryptionError, Error, FormatError
 from sm9.formats.messages.sm2_messages import Ciphertext, decode_ciphertext, encode_ciphertext
 from sm9.primitives import sm3
 from sm9.primitives.hashing import is_zero, xor
-from sm9.protocols.columns import decoded
+from sm9.protocols.columns import reworded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Cost, Operation, Rows, as_given, no_bases
 from sm9.protocols.sm2.signature import public_bases
-
-_FIRST = itemgetter(0)
 
 
 def _framed(shared: bytes, message: bytes) -> bytes:
@@ -38,7 +35,7 @@ def _encrypt(
     k = draw(SM2.order, len(rows))  # A1
     c1 = engine.multiply_fixed(GENERATOR[SM2], k)  # A2: C1 = [k]G
     shared = engine.multiply_fixed(publics, k)  # A4: (x2, y2) = [k]PB
-    t = engine.kdf(shared, list(map(len, messages)))  # A5: t = KDF(x2 ‖ y2, klen)
+    t = engine.kdf(shared, engine.each(len, messages))  # A5: t = KDF(x2 ‖ y2, klen)
     c2 = list(map(engine.xor, messages, t))  # A6: C2 = M ⊕ t
     c3 = engine.sm3(list(map(_framed, shared, messages)))  # A7: C3 = Hash(x2 ‖ M ‖ y2)
     return zip(t, c1, c3, c2)
@@ -52,7 +49,14 @@ def _write_ciphertext(
 
 
 ENCRYPT: Operation[Base, bytes, str, bytes] = Operation(
-    "encrypt", _check_message, as_given, _encrypt, _write_ciphertext, public_bases, Cost(700, 45)
+    "encrypt",
+    _check_message,
+    as_given,
+    _encrypt,
+    _write_ciphertext,
+    public_bases,
+    Cost(700, 45),
+    planned=True,
 )
 
 
@@ -67,31 +71,37 @@ def _failure(cause: str = "") -> DecryptionError:
     )
 
 
-def _read_ciphertext(d: bytes, data: bytes, options: None) -> tuple[bytes, list[Ciphertext]]:
-    """Return d and the readings, which differ only in the order of C2 and C3."""
-    readings = decoded(decode_ciphertext, _failure, data)  # B1: C1 is on the curve
-    check_stream_c2(readings[0].c2)
-    return d, readings
+_Incoming = tuple[bytes, bytes, bytes, list[Ciphertext]]
+"""d, C1, the first reading's C2, and all the readings, which differ in the order of C2 and C3."""
+
+
+def _read_ciphertext(d: bytes, data: bytes, options: None) -> _Incoming:
+    try:
+        readings = decode_ciphertext(data)  # B1: C1 is on the curve
+    except FormatError as error:
+        raise reworded(error, _failure) from None
+    c1, _, c2 = readings[0]
+    check_stream_c2(c2)
+    return d, c1, c2, readings
 
 
 def _decrypt(
-    engine: Engine, rows: Rows[bytes, list[Ciphertext]], options: None, draw: Draw
+    engine: Engine, rows: Sequence[_Incoming], options: None, draw: Draw
 ) -> Iterable[tuple[bytes, bytes, bytes, bytes]]:
     """GB/T 32918.4, decryption, by the first reading of each ciphertext."""
-    d, readings = zip(*rows)
-    c1, _, c2 = zip(*map(_FIRST, readings))
+    d, c1, c2, _ = zip(*rows)
     shared = engine.multiply(SM2, c1, d)  # B3: (x2, y2) = [dB]C1
-    t = engine.kdf(shared, list(map(len, c2)))  # B4: t = KDF(x2 ‖ y2, klen)
+    t = engine.kdf(shared, engine.each(len, c2))  # B4: t = KDF(x2 ‖ y2, klen)
     messages = list(map(engine.xor, c2, t))  # B5: M' = C2 ⊕ t
     u = engine.sm3(list(map(_framed, shared, messages)))  # B6: u = Hash(x2 ‖ M' ‖ y2)
     return zip(shared, t, messages, u)
 
 
 def _write_message(
-    row: tuple[bytes, list[Ciphertext]], computed: tuple[bytes, bytes, bytes, bytes], options: None
+    row: _Incoming, computed: tuple[bytes, bytes, bytes, bytes], options: None
 ) -> bytes | Error:
     """C3 says which reading was meant."""
-    (_, readings), (shared, t, message, u) = row, computed
+    readings, (shared, t, message, u) = row[-1], computed
     for reading in readings:
         if reading is not readings[0]:
             message = xor(reading.c2, t)
@@ -109,4 +119,5 @@ DECRYPT: Operation[bytes, bytes, None, bytes] = Operation(
     _write_message,
     no_bases,
     Cost(650, 45),
+    planned=True,
 )

@@ -1,6 +1,6 @@
 """The SM2 signature, on digests e = SM3(Z ‖ M)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -12,7 +12,7 @@ from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.fields.prime import Element
 from sm9.formats.messages.sm2_messages import decode_signature, encode_signature
 from sm9.primitives import sm3
-from sm9.protocols.columns import decoded, malformed_signature
+from sm9.protocols.columns import malformed_signature, reworded
 from sm9.protocols.nonces import ZERO, Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 
@@ -78,23 +78,24 @@ def _t_of(r_bytes: bytes, s_bytes: bytes) -> bytes | None:
     return ((r + s) % _N).to_bytes(32, "big") if 0 < r < _N and 0 < s < _N != r + s else None
 
 
-def _sign(
-    engine: Engine, rows: Rows[Signer, bytes], format: str, draw: Draw
-) -> Iterable[tuple[bytes, bytes]]:
+def _r_and_s(e: Element, x1: Element, factor: Element, k: Element) -> tuple[Element, ...]:
+    """Return r and s, and r + s, which is 0 just when r + k is."""
+    r = e + x1
+    s = s_of(factor, k, r)
+    return r, s, r + s
+
+
+def _sign(engine: Engine, rows: Rows[Signer, bytes], format: str, draw: Draw) -> Column:
     """GB/T 32918.2, signature generation. A1 and A2 made the digest."""
     keys, e = zip(*rows)
     k = draw(_N, len(rows))  # A3
-    points = engine.multiply_fixed(_G, k)  # A4: (x1, y1) = [k]G
-    r = list(map(r_of, e, points))  # A5: r = (e + x1) mod n
-    s = engine.evaluate(s_of, SM2.order, _factors(engine, keys), k, r)  # A6
-    return zip(r, s)
+    x1 = [point[:32] for point in engine.multiply_fixed(_G, k)]  # A4: (x1, y1) = [k]G
+    return engine.evaluate(_r_and_s, SM2.order, e, x1, _factors(engine, keys), k)  # A5, A6
 
 
-def _write_signature(row: object, signature: tuple[bytes, bytes], format: str) -> bytes | None:
-    # A5 and A6 draw again if r = 0, s = 0 or r + k = n. The last is r + s = n, in public values.
-    r, s = signature
-    total = int.from_bytes(r, "big") + int.from_bytes(s, "big")
-    return None if ZERO in signature or total == _N else encode_signature(r, s, format)  # A7
+def _write_signature(row: object, computed: bytes, format: str) -> bytes | None:
+    r, s = computed[:32], computed[32:64]  # A5 and A6 draw again if r = 0, s = 0 or r + k = n.
+    return None if ZERO in (r, s, computed[64:]) else encode_signature(r, s, format)  # A7
 
 
 def _sign_bases(engine: Engine, key: Signer) -> Bases:
@@ -102,7 +103,14 @@ def _sign_bases(engine: Engine, key: Signer) -> Bases:
 
 
 SIGN: Operation[Signer, bytes, str, bytes] = Operation(
-    "sign", _check_digest, as_given, _sign, _write_signature, _sign_bases, Cost(60, 12)
+    "sign",
+    _check_digest,
+    as_given,
+    _sign,
+    _write_signature,
+    _sign_bases,
+    Cost(60, 12),
+    planned=True,
 )
 
 
@@ -124,7 +132,10 @@ _Claim = tuple[Base, bytes, bytes, bytes, bytes]
 
 def _read_signature(public: Base, item: Signed, lenient: bool) -> list[_Claim]:
     e, signature = item  # B3 and B4 made the digest.
-    readings = decoded(decode_signature, malformed_signature, signature, lenient)
+    try:
+        readings = decode_signature(signature, lenient)
+    except FormatError as error:
+        raise reworded(error, malformed_signature) from None
     claims = [(public, e, r, s, t) for r, s in readings if (t := _t_of(r, s))]  # B1, B2, B5
     if not claims:
         raise _mismatch()
@@ -152,5 +163,12 @@ def public_bases(engine: Engine, public: Base) -> Bases:
 
 
 VERIFY: Operation[Base, Signed, bool, bool] = Operation(
-    "verify", _check_signed, _read_signature, _verify, _write_verdict, public_bases, Cost(600, 45)
+    "verify",
+    _check_signed,
+    _read_signature,
+    _verify,
+    _write_verdict,
+    public_bases,
+    Cost(600, 45),
+    planned=True,
 )

@@ -31,7 +31,7 @@ from sm9.formats.messages.sm9_messages import (
 )
 from sm9.primitives import sm3, sm4
 from sm9.primitives.hashing import is_zero
-from sm9.protocols.columns import decoded
+from sm9.protocols.columns import reworded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Cost, Operation
 from sm9.protocols.sm9 import kem
@@ -47,8 +47,12 @@ def _standard_mac(engine: Engine, k: Column, c2: Column) -> Column:
     return engine.sm3([text + key[-_K2_BYTES:] for key, text in zip(k, c2)])
 
 
+def _hmac(k: bytes, c2: bytes) -> bytes:
+    return hmac.new(k[-_K2_BYTES:], c2, sm3).digest()
+
+
 def _gmssl_mac(engine: Engine, k: Column, c2: Column) -> Column:
-    return [hmac.new(key[-_K2_BYTES:], text, sm3).digest() for key, text in zip(k, c2)]
+    return engine.each(_hmac, k, c2)
 
 
 MACS: dict[str, Callable[[Engine, Column, Column], Column]] = {
@@ -131,7 +135,7 @@ def _encrypt(
     publics, identities, messages, klen = zip(*rows)
     c1, z = kem.send(engine, publics, identities, options.hid, draw)  # A1 to A5
     k = engine.kdf(z, klen)  # A6: K1 ‖ K2 = KDF(C1 ‖ w ‖ ID, klen)
-    c2 = list(map(_encipher, repeat(engine), repeat(options.mode), k, messages))  # A6
+    c2 = engine.each(_encipher, repeat(engine), repeat(options.mode), k, messages)  # A6
     c3 = MACS[options.mac](engine, k, c2)  # A7: C3 = MAC(K2, C2)
     return zip(c1, c3, c2)
 
@@ -155,6 +159,7 @@ ENCRYPT: Operation[Base, Addressed, Options, bytes] = Operation(
     _write_ciphertext,
     kem.sender_bases,
     Cost(280, 58),
+    planned=True,
 )
 
 
@@ -189,7 +194,10 @@ _Incoming = tuple[Receiver, bytes, bytes, bytes, int, str | None, int | None]
 
 def _read_ciphertext(key: Receiver, item: Pinned, options: None) -> _Incoming:
     data, given, length = item
-    recorded, c1, c3, c2 = decoded(decode_ciphertext, kem.failure, data)  # B1: C1 is in G1
+    try:
+        recorded, c1, c3, c2 = decode_ciphertext(data)  # B1: C1 is in G1
+    except FormatError as error:
+        raise reworded(error, kem.failure) from None
     mode = _mode_of(recorded, given)
     if mode in (None, "xor"):
         check_stream_c2(c2)
@@ -202,10 +210,8 @@ def _read_ciphertext(key: Receiver, item: Pinned, options: None) -> _Incoming:
 def _open(engine: Engine, row: _Incoming, k: bytes, u: bytes) -> bytes | Error:
     """Either MAC will do, and so will a zero K1, which peers write."""
     _, _, c3, c2, _, mode, length = row
-    if not hmac.compare_digest(u, c3):
-        (u,) = _gmssl_mac(engine, [k], [c2])
-        if not hmac.compare_digest(u, c3):
-            return kem.failure()
+    if not (hmac.compare_digest(u, c3) or hmac.compare_digest(_hmac(k, c2), c3)):
+        return kem.failure()
     k1 = k[:-_K2_BYTES]
     if mode is None and length is None and _reads_as_ecb(engine, k1, c2):
         return DecryptionError(
@@ -224,7 +230,7 @@ def _decrypt(
     z = kem.receive(engine, keys, c1)  # B2
     k = engine.kdf(z, klen)  # B3: K' = K1' ‖ K2'
     u = _standard_mac(engine, k, c2)  # B4: u = MAC(K2', C2)
-    return list(map(_open, repeat(engine), rows, k, u))  # B4: u = C3; B3: M'
+    return engine.each(_open, repeat(engine), rows, k, u)  # B4: u = C3; B3: M'
 
 
 def _write_message(row: _Incoming, message: bytes | Error, options: None) -> bytes | Error:
@@ -242,4 +248,5 @@ DECRYPT: Operation[Receiver, Pinned, None, bytes] = Operation(
     _write_message,
     kem.receiver_bases,
     Cost(1550, 166),
+    planned=True,
 )

@@ -17,7 +17,7 @@ from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 
 P = TypeVar("P", bound="PrivatePoint")
 
-_H1_PREFIX, _ONE_BYTE = b"\1".__add__, [bytes([hid]) for hid in range(256)].__getitem__
+_ONE_BYTE = [bytes([hid]) for hid in range(256)].__getitem__
 _INFINITY = IDENTITY[G1], IDENTITY[G2]
 _BASE = attrgetter("base")
 _ONE = (1).to_bytes(32, "big")
@@ -25,7 +25,7 @@ _ONE = (1).to_bytes(32, "big")
 
 def hash_identities(engine: Engine, identities: Column, hids: Sequence[int]) -> Column:
     """Return H1(ID ‖ hid, N)."""
-    return engine.hash_to_scalar([*map(_H1_PREFIX, identities)], [*map(_ONE_BYTE, hids)])
+    return engine.hash_to_scalar([b"\1" + name for name in identities], [*map(_ONE_BYTE, hids)])
 
 
 def no_key_exists(identity: bytes) -> Error:
@@ -83,10 +83,24 @@ Extraction = Operation[bytes, bytes, int, bytes]
 """From a master secret, an identity and a hid to a private point."""
 
 EXTRACT_SIGN: Extraction = Operation(
-    "extract a signing key", as_identity, as_given, _extract_ds, _write_key, _p1, Cost(55, 14)
+    "extract a signing key",
+    as_identity,
+    as_given,
+    _extract_ds,
+    _write_key,
+    _p1,
+    Cost(55, 14),
+    planned=True,
 )
 EXTRACT_ENCRYPT: Extraction = Operation(
-    "extract an encryption key", as_identity, as_given, _extract_de, _write_key, _p2, Cost(170, 30)
+    "extract an encryption key",
+    as_identity,
+    as_given,
+    _extract_de,
+    _write_key,
+    _p2,
+    Cost(170, 30),
+    planned=True,
 )
 
 

@@ -7,11 +7,11 @@ from sm9.arguments import as_bytes, as_identity
 from sm9.curves.parameters import G1
 from sm9.engines.elements import GENERATOR, IDENTITY, Base
 from sm9.engines.interface import Column, Engine
-from sm9.errors import DecryptionError, Error, Step
+from sm9.errors import DecryptionError, Error, FormatError, Step
 from sm9.fields.prime import N
 from sm9.formats.messages.sm9_messages import decode_capsule, encode_capsule
 from sm9.primitives.hashing import is_zero
-from sm9.protocols.columns import decoded
+from sm9.protocols.columns import reworded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 from sm9.protocols.sm9.identities import (
@@ -85,7 +85,14 @@ def _write_capsule(
 
 
 ENCAPSULATE: Operation[Base, bytes, Options, tuple[bytes, bytes]] = Operation(
-    "encapsulate", as_identity, as_given, _encapsulate, _write_capsule, sender_bases, Cost(250, 52)
+    "encapsulate",
+    as_identity,
+    as_given,
+    _encapsulate,
+    _write_capsule,
+    sender_bases,
+    Cost(250, 52),
+    planned=True,
 )
 
 
@@ -98,7 +105,10 @@ def _malformed(cause: str) -> DecryptionError:
 
 
 def _read_capsule(key: Receiver, capsule: bytes, length: int) -> tuple[Receiver, bytes]:
-    return key, decoded(decode_capsule, _malformed, capsule)  # B1: C is in G1
+    try:
+        return key, decode_capsule(capsule)  # B1: C is in G1
+    except FormatError as error:
+        raise reworded(error, _malformed) from None
 
 
 def _decapsulate(engine: Engine, rows: Rows[Receiver, bytes], length: int, _: Draw) -> Column:
@@ -120,4 +130,5 @@ DECAPSULATE: Operation[Receiver, bytes, int, bytes] = Operation(
     _write_key,
     receiver_bases,
     Cost(1550, 160),
+    planned=True,
 )

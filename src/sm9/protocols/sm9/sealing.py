@@ -13,9 +13,9 @@ from sm9.curves.encoding import decode_point, encode_point
 from sm9.curves.parameters import G1
 from sm9.engines.elements import IDENTITY, Base
 from sm9.engines.interface import Column, Engine
-from sm9.errors import DecryptionError, Error
+from sm9.errors import DecryptionError, Error, FormatError
 from sm9.primitives.sm4 import KEY_BYTES, NONCE_BYTES, TAG_BYTES
-from sm9.protocols.columns import decoded
+from sm9.protocols.columns import reworded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Cost, Operation, Rows, as_given
 from sm9.protocols.sm9 import kem
@@ -65,7 +65,14 @@ def _write_sealed(
 
 
 SEAL: Operation[Base, Plain, int, bytes] = Operation(
-    "seal", _check_plain, as_given, _seal, _write_sealed, kem.sender_bases, Cost(290, 65)
+    "seal",
+    _check_plain,
+    as_given,
+    _seal,
+    _write_sealed,
+    kem.sender_bases,
+    Cost(290, 65),
+    planned=True,
 )
 
 
@@ -99,7 +106,10 @@ def _read_sealed(key: Receiver, item: Sealed, options: None) -> _Incoming:
         )
     if not looks_sealed(sealed):
         raise _failure()
-    c = decoded(decode_point, _failure, G1, sealed[1:_HEAD_BYTES])  # B1: C is in G1
+    try:
+        c = decode_point(G1, sealed[1:_HEAD_BYTES])  # B1: C is in G1
+    except FormatError as error:
+        raise reworded(error, _failure) from None
     return key, c, sealed[_HEAD_BYTES:], bound
 
 
@@ -123,4 +133,5 @@ UNSEAL: Operation[Receiver, Sealed, None, bytes] = Operation(
     _write_message,
     kem.receiver_bases,
     Cost(1600, 190),
+    planned=True,
 )

@@ -10,11 +10,11 @@ from sm9.curves.parameters import G1, G2
 from sm9.engines import tables
 from sm9.engines.elements import GENERATOR, IDENTITY, Base
 from sm9.engines.interface import Column, Engine
-from sm9.errors import Error, InvalidSignature
+from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.fields.prime import Element, N
 from sm9.formats.messages.sm9_messages import decode_signature, encode_signature
 from sm9.primitives.hashing import Prefix, absorb
-from sm9.protocols.columns import decoded, malformed_signature
+from sm9.protocols.columns import malformed_signature, reworded
 from sm9.protocols.nonces import ZERO, Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 from sm9.protocols.sm9.identities import PrivatePoint, hash_identities
@@ -75,7 +75,14 @@ def _sign_bases(engine: Engine, key: Signer) -> Bases:
 
 
 SIGN: Operation[Signer, Prefix, str, bytes] = Operation(
-    "sign", _whole, as_given, _sign, _write_signature, _sign_bases, Cost(200, 42)
+    "sign",
+    _whole,
+    as_given,
+    _sign,
+    _write_signature,
+    _sign_bases,
+    Cost(200, 42),
+    planned=True,
 )
 
 
@@ -131,7 +138,10 @@ _Claim = tuple[Base, bytes, Prefix, bytes, bytes]
 
 def _read_signature(public: Base, item: Signed, hid: int) -> _Claim:
     identity, message, signature = item
-    h, s = decoded(decode_signature, malformed_signature, signature)  # B2: S is in G1
+    try:
+        h, s = decode_signature(signature)  # B2: S is in G1
+    except FormatError as error:
+        raise reworded(error, malformed_signature) from None
     if not ZERO < h < _ORDER:  # B1
         raise malformed_signature("h is out of range")
     return public, identity, message, h, s
@@ -166,4 +176,5 @@ VERIFY: Operation[Base, Signed, int, bool] = Operation(
     _write_verdict,
     _verify_bases,
     Cost(2000, 240),
+    planned=True,
 )

@@ -1,0 +1,268 @@
+"""A plan: what a protocol computes for one item, as one flat function that calls the kernels.
+
+A protocol is written for columns, and on a column of one its layers cost as much as a small kernel.
+So once it is called often, it is run on stand-ins, which write down each step as a line of Python.
+
+A plan holds no key and no table. It starts by checking what the protocol's branches assumed of the
+row, and each step looks for its own table. Where either fails, the protocol or the engine runs as
+it would have with no plan.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import MethodType
+from typing import Any, NamedTuple, cast
+
+from sm9.engines.compiled import SUMS, CompiledEngine
+from sm9.engines.compiler import programs
+from sm9.engines.compiler.kernels import SHARED, Program
+from sm9.engines.elements import GT, Base, Space
+from sm9.engines.interface import Compute, Plan
+from sm9.engines.loader import HostLaunch, Kernel, wrong_size
+
+
+class _Source:
+    """The lines of a plan, and the constants that they name."""
+
+    def __init__(self, **scope: object) -> None:
+        self.scope = scope
+        self.head: list[str] = []
+        """The lines that take the row apart and check it, which run before any work."""
+        self.body: list[str] = []
+        self._numbers = itertools.count()
+
+    def new_name(self) -> str:
+        return f"v{next(self._numbers)}"
+
+    def write(self, thing: object) -> str:
+        """Return the expression for a value, a constant, or a list or tuple of them."""
+        if isinstance(thing, _Value):
+            return thing._name
+        if isinstance(thing, _Recorder):
+            return "engine"
+        if type(thing) in (list, tuple):
+            items = "".join(f"{self.write(item)}, " for item in thing)  # type: ignore[attr-defined]
+            return f"[{items}]" if type(thing) is list else f"({items})"
+        self.scope[name := self.new_name()] = thing
+        return name
+
+    def call(self, function: str, arguments: Iterable[object]) -> str:
+        return f"{function}({', '.join(map(self.write, arguments))})"
+
+    def assign(self, expression: str) -> _Value:
+        self.body.append(f"{(name := self.new_name())} = {expression}")
+        return _Value(self, name)
+
+    def assume(self, condition: str) -> None:
+        self.head.append(f"if not ({condition}): return unplanned(row, draw)")
+
+
+class _Value:
+    """Stands for bytes that are not known yet. They can be cut and joined, but not looked at."""
+
+    __slots__ = ("_name", "_size", "_source", "_space")
+
+    def __init__(self, source: _Source, name: str) -> None:
+        self._source, self._name = source, name
+        self._size: int | None = None
+        self._space: Space | None = None
+
+    def __getitem__(self, part: slice) -> _Value:
+        return self._source.assign(f"{self._name}[{part.start!r}:{part.stop!r}:{part.step!r}]")
+
+    def __add__(self, other: object) -> _Value:
+        return self._source.assign(f"{self._name} + {self._source.write(other)}")
+
+    def __radd__(self, other: object) -> _Value:
+        return self._source.assign(f"{self._source.write(other)} + {self._name}")
+
+    def __bool__(self) -> bool:
+        raise TypeError("a planned protocol may look at a value only inside `engine.each`")
+
+    def __eq__(self, other: object) -> bool:
+        return _Value.__bool__(self)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter([_Value.__bool__(self)])
+
+
+class _Given(_Value):
+    """Stands for a part of the row. An example shows its shape, which the plan checks each time."""
+
+    __slots__ = ("_example",)
+
+    def __init__(self, source: _Source, name: str, example: Any) -> None:
+        super().__init__(source, name)
+        self._example, self._space = example, example.space if type(example) is Base else None
+
+    def __iter__(self) -> Iterator[Any]:
+        if not isinstance(self._example, tuple | list):
+            return super().__iter__()
+        source = self._source
+        parts = [_Given(source, source.new_name(), part) for part in self._example]
+        source.assume(f"len({self._name}) == {len(parts)}")
+        source.head.append(f"{source.write(tuple(parts))} = {self._name}")
+        return iter(parts)
+
+    def __getattr__(self, name: str) -> Any:
+        source, found = self._source, getattr(self._example, name)
+        source.assume(f"type({self._name}) is {source.write(type(self._example))}")
+        if isinstance(found, MethodType):
+            return MethodType(found.__func__, self)
+        source.head.append(f"{(part := source.new_name())} = {self._name}.{name}")
+        return _Given(source, part, found)
+
+    def __bool__(self) -> bool:
+        self._source.assume(self._name if self._example else f"not {self._name}")
+        return bool(self._example)
+
+
+def _launch(source: _Source, kernel: Kernel, inputs: Sequence[Any]) -> tuple[_Value, str]:
+    """Check the sizes of a kernel's inputs. Return its result, and the statement that runs it."""
+    for value, size in zip(inputs, kernel.spec.inputs, strict=True):
+        if size != SHARED and getattr(value, "_size", None) != size:
+            source.body.append(f"if len({source.write(value)}) != {size}: raise wrong_size()")
+    launch, result = cast(HostLaunch, kernel.launch), _Value(source, source.new_name())
+    result._size = kernel.spec.output
+    arguments = f"1, out := {source.write(launch.for_one)}(), " + ", ".join(
+        map(source.write, inputs)
+    )
+    return (
+        result,
+        f"{source.write(launch.function)}({arguments}); {result._name} = out[:{result._size}]",
+    )
+
+
+class _RecordedKernel(NamedTuple):
+    source: _Source
+    kernel: Kernel
+
+    def run(self, *columns: Sequence[Any]) -> list[_Value]:
+        result, statement = _launch(self.source, self.kernel, [value for (value,) in columns])
+        self.source.body.append(statement)
+        return [result]
+
+
+def _left_to_the_engine(name: str, on_columns: bool) -> Callable[..., Any]:
+    def method(self: _Recorder, *arguments: Any) -> Any:
+        call = self.source.call(f"engine.{name}", arguments)
+        return [self.source.assign(f"{call}[0]")] if on_columns else self.source.assign(call)
+
+    return method
+
+
+def _only(bases: Any) -> Any:
+    return bases if isinstance(bases, Base) else bases[0]
+
+
+def _space_of(base: Any) -> Space:
+    return base.space if isinstance(base, Base) else base._space
+
+
+class _TableOf(NamedTuple):
+    """The input of a kernel that is a fixed element's table, or its lines."""
+
+    base: Any
+    kind: str
+    width: int
+
+
+class _Recorder(CompiledEngine):
+    """Stands for an engine. The methods that it inherits only pick a kernel and run it."""
+
+    def __init__(self, engine: CompiledEngine, source: _Source) -> None:
+        self._engine, self.source = engine, source
+
+    def kernel(self, make: Any, /, *settings: Any, **_: Any) -> Any:
+        return _RecordedKernel(self.source, self._engine.kernel(make, *settings))
+
+    def draw(self, order: object, count: int) -> list[_Value]:
+        return [self.source.assign(f"{self.source.call('draw', (order, count))}[0]")]
+
+    def each(self, function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
+        (arguments,) = zip(*columns)
+        return [self.source.assign(self.source.call(self.source.write(function), arguments))]
+
+    def concatenate(self, *columns: Sequence[Any]) -> list[Any]:
+        return [functools.reduce(operator.add, [value for (value,) in columns])]
+
+    sm3, kdf = _left_to_the_engine("sm3", True), _left_to_the_engine("kdf", True)
+    hash_to_scalar = _left_to_the_engine("hash_to_scalar", True)
+    xor = _left_to_the_engine("xor", False)
+    encrypt_gcm = _left_to_the_engine("encrypt_gcm", False)
+    decrypt_gcm = _left_to_the_engine("decrypt_gcm", False)
+
+    def master_pairing(self, publics: Sequence[Any]) -> list[Any]:
+        public = self.source.write(_only(publics))
+        g = self.source.assign(f"{public}.g or engine.master_pairing([{public}])[0]")
+        g._space = GT
+        return [g]
+
+    def _from_tables(self, program: Program, inputs: Sequence[Any], otherwise: str) -> list[Any]:
+        """Run a kernel if its tables are built. The other call counts a use, and builds them."""
+        source, kernel = self.source, self._engine._kernels.get(program)
+        if kernel is None:
+            return [source.assign(f"{otherwise}[0]")]
+        tests, arguments = [], []
+        for value in inputs:
+            if isinstance(value, _TableOf):
+                base, contents = source.write(value.base), source.new_name()
+                tests += [
+                    f"{base}.space is {source.write(_space_of(value.base))}",
+                    f"(slot := {base}.{value.kind}.get(engine))",
+                    f"(table := slot.use_if_built(1)) and table.width == {value.width}",
+                    f"({contents} := table.contents)[0] is {source.write(kernel.form)}",
+                ]
+                value = _Value(source, f"{contents}[1]")
+            arguments.append(value)
+        result, statement = _launch(source, kernel, arguments)
+        source.body.append(f"if {' and '.join(tests)}: {statement}")
+        source.body.append(f"else: ({result._name},) = {otherwise}")
+        return [result]
+
+    def multiply_fixed(self, bases: Any, scalars: Sequence[Any]) -> list[Any]:
+        base = _only(bases)
+        width = self._engine._widths[space := _space_of(base)]
+        return self._from_tables(
+            Program(programs.multiply_fixed, (space, width)),
+            [_TableOf(base, "tables", width), *scalars],
+            self.source.call("engine.multiply_fixed", [base, [*scalars]]),
+        )
+
+    def multiply_sum(
+        self, p: Base, a: Sequence[Any], q: Any, b: Sequence[Any], public: bool = False
+    ) -> list[Any]:
+        width = self._engine._widths[p.space]
+        return self._from_tables(
+            Program(SUMS[public], (p.space, width, width)),
+            [_TableOf(p, "tables", width), *a, _TableOf(_only(q), "tables", width), *b],
+            self.source.call("engine.multiply_sum", [p, [*a], _only(q), [*b], public]),
+        )
+
+    def pair(self, *terms: tuple[Sequence[Any], Any]) -> list[Any]:
+        pairs = [([*points], _only(bases)) for points, bases in terms]
+        return self._from_tables(
+            Program(programs.pair, (len(terms), 0, True)),
+            [value for (p,), q in pairs for value in (p, _TableOf(q, "lines", 1))],
+            self.source.call("engine.pair", pairs),
+        )
+
+
+def record(engine: CompiledEngine, compute: Compute, example: object, options: object) -> Plan:
+    """Return the plan of a protocol with these options, given a row that it has just computed."""
+
+    def unplanned(row: object, draw: object) -> object:
+        (computed,) = compute(engine, [row], options, draw)
+        return computed
+
+    source = _Source(engine=engine, unplanned=unplanned, wrong_size=wrong_size)
+    recorder = _Recorder(engine, source)
+    (result,) = compute(recorder, [_Given(source, "row", example)], options, recorder.draw)
+    lines = [*source.head, *source.body, f"return {source.write(result)}"]
+    text = "\n    ".join(["def plan(row, draw):", *lines])
+    exec(compile(text, f"<plan of {compute.__name__}>", "exec"), source.scope)
+    return source.scope["plan"]  # type: ignore[return-value]
