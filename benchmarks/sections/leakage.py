@@ -2,13 +2,14 @@
 
 import copy
 import gc
+import itertools
 import math
 import random
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import sm9
 from benchmarks.harness.run import Run
@@ -20,6 +21,7 @@ from sm9 import batch, groups, sm2
 THRESHOLD = 4.5
 _KEPT = 0.9
 _FIXED = 2**64 + 1  # A careless algorithm would find it easy: short, and nearly all zeros.
+_VARIANTS = 1 << 15
 _ITEMS, _ITEMS_WITHOUT_LANES = 8, 2
 _BLOCK = 4000  # The calls that are prepared at once, which bounds the memory of their keys.
 _CONTROL = "Control: `multiply_public`"
@@ -28,8 +30,9 @@ _NOTE = (
     f"one, and the slowest {1 - _KEPT:.0%} of all are dropped as interruptions. The fixed scalar "
     "is 2⁶⁴ + 1, and a fixed user key is that of one identity. Every call has new key objects and "
     f"new ciphertexts, and a batch has {_ITEMS} different keys, or {_ITEMS_WITHOUT_LANES} on gmp. "
-    "A public key is computed by "
-    "copying its private key, and a user's point is validated by `from_bytes`. "
+    "A public key is computed by copying its private key. Master public keys are cached, so in "
+    "their rows and in `combine` the fixed scalar's last 16 bits vary. "
+    "A user's point is validated by `from_bytes`. "
     f"|t| above {THRESHOLD}, in bold, "
     "shows a dependence on the secret; a smaller one shows only that these samples found none. "
     "The control must be caught."
@@ -38,16 +41,6 @@ _NOTE = (
 Call = Callable[[], object]
 Prepare = Callable[[list[int]], Call]
 """Given secrets, get a call ready to be timed. A single call takes the first."""
-
-
-class Staged(NamedTuple):
-    """A call, and a step on public values that runs just before it and is not timed."""
-
-    before: Call
-    call: Call
-
-    def __call__(self) -> object:
-        return self.call()
 
 
 def welch(a: Sequence[float], b: Sequence[float]) -> float:
@@ -66,8 +59,6 @@ def _times(prepare: Prepare, classes: Sequence[bool]) -> list[int]:
     gc.disable()
     try:
         for call in calls:
-            if isinstance(call, Staged):
-                call.before()
             start = time.perf_counter_ns()
             call()
             times.append(time.perf_counter_ns() - start)
@@ -121,20 +112,17 @@ def _master_calls() -> dict[str, Prepare]:
     def extracting(kind: Any, k: int) -> tuple[Any, bytes]:
         return _key(kind, k), ALICE
 
-    unrelated = sm9.EncryptMasterKey.generate()
+    serials = itertools.count()
 
-    def remembered(key: Any, call: Call) -> Call:
-        # The library caches recent public keys. The fixed one is always there, so every one is.
-        # Adding one disturbs the CPU's own caches, so the same other work follows in both classes.
-        return Staged(lambda: (copy.copy(key.public_key()), copy.copy(unrelated)), call)
+    def unseen(kind: Any, k: int) -> Any:
+        # The library caches public keys, and would find one that repeats sooner than a new one.
+        return _key(kind, k + 2 * (next(serials) % _VARIANTS))
 
     def copying(kind: Any, secrets: list[int]) -> Call:
-        key = _key(kind, secrets[0])
-        return remembered(key, partial(copy.copy, key))
+        return partial(copy.copy, unseen(kind, secrets[0]))
 
     def combining(secrets: list[int]) -> Call:
-        key = _key(sm9.EncryptMasterKey, secrets[0])
-        return remembered(key, partial(sm9.combine, key.split(2, 2)))
+        return partial(sm9.combine, unseen(sm9.EncryptMasterKey, secrets[0]).split(2, 2))
 
     signing, encrypting = sm9.SignMasterKey, sm9.EncryptMasterKey
     return {

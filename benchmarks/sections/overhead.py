@@ -3,6 +3,7 @@
 import ctypes
 import statistics
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from benchmarks import workload
@@ -36,13 +37,12 @@ class _Stopwatch:
         return timed
 
     def watch_ctypes(self) -> None:
-        real = ctypes.CFUNCTYPE
-
-        def prototype(*types: Any, **options: Any) -> Any:
+        def prototype(real: Any, *types: Any, **options: Any) -> Any:
             made = real(*types, **options)
             return (lambda address: self.around(made(address))) if types == (None,) else made
 
-        ctypes.CFUNCTYPE = prototype
+        ctypes.CFUNCTYPE = partial(prototype, ctypes.CFUNCTYPE)
+        ctypes.PYFUNCTYPE = partial(prototype, ctypes.PYFUNCTYPE)
 
 
 def _own_cost() -> float:
@@ -62,7 +62,7 @@ def _rows(rounds: int) -> list[Row]:
     timers, own = workload.operations("native"), _own_cost()
     for name in _SHOWN:
         items, count = (workload.BATCH, 1) if name.startswith("batch") else (1, 20)
-        timers[name].seconds(50 if items == 1 else 2)
+        timers[name].seconds(100 if items == 1 else 2)
         samples = []
         for _ in range(rounds):
             watch.calls, watch.seconds = 0, 0.0

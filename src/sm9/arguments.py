@@ -71,6 +71,8 @@ def as_text_or_bytes(value: object) -> bytes:
 
 def as_identity(value: object, *, may_be_empty: bool = False) -> bytes:
     """Return the bytes of an identity that is within the limits."""
+    if type(value) is str and value.isascii():
+        value = value.encode()
     data = value if type(value) is bytes else as_text_or_bytes(value)
     if len(data) > limits.IDENTITY_BYTES:
         raise FormatError(

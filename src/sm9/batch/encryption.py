@@ -100,6 +100,8 @@ def decrypt(
     """
 
     def check(item: object) -> Pinned:
+        if type(item) is bytes:
+            return item, mode, length
         if isinstance(item, tuple | list) and (mode, length) == (None, None):
             return DECRYPT.check(*as_fields(item, "ciphertext", "mode", "length"))
         return DECRYPT.check(item, mode, length)

@@ -45,7 +45,7 @@ def sign(
     sm2.as_signature_format(format)
     rows = Keyed(sm2.PrivateKey, key, messages).rows_by_key(
         sm2.signer_of,
-        lambda private, message: private.public_key().digest(as_message(message), identity=name),
+        lambda private, message: private.public_key().digest(message, identity=name),
     )
     return plan.run(sm2_signature.SIGN, rows, format)
 

@@ -10,7 +10,7 @@ from sm9.errors import FormatError
 from sm9.fields.prime import square_root
 
 Membership = Callable[[bytes], bool]
-"""Says whether a bare point of the twist lies in G2. An engine may have a faster test."""
+"""Says whether any 128 bytes are a point of G2. An engine may test that in constant time."""
 
 _number = mpz.from_bytes
 
@@ -19,8 +19,17 @@ def _too_large(curve: Curve) -> FormatError:
     return FormatError(f"a coordinate of the {curve.name} point is not below the field's prime")
 
 
+def _is_canonical(curve: Curve, bare: bytes) -> bool:
+    return all(_number(bare[i : i + 32]) < curve.p for i in range(0, len(bare), 32))
+
+
+def is_on_twist(bare: bytes) -> bool:
+    x, y = G2.read(bare)
+    return _is_canonical(G2, bare) and y * y % G2.p == G2.y_squared(x)
+
+
 def _in_g2(bare: bytes) -> bool:
-    return in_g2(G2.read(bare))
+    return is_on_twist(bare) and in_g2(G2.read(bare))
 
 
 def check_point(curve: Curve, bare: bytes, in_g2: Membership = _in_g2) -> bytes:
@@ -29,15 +38,18 @@ def check_point(curve: Curve, bare: bytes, in_g2: Membership = _in_g2) -> bytes:
         raise FormatError(
             f"x + y of a point of {curve.name} is {curve.size} bytes, not {len(bare)}"
         )
-    p = curve.p
-    x, y = curve.read(bare) if curve is G2 else (_number(bare[:32]), _number(bare[32:]))
-    if max(*x, *y) >= p if curve is G2 else x >= p or y >= p:
+    if curve is G2:
+        if in_g2(bare):
+            return bare
+        if is_on_twist(bare):
+            raise FormatError("the point is on the twist but outside its subgroup G2")
+    else:
+        x, y, p = _number(bare[:32]), _number(bare[32:]), curve.p
+        if x < p and y < p and y * y % p == curve.y_squared(x):
+            return bare
+    if not _is_canonical(curve, bare):
         raise _too_large(curve)
-    if y * y % p != curve.y_squared(x):
-        raise FormatError(f"the point is not on the curve of {curve.name}")
-    if curve is G2 and not in_g2(bare):
-        raise FormatError("the point is on the twist but outside its subgroup G2")
-    return bare
+    raise FormatError(f"the point is not on the curve of {curve.name}")
 
 
 def _decompress(curve: Curve, data: bytes) -> bytes:

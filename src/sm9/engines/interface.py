@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
-from sm9.curves import twist
 from sm9.curves.parameters import G1, G2
 from sm9.engines.elements import GENERATOR, GT, Base, Fixed, Space
 from sm9.engines.symmetric import Symmetric
@@ -113,9 +112,9 @@ class Engine(Symmetric, ABC):
     def in_gt(self, value: bytes) -> bool:
         """Say whether a non-zero element of Fq12, with coefficients below q, has order N or 1."""
 
+    @abstractmethod
     def in_g2(self, point: bytes) -> bool:
-        """Say whether a point of the twist, other than infinity, has order N."""
-        return twist.in_g2(G2.read(point))
+        """Say whether 128 bytes are a point of the twist, of order N, with coordinates below q."""
 
     # Tables and lines. An engine is handed only those that it built.
 

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple, cast
 from sm9.engines.compiled import SUMS, CompiledEngine
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.kernels import SHARED, Program
+from sm9.engines.compiler.programs import NO_TABLE
 from sm9.engines.elements import GT, Base, Space
 from sm9.engines.interface import Compute, Plan
 from sm9.engines.loader import HostLaunch, Kernel, wrong_size
@@ -53,8 +54,11 @@ class _Source:
     def call(self, function: str, arguments: Iterable[object]) -> str:
         return f"{function}({', '.join(map(self.write, arguments))})"
 
+    def add(self, line: str) -> None:
+        self.body.append(line)
+
     def assign(self, expression: str) -> _Value:
-        self.body.append(f"{(name := self.new_name())} = {expression}")
+        self.add(f"{(name := self.new_name())} = {expression}")
         return _Value(self, name)
 
     def assume(self, condition: str) -> None:
@@ -121,20 +125,15 @@ class _Given(_Value):
         return bool(self._example)
 
 
-def _launch(source: _Source, kernel: Kernel, inputs: Sequence[Any]) -> tuple[_Value, str]:
-    """Check the sizes of a kernel's inputs. Return its result, and the statement that runs it."""
+def _launch(source: _Source, kernel: Kernel, inputs: Sequence[Any], result: _Value) -> str:
+    """Check the sizes of a kernel's inputs, and return the statement that runs it."""
     for value, size in zip(inputs, kernel.spec.inputs, strict=True):
         if size != SHARED and getattr(value, "_size", None) != size:
-            source.body.append(f"if len({source.write(value)}) != {size}: raise wrong_size()")
-    launch, result = cast(HostLaunch, kernel.launch), _Value(source, source.new_name())
-    result._size = kernel.spec.output
-    arguments = f"1, out := {source.write(launch.for_one)}(), " + ", ".join(
-        map(source.write, inputs)
-    )
-    return (
-        result,
-        f"{source.write(launch.function)}({arguments}); {result._name} = out[:{result._size}]",
-    )
+            source.add(f"if len({source.write(value)}) != {size}: raise wrong_size()")
+    launch, result._size = cast(HostLaunch, kernel.launch), kernel.spec.output
+    out = _Value(source, f"out := {source.write(launch.for_one)}()")
+    call = source.call(source.write(launch.function), [_Value(source, "1"), out, *inputs])
+    return f"{call}; {result._name} = out[:{result._size}]"
 
 
 class _RecordedKernel(NamedTuple):
@@ -142,8 +141,9 @@ class _RecordedKernel(NamedTuple):
     kernel: Kernel
 
     def run(self, *columns: Sequence[Any]) -> list[_Value]:
-        result, statement = _launch(self.source, self.kernel, [value for (value,) in columns])
-        self.source.body.append(statement)
+        source, inputs = self.source, [value for (value,) in columns]
+        result = _Value(source, source.new_name())
+        source.add(_launch(source, self.kernel, inputs, result))
         return [result]
 
 
@@ -169,6 +169,7 @@ class _TableOf(NamedTuple):
     base: Any
     kind: str
     width: int
+    """NO_TABLE stands for the element itself, for as long as it has no table."""
 
 
 class _Recorder(CompiledEngine):
@@ -202,54 +203,59 @@ class _Recorder(CompiledEngine):
         g._space = GT
         return [g]
 
-    def _from_tables(self, program: Program, inputs: Sequence[Any], otherwise: str) -> list[Any]:
-        """Run a kernel if its tables are built. The other call counts a use, and builds them."""
-        source, kernel = self.source, self._engine._kernels.get(program)
-        if kernel is None:
-            return [source.assign(f"{otherwise}[0]")]
-        tests, arguments = [], []
-        for value in inputs:
-            if isinstance(value, _TableOf):
-                base, contents = source.write(value.base), source.new_name()
-                tests += [
-                    f"{base}.space is {source.write(_space_of(value.base))}",
-                    f"(slot := {base}.{value.kind}.get(engine))",
-                    f"(table := slot.use_if_built(1)) and table.width == {value.width}",
-                    f"({contents} := table.contents)[0] is {source.write(kernel.form)}",
-                ]
-                value = _Value(source, f"{contents}[1]")
-            arguments.append(value)
-        result, statement = _launch(source, kernel, arguments)
-        source.body.append(f"if {' and '.join(tests)}: {statement}")
-        source.body.append(f"else: ({result._name},) = {otherwise}")
+    def _find(self, wanted: _TableOf, kernel: Kernel) -> tuple[str, _Value]:
+        """Return a test that counts one use of an element, and then the kernel's input."""
+        source, contents = self.source, self.source.new_name()
+        base, space = source.write(wanted.base), source.write(_space_of(wanted.base))
+        if wanted.width == NO_TABLE:
+            test = f"{base}.space is {space} and engine._table_slot({base}).use(1) is None"
+            return test, _Value(source, f"{base}.value")
+        test = (
+            f"{base}.space is {space} and (slot := {base}.{wanted.kind}.get(engine)) "
+            f"and (table := slot.use_if_built(1)) and table.width == {wanted.width} "
+            f"and ({contents} := table.contents)[0] is {source.write(kernel.form)}"
+        )
+        return test, _Value(source, f"{contents}[1]")
+
+    def _from_tables(self, ways: dict[Program, Sequence[Any]], otherwise: str) -> list[Any]:
+        """Run the first kernel that is loaded and finds its tables, or else make another call."""
+        source, branches = self.source, []
+        result = _Value(source, source.new_name())
+        for program, inputs in ways.items():
+            if kernel := self._engine._kernels.get(program):
+                found = [self._find(x, kernel) if type(x) is _TableOf else ("", x) for x in inputs]
+                tests, arguments = zip(*found)
+                condition = " and ".join(filter(None, tests))
+                branches.append(f"if {condition}: {_launch(source, kernel, arguments, result)}")
+        for i, branch in enumerate([*branches, f"if True: ({result._name},) = {otherwise}"]):
+            source.add(f"el{branch}" if i else branch)
         return [result]
 
     def multiply_fixed(self, bases: Any, scalars: Sequence[Any]) -> list[Any]:
         base = _only(bases)
         width = self._engine._widths[space := _space_of(base)]
+        inputs = _TableOf(base, "tables", width), *scalars
+        otherwise = self.source.call("engine.multiply_fixed", [base, [*scalars]])
         return self._from_tables(
-            Program(programs.multiply_fixed, (space, width)),
-            [_TableOf(base, "tables", width), *scalars],
-            self.source.call("engine.multiply_fixed", [base, [*scalars]]),
+            {Program(programs.multiply_fixed, (space, width)): inputs}, otherwise
         )
 
     def multiply_sum(
         self, p: Base, a: Sequence[Any], q: Any, b: Sequence[Any], public: bool = False
     ) -> list[Any]:
-        width = self._engine._widths[p.space]
-        return self._from_tables(
-            Program(SUMS[public], (p.space, width, width)),
-            [_TableOf(p, "tables", width), *a, _TableOf(_only(q), "tables", width), *b],
-            self.source.call("engine.multiply_sum", [p, [*a], _only(q), [*b], public]),
-        )
+        width, q = self._engine._widths[p.space], _only(q)
+        ways: dict[Program, Sequence[Any]] = {}
+        for other in width, NO_TABLE:  # A verifier often meets a key only once.
+            inputs = _TableOf(p, "tables", width), *a, _TableOf(q, "tables", other), *b
+            ways[Program(SUMS[public], (p.space, width, other))] = inputs
+        otherwise = self.source.call("engine.multiply_sum", [p, [*a], q, [*b], public])
+        return self._from_tables(ways, otherwise)
 
     def pair(self, *terms: tuple[Sequence[Any], Any]) -> list[Any]:
         pairs = [([*points], _only(bases)) for points, bases in terms]
-        return self._from_tables(
-            Program(programs.pair, (len(terms), 0, True)),
-            [value for (p,), q in pairs for value in (p, _TableOf(q, "lines", 1))],
-            self.source.call("engine.pair", pairs),
-        )
+        inputs = [value for (p,), q in pairs for value in (p, _TableOf(q, "lines", 1))]
+        otherwise = self.source.call("engine.pair", pairs)
+        return self._from_tables({Program(programs.pair, (len(terms), 0, True)): inputs}, otherwise)
 
 
 def record(engine: CompiledEngine, compute: Compute, example: object, options: object) -> Plan:

@@ -144,7 +144,8 @@ def _membership(_: Form, kernel: Run) -> bool:
 def _g2_membership(_: Form, kernel: Run) -> bool:
     x = Fq2((1, 0))
     stray = G2.write((x, G2.y_squared(x).square_root()))
-    return [any(out) for out in kernel([_example(G2), stray])] == [False, True]
+    verdicts = kernel([_example(G2), stray, _KS * 4, b"\xff" * G2.size])
+    return list(map(any, verdicts)) == [False, True, True, True]
 
 
 @_tests(hash_programs.kdf_blocks)

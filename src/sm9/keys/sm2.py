@@ -22,7 +22,8 @@ from sm9.formats.messages import sm2_messages
 from sm9.formats.refusals import with_format_hint
 from sm9.keys.base import PublicPointKey, ScalarKey
 from sm9.keys.sessions import Initiator, Responder
-from sm9.primitives.hashing import absorb, resume
+from sm9.primitives import sm3
+from sm9.primitives.hashing import SHORT, absorb, resume
 from sm9.protocols.exchanges import Agreement, Ephemeral
 from sm9.protocols.sm2.encryption import DECRYPT, ENCRYPT
 from sm9.protocols.sm2.exchange import AGREE, START, ExchangeParams, Party
@@ -64,6 +65,8 @@ class PublicKey(PublicPointKey):
             name = as_identity(identity, may_be_empty=True)
             if kept is None or kept[0] != name:
                 kept = self._z = name, identity_hash(name, self._point.value)
+        if type(message) is bytes and len(message) <= SHORT:
+            return sm3.new(kept[1] + message).digest()
         return resume(absorb(kept[1], as_message(message))).digest()
 
     def verify(

@@ -1,5 +1,7 @@
 """The functions that SM2 and SM9 build on SM3: the KDF, and the hashes H1 and H2."""
 
+from hmac import compare_digest
+
 from sm9.arguments import Readable, check_not_at_end
 from sm9.errors import Error
 from sm9.primitives import sm3
@@ -10,14 +12,15 @@ Prefix = bytes | sm3.Hash
 HASH_BYTES = 40
 """H1 and H2 reduce this much KDF output, so that their bias is below 2⁻⁶⁴."""
 
-_SHORT = 1024
+SHORT = 1024
+"""Up to so many bytes, joining a message to its head costs less than hashing them apart."""
 _READ_SIZE = 1 << 18
 
 
 def absorb(head: bytes, message: bytes | Readable) -> Prefix:
     """Return head + message as a prefix, streaming a file from its current position."""
     if isinstance(message, bytes):
-        if len(message) <= _SHORT:
+        if len(message) <= SHORT:
             return head + message
         state = sm3.new(head)
         state.update(message)
@@ -74,5 +77,5 @@ def xor(message: bytes, stream: bytes) -> bytes:
 
 def is_zero(data: bytes) -> bool:
     """Say whether every byte is zero. The time shows at most whether the first 1,024 are."""
-    head = data[:_SHORT]
-    return head.count(0) == len(head) and data.count(0) == len(data)
+    head = data[:SHORT]
+    return compare_digest(head, bytes(len(head))) and data.count(0) == len(data)

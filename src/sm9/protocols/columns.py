@@ -1,7 +1,8 @@
-"""Items that fail one by one: errors in the place of results, and a decoder's error reworded."""
+"""Rows as columns, and items that fail one by one, with errors in the place of results."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from itertools import chain
+from typing import Any, TypeVar
 
 from sm9.errors import Error, FormatError, InvalidSignature
 
@@ -34,6 +35,13 @@ def each(
             if len(seen) == _KINDS_OF_ERROR_SHARED:
                 seen.clear()
             results.append(seen.setdefault((type(error), str(error)), error))
+
+
+def columns_of(rows: Sequence[Iterable[Any]]) -> list[list[Any]]:
+    """Like `zip(*rows)`, whose iterator for each row would keep the garbage collector busy."""
+    values = [*chain.from_iterable(rows)]
+    width = len(values) // len(rows)
+    return [values[i::width] for i in range(width)]
 
 
 def without_errors(items: Sequence[A | Error]) -> Sequence[A]:

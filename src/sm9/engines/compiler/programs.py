@@ -215,11 +215,18 @@ def membership(backend: Backend) -> KernelSpec:
 
 
 def g2_membership(backend: Backend) -> KernelSpec:
-    """From a point of the twist to a number, which is zero if it lies in G2, and otherwise 1."""
+    """From any 128 bytes to a number, which is 0 if they are a point of G2, and otherwise 1."""
 
     def body(out: Places, point: Places) -> None:
         group = traced(backend, G2)
-        _, _, z = g2_defect(group, group.decode(point))
-        group.field.encode(out, group.field.if_zero(z, 0, 1))
+        x, y = group.decode(point)
+        _, _, z = g2_defect(group, (x, y))
+        group.field.encode(out, group.field.if_zero((z, y * y - G2.y_squared(x)), 0, 1))
+        for verdict, source in zip(out, point):
+            fault = Integer.load(backend.emitter, verdict, 256)
+            for start in range(0, G2.size, 32):
+                margin = int(Q) - 1 - Integer.load(backend.emitter, source.at(start), 256)
+                fault |= (margin >> 256) & 1
+            fault.store(verdict, 256)
 
     return KernelSpec(32, [G2.size], body)

@@ -18,6 +18,7 @@ from gmpy2 import mpz
 
 from sm9.curves import twist
 from sm9.curves.buckets import multiply_by_buckets
+from sm9.curves.encoding import is_on_twist
 from sm9.curves.group import Entry, Group, Sum
 from sm9.curves.multiplication import multiply_public, multiply_secret
 from sm9.curves.parameters import G1, G2, SM2
@@ -224,7 +225,7 @@ class GmpEngine(Engine):
         return all(packed.flat(a) == packed.flat(b) for a, b in checks)
 
     def in_g2(self, point: bytes) -> bool:
-        return twist.in_g2(RandomCurve().enter(G2.read(point)))
+        return is_on_twist(point) and twist.in_g2(RandomCurve().enter(G2.read(point)))
 
     def table_tiers(self, space: Space) -> Sequence[Tier]:
         return _ARITHMETIC[space].tiers

@@ -27,6 +27,7 @@ from sm9.errors import EngineError
 
 # A look-up reads a whole row, so these widths balance that against the additions.
 WIDTHS: dict[Space, int] = {G1: 7, SM2: 7, G2: 7, GT: 6}
+_WIDTHS_ON_LANES = WIDTHS | {GT: 7}  # One reading of a row serves every lane.
 _LANES_THRESHOLD = 8
 _PLAN_THRESHOLD = 50  # The calls in which a plan saves as much time as it takes to record.
 _MOST_PLANS = 256  # Options hold lengths, so there is no end to them.
@@ -39,21 +40,23 @@ def _loaders(level: Level) -> tuple[HostLoader, HostLoader]:
 
 
 def _forms(level: Level) -> list[CompiledEngine]:
-    return [CompiledEngine("native", loader, WIDTHS) for loader in _loaders(level)]
+    single, batches = _loaders(level)
+    widths = WIDTHS if batches is single else _WIDTHS_ON_LANES
+    return [CompiledEngine("native", single, WIDTHS), CompiledEngine("native", batches, widths)]
 
 
 class _Proxy(NativeSymmetric, CompiledEngine):
     """Runs the kernels of a form that can be replaced. Its tables outlast the form."""
 
     def __init__(self, form: CompiledEngine, owner: "NativeEngine") -> None:
-        super().__init__(form.name, form.loader, WIDTHS)
+        super().__init__(form.name, form.loader, form._widths)
         self._owner, self.bulk = owner, owner.bulk
         self._adopt(form)
 
     def _adopt(self, form: CompiledEngine) -> None:
         self._form, self.loader, self.shortest_run = form, form.loader, form.shortest_run
         self._kernels, self._expected = form._kernels, form._expected
-        self._tiers, self._line_tiers = form._tiers, form._line_tiers
+        self._widths, self._tiers, self._line_tiers = form._widths, form._tiers, form._line_tiers
 
     @exclusive
     def _load(self, program: Program) -> Kernel:
@@ -62,6 +65,8 @@ class _Proxy(NativeSymmetric, CompiledEngine):
         except EngineError as failure:
             if not self._owner._fall_back(self, program, failure):
                 raise
+        finally:
+            self._owner.forget_plans()  # They know only the kernels that were loaded before.
         return self._kernels[program]
 
 
@@ -105,7 +110,6 @@ class NativeEngine(_Proxy):
         self.level = level
         self._batches._adopt(batches)
         self._adopt(single)
-        self.forget_plans()
         if failed is self._levels[0]:
             message = f"sm9 cannot use its {failed.name} code, and runs {level.name} code instead"
             warnings.warn(f"{message}: {failure}", RuntimeWarning, stacklevel=1)

@@ -73,7 +73,8 @@ def find_block(data: Bytes | str, kind: Kind | None) -> armour.Block:
         raise FormatError(
             f"the key is over {limits.KEY_FILE_BYTES} bytes long; check which file was given"
         )
-    if jwk.is_jwk(content):
+    # A search of a raw key would stop at its first zero byte, and the time would show that.
+    if not armour.is_short_binary(content) and jwk.is_jwk(content):
         return jwk.as_block(content)
     blocks = armour.decode(content)
     private, public, certificates = [], [], []

@@ -21,6 +21,14 @@ _SIGNATURE_SHAPES = [
     [b"\x30\x45\x02\x21\0%b\x02\x20%b", b"\x30\x46\x02\x21\0%b\x02\x21\0%b"],
 ]
 
+# An INTEGER that has all its 32 bytes, as 255 of 256 do.
+_WHOLE = rb"\x02(?:\x20(?=[\x01-\x7f])|\x21\x00(?=[\x80-\xff]))(.{32})"
+_USUAL_SIGNATURE = re.compile(rb"\x30." + _WHOLE * 2, re.DOTALL).fullmatch
+_USUAL_CIPHERTEXT = re.compile(
+    rb"\x30([\x00-\x7f]|\x81[\x80-\xff])" + _WHOLE * 2 + rb"\x04\x20(.{32})\x04(.)(.{0,127})",
+    re.DOTALL,
+).fullmatch
+
 _LONGEST_WITHOUT_C2 = 1024  # With the zeros that fill a blob.
 # A SEQUENCE, then two INTEGERs of a coordinate's length.
 _DER_START = re.compile(rb"\x30.{1,5}\x02[\x1c-\x21].{28,33}\x02[\x1c-\x21]", re.DOTALL)
@@ -88,8 +96,8 @@ _LENIENT_SIGNATURES = [
 
 def decode_signature(data: bytes, lenient: bool = False) -> list[tuple[bytes, bytes]]:
     """Return each reading (r, s) of a signature: 64 bytes can be DER as well as r + s."""
-    if len(data) > 64 and (signature := quickly(_read_der_signature, data)):
-        return [signature]
+    if (usual := _USUAL_SIGNATURE(data)) and data[1] == len(data) - 2:
+        return [(usual[1], usual[2])]
     table = _LENIENT_SIGNATURES if lenient else SIGNATURES
     try:
         return [
@@ -168,13 +176,22 @@ CIPHERTEXTS = [
 ]
 
 
+def _read_usual_ciphertext(data: bytes) -> Ciphertext | None:
+    """Read what nearly every peer writes, for a C2 of up to 127 bytes."""
+    if usual := _USUAL_CIPHERTEXT(data):
+        length, x, y, c3, c2_length, c2 = usual.groups()
+        if length[-1] == len(data) - len(length) - 1 and c2_length[0] == len(c2):
+            return _parts((check_point(SM2, x + y), c3, c2))
+    return None
+
+
 def decode_ciphertext(data: bytes) -> list[Ciphertext]:
     """Return each reading of a ciphertext whose C1 is on the curve. They share that C1.
 
     Only the private key can tell the order of C2 and C3 in a raw ciphertext, or in DER whose C2
     has 32 bytes, so these have two.
     """
-    if standard := quickly(CIPHERTEXTS[0].read, data):
+    if standard := _read_usual_ciphertext(data) or quickly(CIPHERTEXTS[0].read, data):
         c1, c3, c2 = standard
         return [standard, _parts((c1, c2, c3))] if len(c2) == C3_BYTES else [standard]
     expected = "an SM2 ciphertext holds at least C1 and C3"

@@ -11,7 +11,7 @@ from sm9.errors import DecryptionError, Error, FormatError
 from sm9.formats.messages.sm2_messages import Ciphertext, decode_ciphertext, encode_ciphertext
 from sm9.primitives import sm3
 from sm9.primitives.hashing import is_zero, xor
-from sm9.protocols.columns import reworded
+from sm9.protocols.columns import columns_of, reworded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Cost, Operation, Rows, as_given, no_bases
 from sm9.protocols.sm2.signature import public_bases
@@ -31,7 +31,7 @@ def _encrypt(
     engine: Engine, rows: Rows[Base, bytes], format: str, draw: Draw
 ) -> Iterable[tuple[bytes, bytes, bytes, bytes]]:
     """GB/T 32918.4, encryption."""
-    publics, messages = zip(*rows)
+    publics, messages = columns_of(rows)
     k = draw(SM2.order, len(rows))  # A1
     c1 = engine.multiply_fixed(GENERATOR[SM2], k)  # A2: C1 = [k]G
     shared = engine.multiply_fixed(publics, k)  # A4: (x2, y2) = [k]PB
@@ -89,7 +89,7 @@ def _decrypt(
     engine: Engine, rows: Sequence[_Incoming], options: None, draw: Draw
 ) -> Iterable[tuple[bytes, bytes, bytes, bytes]]:
     """GB/T 32918.4, decryption, by the first reading of each ciphertext."""
-    d, c1, c2, _ = zip(*rows)
+    d, c1, c2, _ = columns_of(rows)
     shared = engine.multiply(SM2, c1, d)  # B3: (x2, y2) = [dB]C1
     t = engine.kdf(shared, engine.each(len, c2))  # B4: t = KDF(x2 ‖ y2, klen)
     messages = list(map(engine.xor, c2, t))  # B5: M' = C2 ⊕ t

@@ -12,6 +12,7 @@ from sm9.errors import Error, KeyExchangeError
 from sm9.fields.prime import Element
 from sm9.primitives import sm3
 from sm9.primitives.hashing import kdf
+from sm9.protocols.columns import columns_of
 from sm9.protocols.exchanges import Agreement, Ephemeral, read_message
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given, no_bases
@@ -93,7 +94,7 @@ def _agree(
     engine: Engine, rows: Sequence[_Sides], initiator: bool, _: Draw
 ) -> Iterable[tuple[bytes, bytes]]:
     """B3 to B6, or for the initiator A4 to A7. P and R' are the peer's points."""
-    keys, params, ours, theirs = zip(*rows)
+    keys, params, ours, theirs = columns_of(rows)
     d, r = [key.d for key in keys], [ephemeral.secret for ephemeral in ours]
     x_bar = [_x_bar(ephemeral.point) for ephemeral in ours]  # B3, A4
     t = engine.evaluate(_t, SM2.order, d, x_bar, r)  # B4, A5: t = (d + x̄·r) mod n

@@ -12,7 +12,7 @@ from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.fields.prime import Element
 from sm9.formats.messages.sm2_messages import decode_signature, encode_signature
 from sm9.primitives import sm3
-from sm9.protocols.columns import malformed_signature, reworded
+from sm9.protocols.columns import columns_of, malformed_signature, reworded
 from sm9.protocols.nonces import ZERO, Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 
@@ -87,7 +87,7 @@ def _r_and_s(e: Element, x1: Element, factor: Element, k: Element) -> tuple[Elem
 
 def _sign(engine: Engine, rows: Rows[Signer, bytes], format: str, draw: Draw) -> Column:
     """GB/T 32918.2, signature generation. A1 and A2 made the digest."""
-    keys, e = zip(*rows)
+    keys, e = columns_of(rows)
     k = draw(_N, len(rows))  # A3
     x1 = [point[:32] for point in engine.multiply_fixed(_G, k)]  # A4: (x1, y1) = [k]G
     return engine.evaluate(_r_and_s, SM2.order, e, x1, _factors(engine, keys), k)  # A5, A6
@@ -146,7 +146,7 @@ def _verify(
     engine: Engine, rows: Sequence[list[_Claim]], lenient: bool, draw: Draw
 ) -> list[list[bytes]]:
     """GB/T 32918.2, verification."""
-    publics, _, _, s, t = zip(*[claim for claims in rows for claim in claims])
+    publics, _, _, s, t = columns_of([claim for claims in rows for claim in claims])
     points = iter(engine.multiply_sum(_G, s, publics, t, public=True))  # B6: [s]G + [t]PA
     return [[next(points) for _ in claims] for claims in rows]
 

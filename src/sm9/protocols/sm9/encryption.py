@@ -31,7 +31,7 @@ from sm9.formats.messages.sm9_messages import (
 )
 from sm9.primitives import sm3, sm4
 from sm9.primitives.hashing import is_zero
-from sm9.protocols.columns import reworded
+from sm9.protocols.columns import columns_of, reworded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Cost, Operation
 from sm9.protocols.sm9 import kem
@@ -132,7 +132,7 @@ def _encrypt(
     engine: Engine, rows: Sequence[_Outgoing], options: Options, draw: Draw
 ) -> Iterable[tuple[bytes, bytes, bytes]]:
     """GB/T 38635.2, encryption."""
-    publics, identities, messages, klen = zip(*rows)
+    publics, identities, messages, klen = columns_of(rows)
     c1, z = kem.send(engine, publics, identities, options.hid, draw)  # A1 to A5
     k = engine.kdf(z, klen)  # A6: K1 ‖ K2 = KDF(C1 ‖ w ‖ ID, klen)
     c2 = engine.each(_encipher, repeat(engine), repeat(options.mode), k, messages)  # A6
@@ -198,7 +198,7 @@ def _read_ciphertext(key: Receiver, item: Pinned, options: None) -> _Incoming:
         recorded, c1, c3, c2 = decode_ciphertext(data)  # B1: C1 is in G1
     except FormatError as error:
         raise reworded(error, kem.failure) from None
-    mode = _mode_of(recorded, given)
+    mode = recorded if given is None and recorded in _DEFAULT_MODES else _mode_of(recorded, given)
     if mode in (None, "xor"):
         check_stream_c2(c2)
         # Before the MAC, so that not even the time says whether a shortened C2 passes it.
@@ -226,7 +226,7 @@ def _decrypt(
     engine: Engine, rows: Sequence[_Incoming], options: None, draw: Draw
 ) -> list[bytes | Error]:
     """GB/T 38635.2, decryption. B4 comes early, so that nothing is deciphered unless u = C3."""
-    keys, c1, _, c2, klen, _, _ = zip(*rows)
+    keys, c1, _, c2, klen, _, _ = columns_of(rows)
     z = kem.receive(engine, keys, c1)  # B2
     k = engine.kdf(z, klen)  # B3: K' = K1' ‖ K2'
     u = _standard_mac(engine, k, c2)  # B4: u = MAC(K2', C2)

@@ -10,6 +10,7 @@ from sm9.engines.interface import Column, Engine
 from sm9.errors import Error
 from sm9.fields.prime import N
 from sm9.primitives import sm3
+from sm9.protocols.columns import columns_of
 from sm9.protocols.exchanges import Agreement, Ephemeral, read_message
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
@@ -64,7 +65,7 @@ def _ephemerals(
 
 def _powers(engine: Engine, keys: Sequence[Party], r: Column, theirs: Column) -> list[Column]:
     """A5 or B4. Return g^r, and from the peer's point R' = [r']Q both g^r' and g^(r·r')."""
-    publics, de, _, _ = zip(*keys)
+    publics, de, _, _ = columns_of(keys)
     paired = de[0].pair(engine, de, theirs)
     return [engine.power_fixed(engine.master_pairing(publics), r), paired, engine.power(paired, r)]
 
@@ -90,7 +91,7 @@ def _initiate(
     engine: Engine, rows: Rows[Party, bytes], options: None, draw: Draw
 ) -> Iterable[Ephemeral]:
     """GB/T 38635.2, key exchange: the initiator's first steps."""
-    keys, peers = zip(*rows)
+    keys, peers = columns_of(rows)
     return map(Ephemeral, *_ephemerals(engine, keys, peers, draw))  # A1 to A3
 
 
@@ -123,7 +124,7 @@ def _respond(
     engine: Engine, rows: Sequence[tuple[Party, bytes, bytes]], length: int, draw: Draw
 ) -> Iterable[tuple[bytes, _Shared]]:
     """The responder's steps."""
-    keys, id_a, ra = zip(*rows)
+    keys, id_a, ra = columns_of(rows)
     r, rb = _ephemerals(engine, keys, id_a, draw)  # B1 to B3
     g2, g1, g3 = _powers(engine, keys, r, ra)  # B4
     transcript = [id_a, [key.identity for key in keys], ra, rb]
@@ -165,7 +166,7 @@ def _read_reply(key: Party, item: ExchangeInput, options: None) -> _Reply:
 
 def _conclude(engine: Engine, rows: Sequence[_Reply], options: None, _: Draw) -> Iterable[_Shared]:
     """The initiator's last steps."""
-    keys, id_b, lengths, r, ra, rb = zip(*rows)
+    keys, id_b, lengths, r, ra, rb = columns_of(rows)
     g1, g2, g3 = _powers(engine, keys, r, rb)  # A5
     transcript = [[key.identity for key in keys], id_b, ra, rb]
     return _derive(engine, transcript, [g1, g2, g3], lengths)  # A7

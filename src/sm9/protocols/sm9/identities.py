@@ -12,6 +12,7 @@ from sm9.engines.elements import GENERATOR, IDENTITY, Base, Fixed
 from sm9.engines.interface import Column, Engine
 from sm9.errors import Error
 from sm9.fields.prime import Element, N
+from sm9.protocols.columns import columns_of
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 
@@ -53,7 +54,7 @@ def _t2(master: Element, h1: Element) -> tuple[Element, Element]:
 
 def _extract(engine: Engine, curve: Curve, rows: Rows[bytes, bytes], hid: int) -> Column:
     """GB/T 38635.2, generation of a user's private key."""
-    masters, identities = zip(*rows)
+    masters, identities = columns_of(rows)
     h1 = hash_identities(engine, identities, [hid] * len(rows))
     t2 = engine.evaluate_quotient(_t2, N, masters, h1)  # t1 = h1 + master, t2 = master/t1
     return engine.multiply_fixed(GENERATOR[curve], t2)  # ds = [t2]P1, or de = [t2]P2

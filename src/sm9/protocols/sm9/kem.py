@@ -11,7 +11,7 @@ from sm9.errors import DecryptionError, Error, FormatError, Step
 from sm9.fields.prime import N
 from sm9.formats.messages.sm9_messages import decode_capsule, encode_capsule
 from sm9.primitives.hashing import is_zero
-from sm9.protocols.columns import reworded
+from sm9.protocols.columns import columns_of, reworded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 from sm9.protocols.sm9.identities import (
@@ -52,7 +52,7 @@ def send(
 
 def receive(engine: Engine, keys: Sequence[Receiver], c: Column) -> Column:
     """Step B2, for validated points C. Return C ‖ w' ‖ ID for the KDF."""
-    identities, de = zip(*keys)
+    identities, de = columns_of(keys)
     w = de[0].pair(engine, de, c)  # B2: w' = e(C, de)
     return engine.concatenate(c, w, identities)
 
@@ -69,7 +69,7 @@ def _encapsulate(
     engine: Engine, rows: Rows[Base, bytes], options: Options, draw: Draw
 ) -> Iterable[tuple[bytes, bytes]]:
     """GB/T 38635.2, key encapsulation."""
-    publics, identities = zip(*rows)
+    publics, identities = columns_of(rows)
     c, z = send(engine, publics, identities, options.hid, draw)  # A1 to A5
     k = engine.kdf(z, [options.length] * len(rows))  # A6: K = KDF(C ‖ w ‖ ID, klen)
     return zip(c, k)
@@ -97,7 +97,7 @@ ENCAPSULATE: Operation[Base, bytes, Options, tuple[bytes, bytes]] = Operation(
 
 
 def _check_capsule(capsule: object) -> bytes:
-    return as_bytes(capsule, "capsule")
+    return capsule if type(capsule) is bytes else as_bytes(capsule, "capsule")
 
 
 def _malformed(cause: str) -> DecryptionError:
@@ -113,7 +113,7 @@ def _read_capsule(key: Receiver, capsule: bytes, length: int) -> tuple[Receiver,
 
 def _decapsulate(engine: Engine, rows: Rows[Receiver, bytes], length: int, _: Draw) -> Column:
     """GB/T 38635.2, decapsulation."""
-    keys, c = zip(*rows)
+    keys, c = columns_of(rows)
     z = receive(engine, keys, c)  # B2
     return engine.kdf(z, [length] * len(rows))  # B3: K' = KDF(C ‖ w' ‖ ID, klen)
 

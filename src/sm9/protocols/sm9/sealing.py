@@ -15,7 +15,7 @@ from sm9.engines.elements import IDENTITY, Base
 from sm9.engines.interface import Column, Engine
 from sm9.errors import DecryptionError, Error, FormatError
 from sm9.primitives.sm4 import KEY_BYTES, NONCE_BYTES, TAG_BYTES
-from sm9.protocols.columns import reworded
+from sm9.protocols.columns import columns_of, reworded
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Cost, Operation, Rows, as_given
 from sm9.protocols.sm9 import kem
@@ -49,8 +49,8 @@ def _check_plain(item: object) -> Plain:
 def _seal(
     engine: Engine, rows: Rows[Base, Plain], hid: int, draw: Draw
 ) -> Iterable[tuple[bytes, bytes]]:
-    publics, items = zip(*rows)
-    identities, messages, bound = zip(*items)
+    publics, items = columns_of(rows)
+    identities, messages, bound = columns_of(items)
     c, z = kem.send(engine, publics, identities, hid, draw)  # A1 to A5
     return zip(c, list(map(engine.encrypt_gcm, *_derive(engine, z), messages, bound)))
 
@@ -116,7 +116,7 @@ def _read_sealed(key: Receiver, item: Sealed, options: None) -> _Incoming:
 def _unseal(
     engine: Engine, rows: Sequence[_Incoming], options: None, draw: Draw
 ) -> list[bytes | None]:
-    keys, c, encrypted, bound = zip(*rows)
+    keys, c, encrypted, bound = columns_of(rows)
     z = kem.receive(engine, keys, c)  # B2
     return list(map(engine.decrypt_gcm, *_derive(engine, z), encrypted, bound))
 

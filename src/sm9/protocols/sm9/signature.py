@@ -14,7 +14,7 @@ from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.fields.prime import Element, N
 from sm9.formats.messages.sm9_messages import decode_signature, encode_signature
 from sm9.primitives.hashing import Prefix, absorb
-from sm9.protocols.columns import malformed_signature, reworded
+from sm9.protocols.columns import columns_of, malformed_signature, reworded
 from sm9.protocols.nonces import ZERO, Draw
 from sm9.protocols.operation import Bases, Cost, Operation, Rows, as_given
 from sm9.protocols.sm9.identities import PrivatePoint, hash_identities
@@ -54,8 +54,8 @@ def _sign(
     engine: Engine, rows: Rows[Signer, Prefix], format: str, draw: Draw
 ) -> Iterable[tuple[bytes, bytes]]:
     """GB/T 38635.2, signature generation."""
-    keys, messages = zip(*rows)
-    publics, ds = zip(*keys)
+    keys, messages = columns_of(rows)
+    publics, ds = columns_of(keys)
     g = engine.master_pairing(publics)  # A1: g = e(P1, Ppub-s)
     r = draw(N, len(rows))  # A2
     w = engine.power_fixed(g, r)  # A3: w = g^r
@@ -99,16 +99,19 @@ def _regular(public: Base, h1: bytes) -> _Regular:
     return _Regular()
 
 
-def regular_point(engine: Engine, public: Base, h1: bytes, count: int) -> Base | None:
-    """Count more signatures of one signer, and return P once they reach the engine's threshold.
+def regular_point(engine: Engine, publics: Sequence[Base], hashes: Column) -> Base | None:
+    """Count signatures that are all of one signer, and return P from the engine's threshold on.
 
     With the lines of P, which fall under the budget like any others, a verification takes one
     Miller loop instead of two.
     """
     if engine.signer_sightings is None or not tables.auto_tables_enabled():
         return None
+    public, h1 = publics[0], hashes[0]
+    if not hashes.count(h1) == publics.count(public) == len(hashes):
+        return None
     signer = _regular(public, h1)
-    signer.sightings += count
+    signer.sightings += len(hashes)
     if signer.point is None and signer.sightings >= engine.signer_sightings:
         (point,) = engine.add(G2, engine.multiply_fixed(GENERATOR[G2], [h1]), [public.value])
         signer.point = None if point == IDENTITY[G2] else Base(G2, point)
@@ -117,8 +120,7 @@ def regular_point(engine: Engine, public: Base, h1: bytes, count: int) -> Base |
 
 def recover_w(engine: Engine, publics: Sequence[Base], h1: Column, s: Column, h: Column) -> Column:
     """Return w' = e(S, [h1]P2 + Ppub-s)·g^h. Every value here is public."""
-    one_signer = h1.count(h1[0]) == publics.count(publics[0]) == len(h1)
-    if one_signer and (p := regular_point(engine, publics[0], h1[0], len(h1))):  # B6
+    if p := regular_point(engine, publics, h1):  # B6
         t = engine.power_fixed(engine.master_pairing(publics), h)  # B3, B4: t = g^h
         u = engine.pair((s, p))  # B7: u = e(S, P)
         return engine.product(u, t)  # B8
@@ -129,6 +131,8 @@ def recover_w(engine: Engine, publics: Sequence[Base], h1: Column, s: Column, h:
 
 def _check_signed(item: object) -> Signed:
     identity, message, signature = as_fields(item, "identity", "message", "signature")
+    if type(message) is type(signature) is bytes:
+        return as_identity(identity), b"\2" + message, signature
     return as_identity(identity), _whole(message), as_bytes(signature, "signature")
 
 
@@ -149,7 +153,7 @@ def _read_signature(public: Base, item: Signed, hid: int) -> _Claim:
 
 def _verify(engine: Engine, rows: Sequence[_Claim], hid: int, _: Draw) -> Column:
     """GB/T 38635.2, signature verification."""
-    publics, identities, messages, h, s = zip(*rows)
+    publics, identities, messages, h, s = columns_of(rows)
     h1 = hash_identities(engine, identities, [hid] * len(rows))  # B5: h1 = H1(ID ‖ hid, N)
     w = recover_w(engine, publics, h1, s, h)  # B3, B4, B6 to B8
     return engine.hash_to_scalar(messages, w)  # B9: h2 = H2(M ‖ w', N)
