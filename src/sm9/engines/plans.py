@@ -26,6 +26,10 @@ from sm9.engines.interface import Compute, Plan
 from sm9.engines.loader import HostLaunch, Kernel, wrong_size
 
 
+class _UnusualRow(Exception):
+    """The row holds a list of several cases, such as the readings of an ambiguous signature."""
+
+
 class _Source:
     """The lines of a plan, and the constants that they name."""
 
@@ -106,6 +110,8 @@ class _Given(_Value):
     def __iter__(self) -> Iterator[Any]:
         if not isinstance(self._example, tuple | list):
             return super().__iter__()
+        if isinstance(self._example, list) and len(self._example) != 1:
+            raise _UnusualRow
         source = self._source
         parts = [_Given(source, source.new_name(), part) for part in self._example]
         source.assume(f"len({self._name}) == {len(parts)}")
@@ -156,7 +162,7 @@ def _left_to_the_engine(name: str, on_columns: bool) -> Callable[..., Any]:
 
 
 def _only(bases: Any) -> Any:
-    return bases if isinstance(bases, Base) else bases[0]
+    return bases if isinstance(bases, Base | _Value) else bases[0]
 
 
 def _space_of(base: Any) -> Space:
@@ -258,8 +264,10 @@ class _Recorder(CompiledEngine):
         return self._from_tables({Program(programs.pair, (len(terms), 0, True)): inputs}, otherwise)
 
 
-def record(engine: CompiledEngine, compute: Compute, example: object, options: object) -> Plan:
-    """Return the plan of a protocol with these options, given a row that it has just computed."""
+def record(
+    engine: CompiledEngine, compute: Compute, example: object, options: object
+) -> Plan | None:
+    """Return a protocol's plan, from a row that it has just computed, unless that is unusual."""
 
     def unplanned(row: object, draw: object) -> object:
         (computed,) = compute(engine, [row], options, draw)
@@ -267,7 +275,10 @@ def record(engine: CompiledEngine, compute: Compute, example: object, options: o
 
     source = _Source(engine=engine, unplanned=unplanned, wrong_size=wrong_size)
     recorder = _Recorder(engine, source)
-    (result,) = compute(recorder, [_Given(source, "row", example)], options, recorder.draw)
+    try:
+        (result,) = compute(recorder, [_Given(source, "row", example)], options, recorder.draw)
+    except _UnusualRow:
+        return None
     lines = [*source.head, *source.body, f"return {source.write(result)}"]
     text = "\n    ".join(["def plan(row, draw):", *lines])
     exec(compile(text, f"<plan of {compute.__name__}>", "exec"), source.scope)

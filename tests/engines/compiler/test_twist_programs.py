@@ -15,7 +15,7 @@ from sm9.fields.towers import Fq2
 from tests import oracle
 from tests.engines.backends import NAMES, compiled
 from tests.oracle import N, Q
-from tests.support import element_of, residues, scalar
+from tests.support import element_of, number, residues, scalar
 
 gmp = load_engine("gmp")
 COFACTOR = 2 * Q - N
@@ -58,3 +58,21 @@ def test_membership_of_g2(name, numbers):
     assert [twist.in_g2(G2.read(point)) for point in points] == expected
     verdicts = compiled(name).kernel(programs.g2_membership)(points)
     assert verdicts == [scalar(not member) for member in expected]
+
+
+def test_bytes_that_are_no_point_of_the_twist_are_not_in_g2(name):
+    members = multiples(G2, range(1, 40))
+    starts = range(0, G2.size, 32)
+    unreduced = [  # Each is a member again modulo q.
+        next(
+            point[:i] + scalar(value) + point[i + 32 :]
+            for point in members
+            if (value := number(point[i : i + 32]) + Q) < 2**256
+        )
+        for i in starts
+    ]
+    x, y = G2.read(G2.generator)  # Scaled, it has order N on another curve.
+    others = [*unreduced, G2.write((x * 4 % Q, y * 8 % Q)), bytes(G2.size), scalar(Q) * 4]
+    verdicts = compiled(name).kernel(programs.g2_membership)([*others, members[0]])
+    assert verdicts == [scalar(1)] * len(others) + [scalar(0)]
+    assert not any(map(gmp.in_g2, others))

@@ -5,6 +5,7 @@ import enum
 import gc
 import importlib.metadata
 import subprocess
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -33,7 +34,7 @@ KERNELS = [
     Program(programs.multiply_sum, (SM2, 8, programs.NO_TABLE)),
     Program(programs.pair, (1, 1, True)),
     Program(programs.g2_membership),
-    Program(hash_programs.kdf_blocks),
+    Program(hash_programs.kdf_blocks, (3,)),
     Program(hash_programs.hash_range),
 ]
 
@@ -66,6 +67,26 @@ def test_hashing_in_the_kernel_at_every_padding():
     assert Program(hash_programs.hash_range) in engine._kernels
 
 
+@settings(max_examples=10)
+@given(st.lists(st.lists(st.binary(max_size=70), min_size=1, max_size=3), min_size=1, max_size=3))
+def test_hashing_parts_of_any_lengths_beside_a_kernels_results(samples):
+    engine = compiled("gpu-on-host")
+    parts = [(sample * 256)[:256] for sample in samples]
+    parts.insert(1, engine.negate(G1, [G1.generator, bytes(64)] * 128))
+    expected = gmp.kdf(gmp.concatenate(*parts), [40] * 256)
+    assert engine.kdf(engine.concatenate(*parts), [40] * 256) == expected
+
+
+@pytest.mark.parametrize(("size", "on_the_device"), [(1024, True), (1025, False)])
+def test_long_messages_and_key_streams_are_hashed_on_the_host(size, on_the_device, monkeypatch):
+    engine, short = compiled("gpu-on-host"), [b"z"] * 256
+    monkeypatch.setattr(engine, "_hash_blocks", spy := mock.Mock(wraps=engine._hash_blocks))
+    inputs, lengths = [b"\2" + bytes(size), *short[1:]], [size, *[1] * 255]
+    assert engine.hash_to_scalar(inputs, short) == gmp.hash_to_scalar(inputs, short)
+    assert engine.kdf(short, lengths) == gmp.kdf(short, lengths)
+    assert spy.call_count == 2 * on_the_device
+
+
 @settings(max_examples=100)
 @given(residues(2**64), residues(G1.order - 1), st.binary(min_size=24, max_size=24))
 def test_the_range_of_h1_and_h2_in_the_kernel(quotient, remainder, unused):
@@ -80,6 +101,7 @@ class HostDriver:
 
     def __init__(self, device, monkeypatch):
         self.memory, self.kernels, self.host = {}, {}, compiled("gpu-on-host").loader
+        self.downloaded = 0
 
         def emit(backend, program, emit=device.emit_ptx):
             symbol, text = emit(backend, program)
@@ -105,7 +127,8 @@ class HostDriver:
         return (0,)
 
     def cuMemcpyDtoH(self, target, pointer, size):
-        target[:size] = self.memory[pointer].raw
+        target[:size] = self.memory[pointer].raw[:size]
+        self.downloaded += size
         return (0,)
 
     def cuModuleGetFunction(self, module, symbol):
@@ -188,6 +211,17 @@ def test_batches_with_a_key_for_each_item(cuda):
         assert batch.decrypt(receivers, sealed, engine=engine) == messages
         assert batch.verify(publics, signed, engine=engine) == [True] * 3
         assert batch.decrypt(keys, wrapped, engine=engine) == messages
+
+
+def test_only_the_results_come_back_from_the_device(cuda):
+    driver = pytest.importorskip("sm9.engines.cuda.device").driver
+    if not isinstance(driver, HostDriver):
+        pytest.skip("a real driver does not count its copies")
+    signer, messages = sm9.SignMasterKey.generate().extract("a"), [b"m"] * 256
+    for _ in range(2):  # The first batch tests the kernels.
+        driver.downloaded = 0
+        sm9.batch.sign(signer, messages, engine="cuda")
+    assert driver.downloaded // len(messages) == 32 + 64  # h and S, but not w.
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyasn1.codec.der import encoder
 from pyasn1.type import univ
@@ -179,3 +179,34 @@ def test_a_short_ciphertext_is_written_as_any_sequence_is(size, mode):
         *(der.encode(der.OCTET_STRING, part) for part in (c3, c2)),
     )
     assert sm9_messages.encode_ciphertext((mode, G1.generator, c3, c2), "der") == expected
+
+
+def read_or_none(read, data):
+    try:
+        return read(data)
+    except FormatError:
+        return None
+
+
+@settings(max_examples=300)
+@given(scalars | residues(2**256).map(scalar), residues(2**256).map(scalar), st.data())
+def test_the_usual_sm2_signature_is_read_as_the_general_reader_reads_it(r, s, data):
+    whole = sm2_messages.encode_signature(r, s, "der")
+    signs = [b"\x30%c\2%c%b\2\x21\0%b" % (37 + len(n), len(n), n, s) for n in (r, b"\0" + r)]
+    for text in whole, *signs, flipped(whole, 8), data.draw(damaged(whole)):
+        if len(text) > 64:
+            general = read_or_none(sm2_messages._read_der_signature, text)
+            assert read_or_none(sm2_messages.decode_signature, text) == (general and [general])
+
+
+@settings(max_examples=200)
+@given(st.sampled_from([0, 1, 0x7F, 0x80]), st.sampled_from([1, 20, 24, 32, 127, 128]), st.data())
+def test_the_usual_sm2_ciphertext_is_read_as_the_general_reader_reads_it(first, size, data):
+    parts = point_starting_with(SM2, first), C3, bytes(size)
+    whole = sm2_messages.encode_ciphertext(parts, "der")
+    if first and size < 128:
+        assert sm2_messages._read_usual_ciphertext(whole) == parts
+    lengths = [flipped(whole, 8 * at) for at in (1, 2, len(whole) - size - 1)]
+    for text in whole, *lengths, data.draw(damaged(whole)):
+        usual = read_or_none(sm2_messages._read_usual_ciphertext, text)
+        assert usual in (None, read_or_none(sm2_messages.CIPHERTEXTS[0].read, text))

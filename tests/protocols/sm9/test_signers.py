@@ -25,12 +25,16 @@ def test_w(engine, sightings, h1, h, monkeypatch):
     assert w == [oracle.repeat(GT, element_of(GT), (h1 + 99 + 99 * h) % N)]
 
 
+def sighted(engine, public, h1, count):
+    return regular_point(engine, [public] * count, [scalar(h1)] * count)
+
+
 def test_a_signer_gets_a_point_only_once_regular_and_never_without_a_budget():
     gmp, public = load_engine("gmp"), Base(G2, PPUB)
-    assert regular_point(gmp, public, scalar(1), gmp.signer_sightings - 1) is None
-    assert regular_point(gmp, public, scalar(1), 1).value == oracle.repeat(G2, G2.generator, 100)
+    assert sighted(gmp, public, 1, gmp.signer_sightings - 1) is None
+    assert sighted(gmp, public, 1, 1).value == oracle.repeat(G2, G2.generator, 100)
     previous = sm9.set_table_budget(0)
     try:
-        assert regular_point(gmp, public, scalar(2), 1000) is None
+        assert sighted(gmp, public, 2, 1000) is None
     finally:
         sm9.set_table_budget(previous)

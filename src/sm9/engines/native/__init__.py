@@ -91,8 +91,9 @@ class NativeEngine(_Proxy):
             self.forget_plans()
         known, calls, key = self.plans, self._calls, (compute, options)
         calls[key] += 1
-        if calls[key] >= _PLAN_THRESHOLD and key not in known:
-            known[key] = plans.record(self, compute, row, options)
+        is_due = calls[key] >= _PLAN_THRESHOLD and key not in known
+        if is_due and (plan := plans.record(self, compute, row, options)):
+            known[key] = plan
 
     def for_batch(self, count: int) -> Engine:
         return self._batches if count >= _LANES_THRESHOLD else self
