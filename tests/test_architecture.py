@@ -157,10 +157,13 @@ def test_any_is_only_where_values_are_symbolic_or_a_library_has_no_types():
         "sm9.curves",
         "sm9.pairing",
         "sm9.engines.compiler",
+        "sm9.engines.plans",
         "sm9.primitives.sm3_python",
     )
-    # These hold values of llvmlite, marshal, ctypes, NVIDIA's bindings and pyasn1.
+    # These hold values of llvmlite, marshal, ctypes, NVIDIA's bindings and pyasn1, or the columns
+    # of mixed tuples, which `zip` cannot type either.
     untyped = (
+        "sm9.protocols.columns",
         "sm9.engines.llvm",
         "sm9.engines.code_cache",
         "sm9.engines.native.jit",

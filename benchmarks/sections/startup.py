@@ -3,6 +3,7 @@
 import statistics
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import sm9
 from benchmarks.harness.fresh import in_fresh_process
@@ -10,7 +11,7 @@ from benchmarks.harness.run import Run
 from benchmarks.harness.tables import Row, Table, at_most
 from benchmarks.harness.timing import cpu_seconds
 from benchmarks.workload import ALICE, BOB, MESSAGE, Keys
-from sm9 import EncryptMasterKey, SignMasterKey
+from sm9 import EncryptKey, EncryptMasterKey, SignMasterKey
 
 _FIRST_LIMIT, _LATER_LIMIT = 10, 0.4
 _NOTE = (
@@ -27,6 +28,11 @@ def _signing() -> None:
 def _encryption() -> None:
     master = EncryptMasterKey.generate()
     master.extract(BOB).decrypt(master.public_key().encrypt(BOB, MESSAGE, mode="xor"))
+
+
+def _sealing(saved: bytes) -> None:
+    key = EncryptKey.load(saved)
+    key.unseal(key.master_public_key().seal(BOB, MESSAGE))
 
 
 def _everything() -> None:
@@ -79,5 +85,7 @@ def measure(run: Run) -> Iterator[Table]:
         _start(work)  # Fills the usual cache.
         rows = [_row(name, None, in_fresh_process(_start, work))]
     else:
-        rows = [_row(name, *_from_empty_cache(work)) for name, work in _WORK.items()]
+        sealing = partial(_sealing, EncryptMasterKey.generate().extract(BOB).to_pem())
+        works = {"Load a key, seal and unseal": sealing} | _WORK
+        rows = [_row(name, *_from_empty_cache(work)) for name, work in works.items()]
     yield Table("Starting the native engine", rows, [_NOTE])

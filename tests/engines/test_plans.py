@@ -74,6 +74,9 @@ def transcript(k, m):
     yield (sealed := k.sender.seal(k.name, m, b"bound"))
     yield [outcome(k.receiver.unseal, sealed, bound) for bound in (b"bound", b"")]
     yield (pair := k.sender.encapsulate(k.name, 200)), k.receiver.decapsulate(pair[1], 200)
+    ours = k.receiver.initiate(k.name)
+    theirs = k.receiver.respond(ours.message, k.name)
+    yield ours.message, theirs.message, ours.finish(theirs.message, theirs.confirmation)
     yield (signature := k.private.sign(m))
     yield [outcome(k.public.verify, text, signature) for text in (m, flipped(m))]
     raw = k.private.sign(m, format="raw")  # Cut short, it has two lenient readings.
@@ -167,7 +170,7 @@ def constants(engine):
 def test_a_plan_holds_nothing_of_the_call_that_it_was_recorded_from(recorded):
     keys = Keys("carol")
     engine = planned(keys)
-    assert constants(engine) == constants(recorded[0]) and len(engine.plans) >= 17
+    assert constants(engine) == constants(recorded[0]) and len(engine.plans) >= 20
     assert not [v for values in constants(engine).values() for v in values if len(str(v)) > 80]
     tables = [weakref.ref(base) for base in (keys.signer._private.base, keys.public._point)]
     del keys
@@ -192,6 +195,52 @@ def test_often_used_keys_get_a_plan_and_through_it_their_tables(engine):
         for _ in range(enough):
             public.verify(b"m", signature)
         assert len(engine.plans) == 1 and public._point.tables[engine].use(0) is not None
+
+
+@pytest.fixture
+def signer(engine):
+    """A key with an automatic table, whose signatures have a plan."""
+    key = sm9.SignMasterKey.generate().extract("a")
+    for _ in range(2 * native._PLAN_THRESHOLD):
+        key.sign(b"m")
+    assert engine.plans
+    return key
+
+
+def signs_rightly(key):
+    triple = "a", b"m", key.sign(b"m")
+    return sm9.batch.verify(key.master_public_key(), [triple], engine="gmp") == [True]
+
+
+def test_a_plan_is_not_used_once_another_engine_is_chosen(engine, signer):
+    engine.plans = dict.fromkeys(engine.plans, plan := mock.Mock(side_effect=ZeroDivisionError))
+    sm9.use_engine("gmp")
+    assert signs_rightly(signer) and not plan.called
+    sm9.use_engine("auto")
+    with pytest.raises(ZeroDivisionError):
+        signer.sign(b"m")
+
+
+def test_the_budget_sees_that_a_plan_uses_a_table(engine, signer):
+    slot = signer._private.base.tables[engine]
+    before = slot.last_used
+    signer.sign(b"m")
+    assert slot.last_used > before
+
+
+def test_a_plan_leaves_a_table_of_another_width_or_form_to_the_engine(engine, signer):
+    base, kept = signer._private.base, engine.plans
+    table = base.tables[engine].use(0)
+    table.contents = object(), bytes(len(table.contents[1]))  # As after a fallback.
+    assert signs_rightly(signer) and engine.plans is kept
+    base.tables[engine].drop()
+    wider = engine.precompute(base, 8)
+    assert signs_rightly(signer) and base.tables[engine].use(0) is wider
+
+
+def test_plans_are_recorded_anew_once_another_kernel_is_loaded(engine, signer):
+    engine.negate(G1, [G1.generator])  # A fallback to another level starts so too.
+    assert not engine.plans
 
 
 def test_options_cannot_pile_up_plans(engine, monkeypatch):

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import math
 import os
 import secrets
@@ -145,8 +146,11 @@ def _run_here(
     largest = _largest_chunk(operation.cost, engine.name)
     if engine.name == "cuda":
         # Two threads take turns on the device, one encoding while the other's kernel runs.
-        half = max(math.ceil(len(rows) / 2), engine.shortest_run)
-        return spread(run, _even_chunks(rows, min(largest, half)), 2)
+        count = max(
+            math.ceil(len(rows) / largest), 2 if len(rows) >= 2 * engine.shortest_run else 1
+        )
+        ends = [len(rows) * i // count for i in range(count + 1)]
+        return spread(run, [rows[start:end] for start, end in itertools.pairwise(ends)], 2)
     if engine.name == "native" and workers > 1:  # gmp holds the interpreter's lock.
         return spread(run, _tapering_chunks(rows, largest, workers), workers)
     return spread(run, _even_chunks(rows, largest), 1)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 from sm9.arguments import Bytes
 from sm9.errors import Error, FormatError
@@ -67,7 +67,7 @@ class Keyed(Generic[C]):
         return self._rows(part, check, self._items)
 
     def rows_by_key(
-        self, part: Callable[[C], K], check: Callable[[C, Any], I]
+        self, part: Callable[[C], K], check: Callable[..., I]
     ) -> list[tuple[K, I] | Error]:
         return self._rows(part, check, self.keys(), self._items)
 

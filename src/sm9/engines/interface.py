@@ -1,6 +1,6 @@
 """What the protocols ask of an engine.
 
-Every operation takes *columns*, lists with one value per item, and returns one. A single call is
+Every operation takes *columns*, with one value per item, and returns one. A single call is
 a column of length one, so each protocol is written once for single calls and batches alike.
 Values are canonical bytes: a scalar has 32, a point is bare, an element of GT has 384. Callers
 validate them first, and pass scalars below the order of the group they multiply in.
@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from sm9.curves.parameters import G1, G2
 from sm9.engines.elements import GENERATOR, GT, Base, Fixed, Space
@@ -22,9 +22,9 @@ from sm9.fields.prime import Element
 Column = Sequence[bytes]
 Formula = Callable[..., Element]
 """A module-level function of scalars that uses only `+`, `-` and `*`."""
-Compute = Callable[..., Iterable[Any]]
+Compute = Callable[..., Iterable[object]]
 """The middle part of a protocol: from an engine, rows, options and a source of nonces."""
-Plan = Callable[[Any, Any], Any]
+Plan = Callable[[object, object], object]
 """The same for one engine and one set of options: from one row and a source of nonces."""
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ class Engine(Symmetric, ABC):
     def count_call(self, compute: Compute, row: object, options: object) -> None:
         """Note that a protocol that could have a plan has computed one row without it."""
 
-    def each(self, function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
+    def each(self, function: Callable[..., T], *columns: Iterable[object]) -> list[T]:
         """Apply a function of Python's to each item. A plan calls it without looking inside."""
         return [*map(function, *columns)]
 

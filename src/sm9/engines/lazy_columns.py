@@ -8,7 +8,7 @@ import struct
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, SupportsBytes
+from typing import SupportsBytes, overload
 
 
 def split(data: bytes, size: int, stride: int | None = None) -> list[bytes]:
@@ -43,7 +43,11 @@ class _Lazy(Sequence[bytes]):
     def __iter__(self) -> Iterator[bytes]:
         return iter(self._items())
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> bytes: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[bytes]: ...
+    def __getitem__(self, index: int | slice) -> bytes | list[bytes]:
         return self._items()[index]
 
     def __eq__(self, other: object) -> bool:

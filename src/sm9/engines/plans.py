@@ -233,8 +233,9 @@ class _Recorder(CompiledEngine):
                 tests, arguments = zip(*found)
                 condition = " and ".join(filter(None, tests))
                 branches.append(f"if {condition}: {_launch(source, kernel, arguments, result)}")
-        for i, branch in enumerate([*branches, f"if True: ({result._name},) = {otherwise}"]):
+        for i, branch in enumerate(branches):
             source.add(f"el{branch}" if i else branch)
+        source.add(f"{'else: ' if branches else ''}({result._name},) = {otherwise}")
         return [result]
 
     def multiply_fixed(self, bases: Any, scalars: Sequence[Any]) -> list[Any]:

@@ -257,7 +257,9 @@ def test_a_forked_child_is_told_why_it_has_no_gpu(failing):
         sm9.batch.extract(master, ["a"], engine="cuda")
 
 
-@pytest.mark.parametrize(("count", "sizes"), [(256, [256]), (512, [256] * 2), (9001, [4504, 4497])])
+@pytest.mark.parametrize(
+    ("count", "sizes"), [(511, [511]), (512, [256] * 2), (513, [256, 257]), (131_073, [43_691] * 3)]
+)
 def test_a_batch_is_cut_in_two_so_that_host_and_device_overlap(count, sizes, monkeypatch):
     cut = []
     monkeypatch.setattr(dispatch, "spread", lambda run, chunks, workers: cut.extend(chunks))

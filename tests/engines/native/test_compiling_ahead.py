@@ -14,7 +14,9 @@ pytest.importorskip("llvmlite")
 
 from sm9.curves.parameters import G1
 from sm9.engines import native, notices
+from sm9.engines.elements import GT
 from sm9.engines.native import levels
+from sm9.engines.native.jit import HostLoader
 from tests.support import ROOT, blocks
 
 # Python may be installed where only root can read it, so the user changes after the imports.
@@ -23,11 +25,13 @@ import os, sys, sm9
 from sm9.engines import notices
 sm9.use_engine("gmp")
 sm9.self_test()
-master = sm9.EncryptMasterKey.generate()
+saved = sm9.EncryptMasterKey.generate().extract("a").to_pem()
+sm9.load_key(saved)
 sm9.use_engine("native")
 os.setgroups([]), os.setgid(int(sys.argv[1])), os.setuid(int(sys.argv[1]))
 notices.on_compile.append(lambda: print("compiled"))
-assert master.extract("a").unseal(master.public_key().seal("a", b"m")) == b"m"
+key = sm9.EncryptKey.load(saved)
+assert key.unseal(key.master_public_key().seal("a", b"m")) == b"m"
 sm9.self_test()
 print(os.geteuid())
 """
@@ -56,6 +60,18 @@ binding.get_host_cpu_features = lambda: dict.fromkeys({level.features}, True)
 """
             result = run("-c", cpu + SERVICE, user, env=environment, cwd=image)
             assert (result.stdout, result.stderr) == (f"{user}\n", "")
+
+
+@pytest.mark.skipif(not levels.supported()[0].batches, reason="needs a level with lanes")
+def test_a_cpu_without_lanes_compiles_the_wider_tables_of_those_with_them(monkeypatch):
+    engine, best = native.NativeEngine(levels.supported()[-1:]), native.create().for_batch(8)
+    engine.expect_tables(GT, 1)
+    best.expect_tables(GT, 1)
+    compiled = set()
+    monkeypatch.setattr(engine.bulk, "fill_cache", lambda all_cpus: [])
+    monkeypatch.setattr(HostLoader, "compile", lambda it, p: compiled.add((it.backend.name, p)))
+    engine.fill_cache(all_cpus=True)
+    assert {(best.loader.backend.name, program) for program in best._kernels} <= compiled
 
 
 def test_the_command_fails_if_it_cannot_keep_the_code(tmp_path):

@@ -10,6 +10,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines import code_cache, plans
@@ -33,16 +34,11 @@ _PLAN_THRESHOLD = 50  # The calls in which a plan saves as much time as it takes
 _MOST_PLANS = 256  # Options hold lengths, so there is no end to them.
 
 
-def _loaders(level: Level) -> tuple[HostLoader, HostLoader]:
-    """Return a level's loaders for single calls and for batches."""
-    single = HostLoader(level.single(), level)
-    return single, HostLoader(level.batches(), level) if level.batches else single
-
-
 def _forms(level: Level) -> list[CompiledEngine]:
-    single, batches = _loaders(level)
-    widths = WIDTHS if batches is single else _WIDTHS_ON_LANES
-    return [CompiledEngine("native", single, WIDTHS), CompiledEngine("native", batches, widths)]
+    """Return a level's engines for single calls and for batches."""
+    single = level.single, WIDTHS
+    batches = (level.batches, _WIDTHS_ON_LANES) if level.batches else single
+    return [CompiledEngine("native", HostLoader(make(), level), w) for make, w in (single, batches)]
 
 
 class _Proxy(NativeSymmetric, CompiledEngine):
@@ -120,9 +116,11 @@ class NativeEngine(_Proxy):
         """Cache the kernels loaded so far, for this level or all. Return the folder and levels."""
         levels = LEVELS if all_cpus else [self.level]
         for level in levels:
-            for loader, proxy in zip(_loaders(level), (self, self._batches)):
-                for program in list(proxy._kernels):
-                    loader.compile(Program._make(program))
+            for form, proxy in zip(_forms(level), (self, self._batches)):
+                ours, theirs = ((GT, engine._widths[GT]) for engine in (proxy, form))
+                for make, settings in list(proxy._kernels):
+                    program = Program._make((make, theirs if settings == ours else settings))
+                    cast(HostLoader, form.loader).compile(program)
         bulk_levels = self.bulk.fill_cache(all_cpus)
         return code_cache.folder(), [x.name for x in levels] + [x.name for x in bulk_levels]
 

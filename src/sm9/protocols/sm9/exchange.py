@@ -92,7 +92,7 @@ def _initiate(
 ) -> Iterable[Ephemeral]:
     """GB/T 38635.2, key exchange: the initiator's first steps."""
     keys, peers = columns_of(rows)
-    return map(Ephemeral, *_ephemerals(engine, keys, peers, draw))  # A1 to A3
+    return engine.each(Ephemeral, *_ephemerals(engine, keys, peers, draw))  # A1 to A3
 
 
 def _write_ephemeral(row: tuple[Party, bytes], ours: Ephemeral, options: None) -> Ephemeral | Error:
@@ -107,6 +107,7 @@ INITIATE: Operation[Party, bytes, None, Ephemeral] = Operation(
     _write_ephemeral,
     _bases,
     Cost(100, 22),
+    planned=True,
 )
 
 
@@ -148,6 +149,7 @@ RESPOND: Operation[Party, Request, int, tuple[bytes, Agreement]] = Operation(
     _write_response,
     _bases,
     Cost(2600, 300),
+    planned=True,
 )
 
 
@@ -180,4 +182,5 @@ CONCLUDE: Operation[Party, ExchangeInput, None, Agreement] = Operation(
     _write_agreement,
     _bases,
     Cost(2500, 280),
+    planned=True,
 )

@@ -26,7 +26,9 @@ _ONE = (1).to_bytes(32, "big")
 
 def hash_identities(engine: Engine, identities: Column, hids: Sequence[int]) -> Column:
     """Return H1(ID ‖ hid, N)."""
-    return engine.hash_to_scalar([b"\1" + name for name in identities], [*map(_ONE_BYTE, hids)])
+    return engine.hash_to_scalar(
+        [b"\1" + name for name in identities], engine.each(_ONE_BYTE, hids)
+    )
 
 
 def no_key_exists(identity: bytes) -> Error:
