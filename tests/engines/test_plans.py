@@ -231,10 +231,11 @@ def test_the_budget_sees_that_a_plan_uses_a_table(engine, signer):
 def test_a_plan_leaves_a_table_of_another_width_or_form_to_the_engine(engine, signer):
     base, kept = signer._private.base, engine.plans
     table = base.tables[engine].use(0)
-    table.contents = object(), bytes(len(table.contents[1]))  # As after a fallback.
+    table.contents = object(), table.contents[1][::-1]  # As after a fallback.
     assert signs_rightly(signer) and engine.plans is kept
     base.tables[engine].drop()
     wider = engine.precompute(base, 8)
+    engine.plans = kept  # That loaded a kernel.
     assert signs_rightly(signer) and base.tables[engine].use(0) is wider
 
 
