@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gmpy2 import mpz
+from gmpy2 import mpz, t_divmod_2exp
 
 from sm9.curves.parameters import G2, Curve
 from sm9.curves.twist import in_g2
@@ -44,8 +44,9 @@ def check_point(curve: Curve, bare: bytes, in_g2: Membership = _in_g2) -> bytes:
         if is_on_twist(bare):
             raise FormatError("the point is on the twist but outside its subgroup G2")
     else:
-        x, y, p = _number(bare[:32]), _number(bare[32:]), curve.p
-        if x < p and y < p and y * y % p == curve.y_squared(x):
+        # Every signature and ciphertext comes this way, so it has one parse and one division.
+        (x, y), p = t_divmod_2exp(_number(bare), 256), curve.p
+        if x < p and y < p and (y * y).is_congruent((x * x + curve.a) * x + curve.b, p):
             return bare
     if not _is_canonical(curve, bare):
         raise _too_large(curve)

@@ -130,9 +130,9 @@ def recover_w(engine: Engine, publics: Sequence[Base], h1: Column, s: Column, h:
 
 
 def _check_signed(item: object) -> Signed:
+    if type(item) is tuple and len(item) == 3 and type(item[1]) is type(item[2]) is bytes:
+        return as_identity(item[0]), b"\2" + item[1], item[2]
     identity, message, signature = as_fields(item, "identity", "message", "signature")
-    if type(message) is type(signature) is bytes:
-        return as_identity(identity), b"\2" + message, signature
     return as_identity(identity), _whole(message), as_bytes(signature, "signature")
 
 
