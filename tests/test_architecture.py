@@ -158,6 +158,7 @@ def test_any_is_only_where_values_are_symbolic_or_a_library_has_no_types():
         "sm9.pairing",
         "sm9.engines.compiler",
         "sm9.engines.plans",
+        "sm9.engines.stand_ins",
         "sm9.primitives.sm3_python",
     )
     # These hold values of llvmlite, marshal, ctypes, NVIDIA's bindings and pyasn1, or the columns

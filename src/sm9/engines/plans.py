@@ -11,10 +11,8 @@ it would have with no plan.
 from __future__ import annotations
 
 import functools
-import itertools
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from types import MethodType
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, cast
 
 from sm9.engines.compiled import SUMS, CompiledEngine
@@ -24,131 +22,27 @@ from sm9.engines.compiler.programs import NO_TABLE
 from sm9.engines.elements import GT, Base, Space
 from sm9.engines.interface import Compute, Plan
 from sm9.engines.loader import HostLaunch, Kernel, wrong_size
+from sm9.engines.stand_ins import Given, Source, UnusualRow, Value
 
 
-class _UnusualRow(Exception):
-    """The row holds a list of several cases, such as the readings of an ambiguous signature."""
-
-
-class _Source:
-    """The lines of a plan, and the constants that they name."""
-
-    def __init__(self, **scope: object) -> None:
-        self.scope = scope
-        self.head: list[str] = []
-        """The lines that take the row apart and check it, which run before any work."""
-        self.body: list[str] = []
-        self._numbers = itertools.count()
-
-    def new_name(self) -> str:
-        return f"v{next(self._numbers)}"
-
-    def write(self, thing: object) -> str:
-        """Return the expression for a value, a constant, or a list or tuple of them."""
-        if isinstance(thing, _Value):
-            return thing._name
-        if isinstance(thing, _Recorder):
-            return "engine"
-        if type(thing) in (list, tuple):
-            items = "".join(f"{self.write(item)}, " for item in thing)  # type: ignore[attr-defined]
-            return f"[{items}]" if type(thing) is list else f"({items})"
-        self.scope[name := self.new_name()] = thing
-        return name
-
-    def call(self, function: str, arguments: Iterable[object]) -> str:
-        return f"{function}({', '.join(map(self.write, arguments))})"
-
-    def add(self, line: str) -> None:
-        self.body.append(line)
-
-    def assign(self, expression: str) -> _Value:
-        self.add(f"{(name := self.new_name())} = {expression}")
-        return _Value(self, name)
-
-    def assume(self, condition: str) -> None:
-        self.head.append(f"if not ({condition}): return unplanned(row, draw)")
-
-
-class _Value:
-    """Stands for bytes that are not known yet. They can be cut and joined, but not looked at."""
-
-    __slots__ = ("_name", "_size", "_source", "_space")
-
-    def __init__(self, source: _Source, name: str) -> None:
-        self._source, self._name = source, name
-        self._size: int | None = None
-        self._space: Space | None = None
-
-    def __getitem__(self, part: slice) -> _Value:
-        return self._source.assign(f"{self._name}[{part.start!r}:{part.stop!r}:{part.step!r}]")
-
-    def __add__(self, other: object) -> _Value:
-        return self._source.assign(f"{self._name} + {self._source.write(other)}")
-
-    def __radd__(self, other: object) -> _Value:
-        return self._source.assign(f"{self._source.write(other)} + {self._name}")
-
-    def __bool__(self) -> bool:
-        raise TypeError("a planned protocol may look at a value only inside `engine.each`")
-
-    def __eq__(self, other: object) -> bool:
-        return _Value.__bool__(self)
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter([_Value.__bool__(self)])
-
-
-class _Given(_Value):
-    """Stands for a part of the row. An example shows its shape, which the plan checks each time."""
-
-    __slots__ = ("_example",)
-
-    def __init__(self, source: _Source, name: str, example: Any) -> None:
-        super().__init__(source, name)
-        self._example, self._space = example, example.space if type(example) is Base else None
-
-    def __iter__(self) -> Iterator[Any]:
-        if not isinstance(self._example, tuple | list):
-            return super().__iter__()
-        if isinstance(self._example, list) and len(self._example) != 1:
-            raise _UnusualRow
-        source = self._source
-        parts = [_Given(source, source.new_name(), part) for part in self._example]
-        source.assume(f"len({self._name}) == {len(parts)}")
-        source.head.append(f"{source.write(tuple(parts))} = {self._name}")
-        return iter(parts)
-
-    def __getattr__(self, name: str) -> Any:
-        source, found = self._source, getattr(self._example, name)
-        source.assume(f"type({self._name}) is {source.write(type(self._example))}")
-        if isinstance(found, MethodType):
-            return MethodType(found.__func__, self)
-        source.head.append(f"{(part := source.new_name())} = {self._name}.{name}")
-        return _Given(source, part, found)
-
-    def __bool__(self) -> bool:
-        self._source.assume(self._name if self._example else f"not {self._name}")
-        return bool(self._example)
-
-
-def _launch(source: _Source, kernel: Kernel, inputs: Sequence[Any], result: _Value) -> str:
+def _launch(source: Source, kernel: Kernel, inputs: Sequence[Any], result: Value) -> str:
     """Check the sizes of a kernel's inputs, and return the statement that runs it."""
     for value, size in zip(inputs, kernel.spec.inputs, strict=True):
         if size != SHARED and getattr(value, "_size", None) != size:
             source.add(f"if len({source.write(value)}) != {size}: raise wrong_size()")
     launch, result._size = cast(HostLaunch, kernel.launch), kernel.spec.output
-    out = _Value(source, f"out := {source.write(launch.for_one)}()")
-    call = source.call(source.write(launch.function), [_Value(source, "1"), out, *inputs])
+    out = Value(source, f"out := {source.write(launch.for_one)}()")
+    call = source.call(source.write(launch.function), [Value(source, "1"), out, *inputs])
     return f"{call}; {result._name} = out[:{result._size}]"
 
 
 class _RecordedKernel(NamedTuple):
-    source: _Source
+    source: Source
     kernel: Kernel
 
-    def run(self, *columns: Sequence[Any]) -> list[_Value]:
+    def run(self, *columns: Sequence[Any]) -> list[Value]:
         source, inputs = self.source, [value for (value,) in columns]
-        result = _Value(source, source.new_name())
+        result = Value(source, source.new_name())
         source.add(_launch(source, self.kernel, inputs, result))
         return [result]
 
@@ -162,7 +56,7 @@ def _left_to_the_engine(name: str, on_columns: bool) -> Callable[..., Any]:
 
 
 def _only(bases: Any) -> Any:
-    return bases if isinstance(bases, Base | _Value) else bases[0]
+    return bases if isinstance(bases, Base | Value) else bases[0]
 
 
 def _space_of(base: Any) -> Space:
@@ -181,13 +75,13 @@ class _TableOf(NamedTuple):
 class _Recorder(CompiledEngine):
     """Stands for an engine. The methods that it inherits only pick a kernel and run it."""
 
-    def __init__(self, engine: CompiledEngine, source: _Source) -> None:
+    def __init__(self, engine: CompiledEngine, source: Source) -> None:
         self._engine, self.source = engine, source
 
     def kernel(self, make: Any, /, *settings: Any, **_: Any) -> Any:
         return _RecordedKernel(self.source, self._engine.kernel(make, *settings))
 
-    def draw(self, order: object, count: int) -> list[_Value]:
+    def draw(self, order: object, count: int) -> list[Value]:
         return [self.source.assign(f"{self.source.call('draw', (order, count))}[0]")]
 
     def each(self, function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
@@ -209,24 +103,24 @@ class _Recorder(CompiledEngine):
         g._space = GT
         return [g]
 
-    def _find(self, wanted: _TableOf, kernel: Kernel) -> tuple[str, _Value]:
+    def _find(self, wanted: _TableOf, kernel: Kernel) -> tuple[str, Value]:
         """Return a test that counts one use of an element, and then the kernel's input."""
         source, contents = self.source, self.source.new_name()
         base, space = source.write(wanted.base), source.write(_space_of(wanted.base))
         if wanted.width == NO_TABLE:
             test = f"{base}.space is {space} and engine._table_slot({base}).use(1) is None"
-            return test, _Value(source, f"{base}.value")
+            return test, Value(source, f"{base}.value")
         test = (
             f"{base}.space is {space} and (slot := {base}.{wanted.kind}.get(engine)) "
             f"and (table := slot.use_if_built(1)) and table.width == {wanted.width} "
             f"and ({contents} := table.contents)[0] is {source.write(kernel.form)}"
         )
-        return test, _Value(source, f"{contents}[1]")
+        return test, Value(source, f"{contents}[1]")
 
     def _from_tables(self, ways: dict[Program, Sequence[Any]], otherwise: str) -> list[Any]:
         """Run the first kernel that is loaded and finds its tables, or else make another call."""
         source, branches = self.source, []
-        result = _Value(source, source.new_name())
+        result = Value(source, source.new_name())
         for program, inputs in ways.items():
             if kernel := self._engine._kernels.get(program):
                 found = [self._find(x, kernel) if type(x) is _TableOf else ("", x) for x in inputs]
@@ -274,11 +168,11 @@ def record(
         (computed,) = compute(engine, [row], options, draw)
         return computed
 
-    source = _Source(engine=engine, unplanned=unplanned, wrong_size=wrong_size)
+    source = Source(engine=engine, unplanned=unplanned, wrong_size=wrong_size)
     recorder = _Recorder(engine, source)
     try:
-        (result,) = compute(recorder, [_Given(source, "row", example)], options, recorder.draw)
-    except _UnusualRow:
+        (result,) = compute(recorder, [Given(source, "row", example)], options, recorder.draw)
+    except UnusualRow:
         return None
     lines = [*source.head, *source.body, f"return {source.write(result)}"]
     text = "\n    ".join(["def plan(row, draw):", *lines])

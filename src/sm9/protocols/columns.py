@@ -37,8 +37,10 @@ def each(
             results.append(seen.setdefault((type(error), str(error)), error))
 
 
-def columns_of(rows: Sequence[Iterable[Any]]) -> list[list[Any]]:
+def columns_of(rows: Sequence[Iterable[Any]]) -> Iterable[Sequence[Any]]:
     """Like `zip(*rows)`, whose iterator for each row would keep the garbage collector busy."""
+    if len(rows) == 1:
+        return zip(rows[0])
     values = [*chain.from_iterable(rows)]
     width = len(values) // len(rows)
     return [values[i::width] for i in range(width)]
