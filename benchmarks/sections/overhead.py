@@ -62,7 +62,7 @@ def _rows(rounds: int) -> list[Row]:
     timers, own = workload.operations("native"), _own_cost()
     for name in _SHOWN:
         items, count = (workload.BATCH, 1) if name.startswith("batch") else (1, 20)
-        timers[name].seconds(100 if items == 1 else 2)
+        timers[name].seconds(300 if items == 1 else 2)
         samples = []
         for _ in range(rounds):
             watch.calls, watch.seconds = 0, 0.0

@@ -30,7 +30,7 @@ from sm9.errors import EngineError
 WIDTHS: dict[Space, int] = {G1: 7, SM2: 7, G2: 7, GT: 6}
 _WIDTHS_ON_LANES = WIDTHS | {GT: 7}  # One reading of a row serves every lane.
 _LANES_THRESHOLD = 8
-_PLAN_THRESHOLD = 50  # The calls in which a plan saves as much time as it takes to record.
+_PLAN_THRESHOLD = 100  # About the calls in which a plan saves as much time as it takes to record.
 _MOST_PLANS = 256  # Options hold lengths, so there is no end to them.
 
 
