@@ -169,7 +169,7 @@ def record(
         return computed
 
     source = Source(engine=engine, unplanned=unplanned, wrong_size=wrong_size)
-    recorder = _Recorder(engine, source)
+    recorder = source.recorder = _Recorder(engine, source)
     try:
         (result,) = compute(recorder, [Given(source, "row", example)], options, recorder.draw)
     except UnusualRow:

@@ -11,7 +11,6 @@ from types import MethodType
 from typing import Any
 
 from sm9.engines.elements import Base, Space
-from sm9.engines.interface import Engine
 
 
 class UnusualRow(Exception):
@@ -23,6 +22,8 @@ class Source:
 
     def __init__(self, **scope: object) -> None:
         self.scope = scope
+        self.recorder = object()
+        """What stands for the engine while the plan is written."""
         self.head: list[str] = []
         """The lines that take the row apart and check it, which run before any work."""
         self.body: list[str] = []
@@ -35,7 +36,7 @@ class Source:
         """Return the expression for a value, a constant, or a list or tuple of them."""
         if isinstance(thing, Value):
             return thing._name
-        if isinstance(thing, Engine):
+        if thing is self.recorder:
             return "engine"
         if type(thing) in (list, tuple):
             items = "".join(f"{self.write(item)}, " for item in thing)  # type: ignore[attr-defined]
