@@ -3,6 +3,7 @@
 import base64
 import re
 from contextlib import suppress
+from hmac import compare_digest
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
@@ -21,9 +22,9 @@ _URL_SAFE = str.maketrans("-_+/", "+/-_")  # A swap, so that a mix of both alpha
 _SCALAR_DIGITS = 64
 _LONGEST_RAW_KEY = 129
 _CONTROLS = {*range(0x09), *range(0x0E, 0x20), 0x7F}
-# Each byte's weight is 2 if text cannot have it, and else 1. Python adds a zero faster.
-_IN_UTF8 = bytes(1 + (b in _CONTROLS or b in (0xC0, 0xC1) or b > 0xF4) for b in range(256))
-_IN_GB2312 = bytes(1 + (b in _CONTROLS or 0x80 <= b <= 0xA0 or b == 0xFF) for b in range(256))
+# These turn each byte that text cannot have into 1, and every other into 0.
+_IN_UTF8 = bytes(b in _CONTROLS or b in (0xC0, 0xC1) or b > 0xF4 for b in range(256))
+_IN_GB2312 = bytes(b in _CONTROLS or 0x80 <= b <= 0xA0 or b == 0xFF for b in range(256))
 
 UNPADDED = "base64-unpadded"
 
@@ -59,7 +60,8 @@ def is_short_binary(data: bytes) -> bool:
     """
     if len(data) > _LONGEST_RAW_KEY:
         return False
-    return sum(data.translate(_IN_UTF8)) > len(data) < sum(data.translate(_IN_GB2312))
+    text, utf8, gb2312 = bytes(len(data)), data.translate(_IN_UTF8), data.translate(_IN_GB2312)
+    return not (compare_digest(utf8, text) | compare_digest(gb2312, text))
 
 
 def decode(data: bytes) -> list[Block]:

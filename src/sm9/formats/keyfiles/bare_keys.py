@@ -26,6 +26,9 @@ _SHORTEST_TEXT = 4
 _COORDINATE_DIGITS = range(2 * _SHORTEST_SCALAR, 67)  # The most is with a zero byte for the sign.
 _JOINED_KINDS = (Kind.SM2_PUBLIC, Kind.ENCRYPT_PUBLIC)
 _CHINESE_OID = bytes.fromhex("2a811ccf55")  # 1.2.156.10197
+# A raw key is tested with `startswith`. An index or a slice would fetch the one object that Python
+# keeps for the byte's value, and so show the value in the CPU's cache.
+_SEQUENCE = bytes([der.SEQUENCE])
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 _UTF8, _GB2312, _UTF16 = map(codecs.lookup, ["utf-8", "gb2312", "utf-16-le"])
@@ -38,7 +41,8 @@ def _is_raw_scalar(data: bytes) -> bool:
 
 def versioned_value(data: bytes) -> bytes | None:
     """Return the scalar or point of a versioned key, or None for any other data."""
-    if data[:1] != b"\x30" or b"\1\1" not in data[:16]:  # The version's length, and its value.
+    # 01 01 is the version's length and its value.
+    if not data.startswith(_SEQUENCE) or b"\1\1" not in data[:16]:
         return None
     with suppress(FormatError):
         version, value = der.decode_sequence(ber.to_der(data), der.INTEGER, der.OCTET_STRING)
@@ -76,7 +80,7 @@ def is_bare(data: bytes) -> bool:
 
 def _is_element(data: bytes, tag: int) -> bool:
     try:
-        return data[:1] == bytes([tag]) and der.decode(data, tag) is not None
+        return data.startswith(bytes([tag])) and der.decode(data, tag) is not None
     except FormatError:
         return False
 
@@ -129,7 +133,7 @@ def _read_raw_scalar(block: Block, kind: Kind) -> bytes:
     _check_not_text(block)
     if len(data) != 32:
         _check_no_line_end(block)
-    if data[0] == der.SEQUENCE and _CHINESE_OID in data:
+    if data.startswith(_SEQUENCE) and _CHINESE_OID in data:
         raise FormatError("this is only the start of a key in DER; copy the whole key")
     # Only SM9's master keys are ever written as an INTEGER.
     if kind is not Kind.SM2_PRIVATE and _is_element(data, der.INTEGER) and data[2] < 0x80:

@@ -32,7 +32,8 @@ def read(kind: Kind, data: bytes) -> bytes:
 def public_of(record: KeyRecord) -> bytes:
     """Return the public point of a scalar that is in range and matches any that is stored."""
     kind = record.kind
-    if not bytes(32) < record.value < SCALAR_LIMITS[kind].to_bytes(32, "big"):
+    # Python compares sooner when the first bytes differ, so here they never do.
+    if not bytes(33) < b"\0" + record.value < SCALAR_LIMITS[kind].to_bytes(33, "big"):
         raise FormatError(f"the secret of this {kind.value} is out of range")
     generator = GENERATOR[CURVES[PUBLIC_OF[kind]]]
     (point,) = engines.run(lambda engine: engine.multiply_fixed(generator, [record.value]))
