@@ -12,6 +12,7 @@ from benchmarks.harness.run import Run
 from benchmarks.harness.settings import on_engine
 from benchmarks.harness.tables import Row, Table, at_most
 from benchmarks.sections.extraction import device_name, timed_command
+from benchmarks.sections.wrapping import write_devices
 
 _MASTERS = {"signing": sm9.SignMasterKey, "encryption": sm9.EncryptMasterKey}
 _ANSWERING = (
@@ -30,11 +31,7 @@ def _answering(run: Run, scheme: str, count: int) -> Row:
         key, share, devices, out = (Path(folder, n) for n in ("master", "member", "table", "out"))
         key.write_bytes(master.to_pem())
         share.write_bytes(member.to_pem())
-        with devices.open("w") as table:
-            table.write("identity,public_key\n")
-            for name in map(device_name, range(count)):
-                device = sm9.sm2.PrivateKey.generate()
-                table.write(f"{name},{device.public_key().to_bytes().hex()}\n")
+        name, device = write_devices(devices, count)
 
         def timed(*command: object) -> tuple[float, int, int]:
             out.unlink(missing_ok=True)

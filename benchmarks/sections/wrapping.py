@@ -17,17 +17,23 @@ _NOTE = (
 )
 
 
+def write_devices(path: Path, count: int) -> tuple[str, sm9.sm2.PrivateKey]:
+    """Write a table of devices with new keys, and return the last one's name and private key."""
+    with path.open("w") as table:
+        table.write("identity,public_key\n")
+        for name in map(device_name, range(count)):
+            device = sm9.sm2.PrivateKey.generate()
+            table.write(f"{name},{device.public_key().to_bytes().hex()}\n")
+    return name, device
+
+
 def _wrap(run: Run, scheme: str, count: int) -> Row:
     master = (sm9.SignMasterKey if scheme == "signing" else sm9.EncryptMasterKey).generate()
     with tempfile.TemporaryDirectory() as folder:
         key, ids, devices, issued = (Path(folder, n) for n in ("key", "ids", "devices", "issued"))
         key.write_bytes(master.to_pem())
-        with ids.open("w") as names, devices.open("w") as table:
-            table.write("identity,public_key\n")
-            for name in map(device_name, range(count)):
-                device = sm9.sm2.PrivateKey.generate()
-                names.write(name + "\n")
-                table.write(f"{name},{device.public_key().to_bytes().hex()}\n")
+        ids.write_text("".join(f"{device_name(i)}\n" for i in range(count)))
+        name, device = write_devices(devices, count)
 
         def extract(source: Path) -> tuple[float, int, int]:
             issued.unlink(missing_ok=True)

@@ -58,6 +58,14 @@ def _tapering_chunks(items: Sequence[T], largest: float, workers: int) -> list[S
     return chunks
 
 
+def _gpu_chunks(items: Sequence[T], largest: float, shortest: int) -> list[Sequence[T]]:
+    """Cut at least two chunks, unless each would then be too short to be hashed on the device."""
+    fewest = 2 if len(items) >= 2 * shortest else 1
+    count = max(fewest, math.ceil(len(items) / largest))
+    ends = [len(items) * i // count for i in range(count + 1)]
+    return [items[start:end] for start, end in itertools.pairwise(ends)]
+
+
 def _largest_chunk(cost: Cost, engine: str | None) -> float:
     """For workers that choose their own engine, the chunks are small enough for gmp."""
     if engine == "cuda":
@@ -146,11 +154,7 @@ def _run_here(
     largest = _largest_chunk(operation.cost, engine.name)
     if engine.name == "cuda":
         # Two threads take turns on the device, one encoding while the other's kernel runs.
-        count = max(
-            math.ceil(len(rows) / largest), 2 if len(rows) >= 2 * engine.shortest_run else 1
-        )
-        ends = [len(rows) * i // count for i in range(count + 1)]
-        return spread(run, [rows[start:end] for start, end in itertools.pairwise(ends)], 2)
+        return spread(run, _gpu_chunks(rows, largest, engine.shortest_run), 2)
     if engine.name == "native" and workers > 1:  # gmp holds the interpreter's lock.
         return spread(run, _tapering_chunks(rows, largest, workers), workers)
     return spread(run, _even_chunks(rows, largest), 1)

@@ -1,10 +1,9 @@
 """Secret scalars from the operating system."""
 
 from collections.abc import Callable
-from itertools import chain
 from os import urandom
-from struct import iter_unpack
 
+from sm9.engines.lazy_columns import split
 from sm9.fields.prime import Element
 
 ZERO = bytes(32)
@@ -21,6 +20,5 @@ def random_scalars(order: Element, count: int) -> list[bytes]:
             return [k]
     scalars: list[bytes] = []
     while missing := count - len(scalars):
-        drawn = chain.from_iterable(iter_unpack("32s", urandom(32 * missing)))
-        scalars += [k for k in drawn if ZERO < k < limit]
+        scalars += [k for k in split(urandom(32 * missing), 32) if ZERO < k < limit]
     return scalars
