@@ -109,6 +109,11 @@ def top_of(module):
     return [*module.split("."), ""][1]
 
 
+def offered_by(module):
+    imports = [node for node in ast.walk(tree(module)) if isinstance(node, ast.ImportFrom)]
+    return {alias.asname or alias.name for node in imports for alias in node.names}
+
+
 def opened_by(module):
     """Yield the modules of sm9 that this one imports, or the front doors that offer them."""
     for node in ast.walk(tree(module)):
@@ -118,9 +123,7 @@ def opened_by(module):
             for alias in node.names:
                 inner = f"{node.module}.{alias.name}"
                 is_root = node.module == "sm9"
-                is_offered = not is_root and f'"{alias.name}"' in MODULES[node.module].read_text(
-                    "utf-8"
-                )
+                is_offered = not is_root and alias.name in offered_by(node.module)
                 yield inner if inner in MODULES and not is_offered else node.module
 
 
