@@ -10,7 +10,7 @@ import typing as _typing
 
 # Lower layers first, so that imports nest less deeply. Deep in its stack, CPython can allocate and
 # free a page of frames at every call, which cost a command up to 10 ms.
-from sm9 import curves, engines, formats, keys  # noqa: F401
+from sm9 import curves, engines, formats, keys
 
 # isort: split
 from sm9 import batch, groups, sm2, sm3, sm4

@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 
 import sm9
 from sm9 import DecryptionError, FormatError, limits, sm2
+from sm9.envelope import chunks, describe_envelope, streams
 from sm9.envelope import header as envelope_header
-from sm9.envelope import pipeline, streams
-from sm9.envelope.describe import describe_envelope
 from sm9.formats import magic
 from sm9.formats.conversion import convert
 from tests.formats.damage import flipped, thorough
@@ -138,7 +137,7 @@ def test_only_chunks_in_their_places_are_released(order, good):
 
 @pytest.mark.parametrize(
     "good",
-    [1, pipeline.CHUNKS_BEFORE_THREAD, pipeline.CHUNKS_BEFORE_THREAD + pipeline.CHUNKS_AHEAD + 1],
+    [1, chunks.CHUNKS_BEFORE_THREAD, chunks.CHUNKS_BEFORE_THREAD + chunks.CHUNKS_AHEAD + 1],
 )
 def test_a_damaged_or_missing_chunk_ends_the_output(good):
     message = text((good + 2) * CHUNK)
@@ -154,9 +153,11 @@ def test_parts_of_two_envelopes_do_not_mix():
 
 def test_a_recipient_cannot_be_removed():
     source = io.BytesIO(seal(b"hello", count=2))
-    header, mac = envelope_header.read(source)
+    header = envelope_header.read(source)
     header.recipients.popitem()
-    assert released_before_refusal(envelope_header.encode(header) + mac + source.read()) == b""
+    assert (
+        released_before_refusal(envelope_header.encode(header) + header.mac + source.read()) == b""
+    )
 
 
 SAMPLES = {scheme: seal(b"hello", scheme, 2) for scheme in KEYS}
@@ -169,10 +170,10 @@ def test_damaged_envelopes_raise_only_our_errors(scheme, data):
     envelope = data.draw(damaged(SAMPLES[scheme]))
     assert released_before_refusal(envelope, KEYS[scheme][0]) == b""
     try:
-        header, mac = envelope_header.read(io.BytesIO(envelope))
+        header = envelope_header.read(io.BytesIO(envelope))
     except FormatError:
         return
-    assert envelope.startswith(envelope_header.encode(header) + mac)
+    assert envelope.startswith(envelope_header.encode(header) + header.mac)
 
 
 class Trickle(io.RawIOBase):
@@ -331,7 +332,7 @@ def test_an_sm2_file_key_has_32_bytes(size, format):
     key, file_key, target = KEYS["sm2"][0], bytes(range(size)), io.BytesIO()
     wrapped = {bytes.fromhex(key.fingerprint()): key.public_key().encrypt(file_key, format=format)}
     header = envelope_header.Header(envelope_header.Scheme.SM2, wrapped)
-    streams._write(header, file_key, io.BytesIO(b"hello"), target, None, False)
+    target.writelines(streams._envelope(header, file_key, io.BytesIO(b"hello"), None, False))
     if size == 32:
         assert unseal(target.getvalue(), key) == b"hello"
     else:

@@ -1,5 +1,6 @@
 """The helper thread changes nothing but the time."""
 
+import contextlib
 import itertools
 import threading
 
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sm9.envelope import pipeline
-from sm9.envelope.pipeline import CHUNKS_AHEAD, CHUNKS_BEFORE_THREAD
+from sm9.envelope.chunks import CHUNKS_AHEAD, CHUNKS_BEFORE_THREAD
 
 lengths = st.integers(0, 2) | st.integers(
     CHUNKS_BEFORE_THREAD - 1, CHUNKS_BEFORE_THREAD + 2 * CHUNKS_AHEAD + 2
@@ -27,8 +28,14 @@ def plain(count):
     return list(itertools.starmap(step, enumerate(chunks(count))))
 
 
+def run(chunks, step, write):
+    with contextlib.closing(pipeline.run(step, chunks, CHUNKS_BEFORE_THREAD, CHUNKS_AHEAD)) as made:
+        for result in made:
+            write(result)
+
+
 def helpers_end():
-    helpers = [thread for thread in threading.enumerate() if thread.name == "sm9-cipher"]
+    helpers = [thread for thread in threading.enumerate() if thread.name.startswith("sm9-env")]
     for helper in helpers:
         helper.join(10)
     return not any(helper.is_alive() for helper in helpers)
@@ -37,7 +44,7 @@ def helpers_end():
 @given(lengths)
 def test_it_writes_what_a_plain_loop_would(count):
     written = []
-    pipeline.run(chunks(count), step, written.append)
+    run(chunks(count), step, written.append)
     assert written == plain(count)
     assert helpers_end()
 
@@ -51,7 +58,7 @@ def test_all_before_a_failed_step_is_written_and_nothing_after(bad, rest):
 
     written = []
     with pytest.raises(LookupError):
-        pipeline.run(chunks(bad + rest), failing, written.append)
+        run(chunks(bad + rest), failing, written.append)
     assert written == plain(bad)
     assert helpers_end()
 
@@ -67,7 +74,7 @@ def test_a_file_that_fails_ends_the_helper(side, failure):
         return b""
 
     with pytest.raises(failure):
-        pipeline.run(map(use, itertools.repeat("read")), step, lambda _: use("write"))
+        run(map(use, itertools.repeat("read")), step, lambda _: use("write"))
     assert helpers_end()
 
 
@@ -82,7 +89,7 @@ def test_only_the_callers_thread_touches_the_files_and_it_reads_little_ahead():
         stepped.append(threading.current_thread())
         return chunk
 
-    pipeline.run(map(note, [1] * 3 * CHUNKS_BEFORE_THREAD), noted_step, lambda _: note(-1))
+    run(map(note, [1] * 3 * CHUNKS_BEFORE_THREAD), noted_step, lambda _: note(-1))
     kinds, threads = zip(*events)
     assert set(threads) == set(stepped[:CHUNKS_BEFORE_THREAD]) == {threading.current_thread()}
     assert threading.current_thread() not in stepped[CHUNKS_BEFORE_THREAD:]
@@ -95,5 +102,5 @@ def test_it_works_where_no_thread_can_start(monkeypatch):
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
     written = []
-    pipeline.run(chunks(3 * CHUNKS_BEFORE_THREAD), step, written.append)
+    run(chunks(3 * CHUNKS_BEFORE_THREAD), step, written.append)
     assert written == plain(3 * CHUNKS_BEFORE_THREAD)

@@ -182,13 +182,13 @@ def test_bad_arguments_write_nothing():
 def test_no_thread_outlives_a_failed_write():
     class Full(io.BytesIO):
         def write(self, data):
-            if self.tell():
+            if self.tell() > MIB + CHUNK:  # By now a helper hashes the segments.
                 raise OSError("full")
             return super().write(data)
 
     with pytest.raises(OSError, match="full") as caught:
         sm9.encrypt_stream(ENCRYPT.public_key(), "Bob", io.BytesIO(LONG), Full(), signer=ALICE)
-    assert caught.traceback and not [t for t in threading.enumerate() if "sm9-hash" in t.name]
+    assert caught.traceback and not [t for t in threading.enumerate() if "sm9-env" in t.name]
 
 
 def test_signing_works_where_no_thread_can_start(monkeypatch):

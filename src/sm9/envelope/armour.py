@@ -12,7 +12,7 @@ from sm9.arguments import Readable, check_not_at_end
 from sm9.engines.interface import split
 from sm9.errors import FormatError
 from sm9.formats import magic, refusals
-from sm9.formats.streams import Joined, Writable, read_up_to, write_all
+from sm9.formats.streams import Joined, read_up_to
 
 _LINE_CHARACTERS = 64
 _LINE_BYTES = 48
@@ -23,27 +23,24 @@ _END = magic.ARMOUR_END.translate(None, _IGNORED)
 _BEGIN = magic.ARMOUR_BEGIN.translate(None, _IGNORED)
 
 
-class Writer:
-    """A file that puts armour around an envelope. Nothing is written before the first bytes."""
+def _in_multiples(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
+    """Yield the same bytes in multiples of `size`, and then what is left over."""
+    left_over = b""
+    for piece in pieces:
+        waiting = left_over + piece
+        whole = len(waiting) - len(waiting) % size
+        left_over = waiting[whole:]
+        yield waiting[:whole]
+    yield left_over
 
-    def __init__(self, target: Writable) -> None:
-        self._target = target
-        self._opening = [magic.ARMOUR_BEGIN]
-        self._left_over = b""
 
-    def write(self, data: bytes, /) -> int:
-        waiting = self._left_over + data
-        whole = len(waiting) - len(waiting) % _LINE_BYTES
-        self._left_over = waiting[whole:]
-        self._write_lines(split(base64.b64encode(memoryview(waiting)[:whole]), _LINE_CHARACTERS))
-        return len(data)
-
-    def finish(self) -> None:
-        self._write_lines([*base64.b64encode(self._left_over).splitlines(), magic.ARMOUR_END])
-
-    def _write_lines(self, lines: list[bytes]) -> None:
-        write_all(self._target, b"\n".join([*self._opening, *lines, b""]))
-        self._opening = []
+def armoured(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Yield the text of an envelope, given its bytes."""
+    yield magic.ARMOUR_BEGIN + b"\n"
+    for text in map(base64.b64encode, _in_multiples(pieces, _LINE_BYTES)):
+        lines = split(text, _LINE_CHARACTERS) if len(text) > _LINE_CHARACTERS else text.splitlines()
+        yield b"\n".join([*lines, b""])
+    yield magic.ARMOUR_END + b"\n"
 
 
 def binary_envelope(source: Readable) -> Readable:
@@ -66,7 +63,7 @@ def binary_envelope(source: Readable) -> Readable:
         text = _without_spaces(start.removeprefix(codecs.BOM_UTF8), blocks)
     else:
         text = _up_to_end_line(_without_spaces(start.partition(magic.ARMOUR_BEGIN)[2], blocks))
-    return Joined(_decoded(text))
+    return Joined(map(_decode, _in_multiples(text, 4)))
 
 
 def _without_spaces(first: bytes, blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -94,19 +91,9 @@ def _up_to_end_line(text: Iterator[bytes]) -> Iterator[bytes]:
         after = after[-len(_BEGIN) :]
 
 
-def _decoded(text: Iterator[bytes]) -> Iterator[bytes]:
-    left_over = b""
-    for block in text:
-        waiting = left_over + block
-        whole = len(waiting) - len(waiting) % 4
-        left_over = waiting[whole:]
-        yield _decode(waiting[:whole])
-    yield _decode(left_over + b"=" * (-len(left_over) % 4))
-
-
 def _decode(groups: bytes) -> bytes:
     try:
-        return base64.b64decode(groups, validate=True)
+        return base64.b64decode(groups + b"=" * (-len(groups) % 4), validate=True)
     except binascii.Error:
         raise FormatError(
             "the envelope's text is not valid base64; check that it was copied whole and unchanged"

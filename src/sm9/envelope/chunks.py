@@ -5,47 +5,35 @@ without looking ahead. The nonce is the chunk's number and whether it is the las
 any reordering, truncation or extension.
 """
 
-import itertools
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Generator
 
 from sm9 import engines
-from sm9.arguments import Readable, check_not_at_end
+from sm9.arguments import Readable
 from sm9.envelope import pipeline
 from sm9.errors import DecryptionError
-from sm9.formats.streams import Writable, read_up_to, write_all
 from sm9.primitives.sm4 import NONCE_BYTES, TAG_BYTES
 
 CHUNK_BYTES = 1 << 16
+CHUNKS_BEFORE_THREAD, CHUNKS_AHEAD = 64, 2
 
 
 def _nonce(number: int, last: bool) -> bytes:
     return ((number << 8) | last).to_bytes(NONCE_BYTES, "big")
 
 
-def _chunks(source: Readable, size: int) -> Iterator[bytes]:
-    """Read full chunks, and then one that is not."""
-    while len(chunk := read_up_to(source, size)) == size:
-        yield chunk
-    yield chunk
-
-
-def encrypt(key: bytes, header: bytes, source: Readable, target: Writable) -> None:
-    """Write a header, and then all of `source` under a key that is used for nothing else."""
+def encrypted(key: bytes, source: Readable) -> Generator[bytes, None, None]:
+    """Encrypt all of `source`, under a key that is used for nothing else."""
     engine = engines.current()
 
     def seal(number: int, chunk: bytes) -> bytes:
         return engine.encrypt_gcm(key, _nonce(number, len(chunk) < CHUNK_BYTES), chunk, b"")
 
-    plain = _chunks(source, CHUNK_BYTES)
-    if not (first := next(plain)):
-        check_not_at_end(source)
-    write_all(target, header)
-    pipeline.run(itertools.chain([first], plain), seal, partial(write_all, target))
+    chunks = pipeline.blocks(source, CHUNK_BYTES)
+    return pipeline.run(seal, chunks, CHUNKS_BEFORE_THREAD, CHUNKS_AHEAD)
 
 
-def decrypt(key: bytes, source: Readable, target: Writable) -> None:
-    """Decrypt all of `source`, writing each chunk only once its tag has been checked."""
+def decrypted(key: bytes, source: Readable) -> Generator[bytes, None, None]:
+    """Decrypt all of `source`, yielding each chunk only once its tag has been checked."""
     engine, full = engines.current(), CHUNK_BYTES + TAG_BYTES
 
     def unseal(number: int, sealed: bytes) -> bytes:
@@ -57,4 +45,4 @@ def decrypt(key: bytes, source: Readable, target: Writable) -> None:
             )
         return chunk
 
-    pipeline.run(_chunks(source, full), unseal, partial(write_all, target))
+    return pipeline.run(unseal, pipeline.blocks(source, full), CHUNKS_BEFORE_THREAD, CHUNKS_AHEAD)

@@ -4,6 +4,7 @@ The MAC binds every recipient to the same file key. These functions take many en
 that their group operations run in batches.
 """
 
+import collections
 import hmac
 import itertools
 import secrets
@@ -26,7 +27,7 @@ from sm9.keys.issued import misissued
 from sm9.keys.sm2 import PrivateKey, PublicKey
 from sm9.primitives import sm3
 from sm9.primitives.hashing import xor
-from sm9.protocols.columns import each, on_valid
+from sm9.protocols.columns import all_or_raise, each
 from sm9.protocols.sm9 import sealing
 
 _FILE_KEY_BYTES = 32
@@ -44,15 +45,8 @@ def header_mac(file_key: bytes, header: Header) -> bytes:
     return hmac.new(file_key, b"\x01" + encode(header), sm3).digest()
 
 
-def payload_key(file_key: bytes, mac: bytes) -> bytes:
-    return hmac.new(file_key, b"\x02" + mac, sm3).digest()[:16]
-
-
-def _all_or_raise(results: list[bytes | Error]) -> Iterator[bytes]:
-    for result in results:
-        if isinstance(result, Error):
-            raise result
-        yield result
+def payload_key(file_key: bytes, header: Header) -> bytes:
+    return hmac.new(file_key, b"\x02" + header.mac, sm3).digest()[:16]
 
 
 def wrap_sm9(
@@ -65,7 +59,7 @@ def wrap_sm9(
     for done in range(0, count, step):
         keys = [secrets.token_bytes(_FILE_KEY_BYTES) for _ in range(min(step, count - done))]
         items = [(name, key, b"") for key in keys for name in names]
-        sealed = _all_or_raise(batch.run(SEAL, public, items, [hid, sealing.FILE_KEY_LABEL]))
+        sealed = iter(all_or_raise(batch.run(SEAL, public, items, [hid, sealing.FILE_KEY_LABEL])))
         for key in keys:
             yield Header(Scheme.SM9_SEALED, dict(zip(names, sealed)), hid, centre), key
 
@@ -76,48 +70,49 @@ def wrap_sm2(recipients: list[PublicKey]) -> tuple[Header, bytes]:
     check_size(Scheme.SM2, names)
     key = secrets.token_bytes(_FILE_KEY_BYTES)
     wrapped = batch.encrypt(recipients, [key] * len(recipients), format="c1c3c2")
-    return Header(Scheme.SM2, dict(zip(names, _all_or_raise(wrapped)))), key
+    return Header(Scheme.SM2, dict(zip(names, all_or_raise(wrapped)))), key
 
 
-def unwrap(
-    key: EncryptKey | PrivateKey, headers: Sequence[Header], macs: Sequence[bytes]
-) -> list[bytes | Error]:
+def unwrap(key: EncryptKey | PrivateKey, headers: Sequence[Header]) -> list[bytes | Error]:
     """Return each header's file key if the header's MAC confirms it, and otherwise an error."""
     wrapped = each(_wrapped_for, itertools.repeat(key), headers)
-    candidates = on_valid(lambda values: _candidates(key, values), wrapped)
+    by_scheme = collections.defaultdict(list)
+    for header, value in zip(headers, wrapped):
+        if not isinstance(value, Error):
+            by_scheme[header.scheme].append(value)
+    opened = {scheme: iter(_open(key, scheme, values)) for scheme, values in by_scheme.items()}
 
-    def confirm(header: Header, mac: bytes, value: object, candidate: object) -> bytes:
+    def confirm(header: Header, value: bytes | Error) -> bytes:
         if isinstance(value, Error):
             raise value
+        file_key = next(opened[header.scheme])
         # Check the length: a compressed C1 leaves room for a longer key, which HMAC would accept.
         if (
-            isinstance(candidate, bytes)
-            and len(candidate) == _FILE_KEY_BYTES
-            and hmac.compare_digest(mac, header_mac(candidate, header))
+            isinstance(file_key, bytes)
+            and len(file_key) == _FILE_KEY_BYTES
+            and hmac.compare_digest(header.mac, header_mac(file_key, header))
         ):
-            return candidate
+            return file_key
         raise DecryptionError(_explain(key, header) if isinstance(key, EncryptKey) else _FAILED)
 
-    return each(confirm, headers, macs, wrapped, candidates)
+    return each(confirm, headers, wrapped)
 
 
 def _wrapped_for(key: EncryptKey | PrivateKey, header: Header) -> bytes:
     """Return the wrapped file key that a header holds for this recipient."""
+    if isinstance(key, PrivateKey) != (header.scheme is Scheme.SM2):
+        given = "SM2" if isinstance(key, PrivateKey) else "SM9"
+        wanted = "SM2 keys" if header.scheme is Scheme.SM2 else "SM9 identities"
+        raise DecryptionError(
+            f"the envelope is for {wanted}, and this is an {given} key; use a recipient's key"
+        )
     if isinstance(key, PrivateKey):
-        if header.scheme is not Scheme.SM2:
-            raise DecryptionError(
-                "the envelope is for SM9 identities, and this is an SM2 key; use a recipient's key"
-            )
         if (name := bytes.fromhex(key.fingerprint())) not in header.recipients:
             raise DecryptionError(
                 f"the envelope is for the keys with fingerprint {_show_recipients(header)}, "
                 f"not for {name.hex()}; use a recipient's key"
             )
         return header.recipients[name]
-    if header.scheme is Scheme.SM2:
-        raise DecryptionError(
-            "the envelope is for SM2 keys, and this is an SM9 key; use a recipient's key"
-        )
     if key.identity is None:
         raise FormatError(
             f"the envelope is for {_show_recipients(header)}, and the key's file does not hold "
@@ -133,20 +128,18 @@ def _wrapped_for(key: EncryptKey | PrivateKey, header: Header) -> bytes:
     return header.recipients[key.identity]
 
 
-def _candidates(key: EncryptKey | PrivateKey, wrapped: list[bytes]) -> list[bytes | Error]:
-    """Open wrapped file keys. Their lengths tell SM9's two schemes apart."""
-    if isinstance(key, PrivateKey):
-        return batch.decrypt(key, wrapped)
-    size = sealing.OVERHEAD_BYTES + _FILE_KEY_BYTES
-    sealed = [value for value in wrapped if len(value) == size]
-    capsules = [value[:-_FILE_KEY_BYTES] for value in wrapped if len(value) != size]
-    keys = iter(batch.run(UNSEAL, key, sealed, [sealing.FILE_KEY_LABEL]))
-    masks = iter(batch.run(_DECAPSULATE, key, capsules, [_FILE_KEY_BYTES]) if capsules else [])
-
-    def unmask(value: bytes, mask: bytes | Error) -> bytes | Error:
-        return mask if isinstance(mask, Error) else xor(value[-_FILE_KEY_BYTES:], mask)
-
-    return [next(keys) if len(value) == size else unmask(value, next(masks)) for value in wrapped]
+def _open(key: EncryptKey | PrivateKey, scheme: Scheme, values: list[bytes]) -> list[bytes | Error]:
+    """Open wrapped file keys of one scheme."""
+    if scheme is Scheme.SM2:
+        return batch.decrypt(key, values)
+    if scheme is Scheme.SM9_SEALED:
+        return batch.run(UNSEAL, key, values, [sealing.FILE_KEY_LABEL])
+    capsules = [value[:-_FILE_KEY_BYTES] for value in values]
+    masks = batch.run(_DECAPSULATE, key, capsules, [_FILE_KEY_BYTES])
+    return [
+        mask if isinstance(mask, Error) else xor(value[-_FILE_KEY_BYTES:], mask)
+        for value, mask in zip(values, masks)
+    ]
 
 
 def _explain(key: EncryptKey, header: Header) -> str:

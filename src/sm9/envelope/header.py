@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from sm9 import limits
 from sm9.arguments import Readable
+from sm9.envelope.armour import binary_envelope
 from sm9.errors import FormatError
-from sm9.formats import magic
+from sm9.formats import Description, describe_identity, magic
 from sm9.formats.streams import read_up_to
 
 UNSIGNED_VERSION, SIGNED_VERSION = 1, 2
@@ -47,6 +48,7 @@ class Header(NamedTuple):
     fingerprint: bytes = b""
     """The master public key's fingerprint. Like the hid, it is stored only for SM9."""
     version: int = UNSIGNED_VERSION
+    mac: bytes = b""
 
 
 def check_size(scheme: Scheme, names: list[bytes]) -> None:
@@ -70,8 +72,8 @@ def encode(header: Header) -> bytes:
     return _START.pack(magic.ENVELOPE, header.version, header.scheme, len(body)) + body
 
 
-def read(source: Readable) -> tuple[Header, bytes]:
-    """Read the header of a binary envelope, and its MAC."""
+def read(source: Readable) -> Header:
+    """Read the header of a binary envelope."""
     start = read_up_to(source, _START.size)
     if len(start) < _START.size or not magic.is_envelope(start):
         raise FormatError(_DAMAGED)
@@ -89,9 +91,9 @@ def read(source: Readable) -> tuple[Header, bytes]:
     if len(mac) < _MAC_BYTES:
         raise FormatError(_DAMAGED)
     if (scheme := Scheme(code)) is Scheme.SM2:
-        return Header(scheme, _decode_recipients(body, scheme)), mac
+        return Header(scheme, _decode_recipients(body, scheme), mac=mac)
     recipients = _decode_recipients(body[_CENTRE_BYTES:], scheme)
-    return Header(scheme, recipients, body[0], body[1:_CENTRE_BYTES], version), mac
+    return Header(scheme, recipients, body[0], body[1:_CENTRE_BYTES], version, mac)
 
 
 def _decode_recipients(data: bytes, scheme: Scheme) -> dict[bytes, bytes]:
@@ -109,3 +111,26 @@ def _decode_recipients(data: bytes, scheme: Scheme) -> dict[bytes, bytes]:
     if offset != len(data) or not recipients:
         raise FormatError(_DAMAGED)
     return recipients
+
+
+def describe_envelope(source: Readable) -> Description:
+    """Say who an envelope is for, as data that JSON can hold, and read only its header."""
+    header = read(binary_envelope(source))
+    standard = "SM2" if header.scheme is Scheme.SM2 else "SM9"
+    if standard == "SM2":
+        details: Description = {"recipients": [{"fingerprint": n.hex()} for n in header.recipients]}
+    else:
+        details = {
+            "fingerprint": header.fingerprint.hex(),
+            "hid": header.hid,
+            "recipients": [describe_identity(name) for name in header.recipients],
+        }
+    if header.version == SIGNED_VERSION:
+        details["signature"] = "inside the encryption, and not checked here"
+    return {
+        "type": "envelope",
+        "summary": f"{standard} envelope",
+        "scheme": standard,
+        "version": header.version,
+        **details,
+    }

@@ -1,4 +1,4 @@
-"""Running the cipher on a helper thread while the caller's thread reads and writes the files.
+"""Working through a file in blocks, on a helper thread while the caller's thread reads and writes.
 
 Reading and writing a file can cost as much as encrypting it, so a second helper would gain nothing.
 Both release the GIL. So does the cipher, in the native engine and in `cryptography` 50 or later.
@@ -6,33 +6,46 @@ Both release the GIL. So does the cipher, in the native engine and in `cryptogra
 
 import collections
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import TypeVar
 
-CHUNKS_BEFORE_THREAD = 64
-"""How many chunks are done before the helper thread starts, which would slow a short file."""
+from sm9.arguments import Readable, check_not_at_end
+from sm9.formats.streams import read_up_to
 
-CHUNKS_AHEAD = 2
-"""How many chunks wait with the helper while the caller reads or writes another."""
+T = TypeVar("T")
+
+
+def blocks(source: Readable, size: int) -> Iterator[bytes]:
+    """Read full blocks, and then one that is not."""
+    if not (block := read_up_to(source, size)):
+        check_not_at_end(source)
+    while len(block) == size:
+        yield block
+        block = read_up_to(source, size)
+    yield block
 
 
 def run(
-    chunks: Iterator[bytes], step: Callable[[int, bytes], bytes], write: Callable[[bytes], None]
-) -> None:
-    """Write `step(number, chunk)` for each chunk in order, and nothing after a step that fails."""
-    numbered = enumerate(chunks)
-    for task in itertools.islice(numbered, CHUNKS_BEFORE_THREAD):
-        write(step(*task))
-    waiting: collections.deque[Callable[[], bytes]] = collections.deque()
-    with ThreadPoolExecutor(1, "sm9-cipher") as helper:
+    step: Callable[[int, bytes], T], blocks: Iterator[bytes], before_thread: int, ahead: int
+) -> Generator[T, None, None]:
+    """Yield `step(number, block)` for each block in order, and nothing after a step that fails.
+
+    The first `before_thread` blocks are done without the helper, which would slow a short file.
+    After them, `ahead` blocks wait with it while the caller reads or writes another.
+    """
+    numbered = enumerate(blocks)
+    yield from itertools.starmap(step, itertools.islice(numbered, before_thread))
+    waiting: collections.deque[Callable[[], T]] = collections.deque()
+    with ThreadPoolExecutor(1, "sm9-envelope") as helper:
         for task in numbered:
             try:
                 waiting.append(helper.submit(step, *task).result)
             except RuntimeError:  # No thread can start, as when the interpreter is exiting.
                 helper.shutdown(wait=False)
                 waiting.append(partial(step, *task))
-            if len(waiting) > CHUNKS_AHEAD:
-                write(waiting.popleft()())
+            if len(waiting) > ahead:
+                yield waiting.popleft()()
         for result in waiting:
-            write(result())
+            yield result()

@@ -3,7 +3,7 @@
 import contextlib
 import io
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar, cast
 
 from sm9 import batch, limits
@@ -12,11 +12,11 @@ from sm9.envelope import armour, chunks, file_keys, segments
 from sm9.envelope.header import SIGNED_VERSION, Header, encode, read
 from sm9.envelope.segments import Sender
 from sm9.errors import DecryptionError, Error, FormatError
-from sm9.formats.streams import Joined, Writable, check_file
+from sm9.formats.streams import Joined, Writable, check_file, write_all
 from sm9.keys.encryption import EncryptKey, EncryptMasterPublicKey
 from sm9.keys.signing import SignKey, SignMasterPublicKey
 from sm9.keys.sm2 import PrivateKey, PublicKey
-from sm9.protocols.columns import each, on_valid
+from sm9.protocols.columns import all_or_raise, each, on_valid
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ def encrypt_stream(
     listed: list[object] = _as_list(identities)
     names = [as_identity(identity) for identity in listed]
     ((header, file_key),) = file_keys.wrap_sm9(public, names, as_hid(hid), 1)
-    _write(header, file_key, source, target, signer, armor)
+    _write(target, _envelope(header, file_key, source, signer, armor))
 
 
 def encrypt_many(
@@ -57,11 +57,11 @@ def encrypt_many(
     armor: bool,
 ) -> list[bytes]:
     """Return what `encrypt_stream` would write for each message."""
-    envelopes, wrapped = [], file_keys.wrap_sm9(public, identities, hid, len(messages))
-    for (header, file_key), message in zip(wrapped, messages):
-        _write(header, file_key, io.BytesIO(message), target := io.BytesIO(), signer, armor)
-        envelopes.append(target.getvalue())
-    return envelopes
+    wrapped = file_keys.wrap_sm9(public, identities, hid, len(messages))
+    return [
+        b"".join(_envelope(header, file_key, io.BytesIO(message), signer, armor))
+        for (header, file_key), message in zip(wrapped, messages)
+    ]
 
 
 def encrypt_stream_sm2(
@@ -80,30 +80,29 @@ def encrypt_stream_sm2(
     for key in keys:
         if not isinstance(key, PublicKey):
             raise TypeError(f"a recipient must be an SM2 PublicKey, not {type(key).__name__}")
-    _write(*file_keys.wrap_sm2(keys), source, target, None, armor)
+    _write(target, _envelope(*file_keys.wrap_sm2(keys), source, None, armor))
 
 
-def _write(
-    header: Header,
-    file_key: bytes,
-    source: Readable,
-    target: Writable,
-    signer: SignKey | None,
-    armor: bool,
-) -> None:
-    """Write one envelope. Its file key must not be used for any other."""
+def _envelope(
+    header: Header, file_key: bytes, source: Readable, signer: SignKey | None, armor: bool
+) -> Generator[bytes, None, None]:
+    """Yield one envelope in pieces. Its file key must not be used for any other."""
     if signer is not None:
         header = header._replace(version=SIGNED_VERSION)
-    mac = file_keys.header_mac(file_key, header)
-    start = encode(header) + mac
-    key, text = file_keys.payload_key(file_key, mac), armour.Writer(target) if armor else None
-    if signer is None:
-        chunks.encrypt(key, start, source, text or target)
-    else:
-        with contextlib.closing(segments.signed(signer, start, source)) as pieces:
-            chunks.encrypt(key, start, Joined(pieces), text or target)
-    if text is not None:
-        text.finish()
+    header = header._replace(mac=file_keys.header_mac(file_key, header))
+    start = encode(header) + header.mac
+    if signer is not None:
+        source = Joined(segments.signed(signer, start, source))
+    payload = chunks.encrypted(file_keys.payload_key(file_key, header), source)
+    # Take the first chunk now, so that nothing is written if the source cannot be read.
+    pieces = itertools.chain([start, next(payload)], payload)
+    yield from armour.armoured(pieces) if armor else pieces
+
+
+def _write(target: Writable, pieces: Generator[bytes, None, None]) -> None:
+    with contextlib.closing(pieces):  # If writing fails, this ends their helper threads.
+        for piece in pieces:
+            write_all(target, piece)
 
 
 def decrypt_stream(
@@ -139,11 +138,10 @@ def decrypt_one(
     key: EncryptKey | PrivateKey, source: Readable, target: Writable, sender: Sender | None
 ) -> bool:
     """Do the work of `decrypt_stream`, and say whether the envelope is signed."""
-    envelope = _read(source)
-    (file_key,) = file_keys.unwrap(key, [envelope.header], [envelope.mac])
-    if isinstance(file_key, Error):
-        raise file_key
-    return _open(envelope, file_key, target, sender)
+    header, payload = _read(source)
+    (file_key,) = all_or_raise(file_keys.unwrap(key, [header]))
+    _write(target, _content(header, payload, file_key, sender))
+    return header.version == SIGNED_VERSION
 
 
 class Opened(NamedTuple):
@@ -156,19 +154,16 @@ def decrypt_many(
 ) -> list[Opened | Error]:
     """Return the content of each envelope, or an error for a file that does not open."""
     envelopes = each(_read, map(io.BytesIO, files))
-    keys = on_valid(
-        lambda read: file_keys.unwrap(key, [e.header for e in read], [e.mac for e in read]),
-        envelopes,
-    )
+    keys = on_valid(lambda read: file_keys.unwrap(key, [header for header, _ in read]), envelopes)
     # Collect the signatures, each with its file's position, to verify them in one batch below.
     claims: list[tuple[int, bytes, bytes]] = []
 
-    def open_at(place: int, envelope: _Envelope, file_key: bytes | Error) -> Opened:
+    def open_at(place: int, envelope: tuple[Header, Readable], file_key: bytes | Error) -> Opened:
         if isinstance(file_key, Error):
             raise file_key
         collector = sender and sender._replace(verify=lambda m, s: claims.append((place, m, s)))
-        is_signed = _open(envelope, file_key, target := io.BytesIO(), collector)
-        return Opened(target.getvalue(), is_signed)
+        content = b"".join(_content(*envelope, file_key, collector))
+        return Opened(content, envelope[0].version == SIGNED_VERSION)
 
     results = each(open_at, itertools.count(), envelopes, keys)
     if sender is not None:
@@ -179,14 +174,6 @@ def decrypt_many(
     return results
 
 
-class _Envelope(NamedTuple):
-    """An envelope that has been read up to its payload."""
-
-    header: Header
-    mac: bytes
-    payload: Readable
-
-
 @contextlib.contextmanager
 def _as_decryption_error() -> Iterator[None]:
     try:
@@ -195,29 +182,28 @@ def _as_decryption_error() -> Iterator[None]:
         raise DecryptionError(*error.args, step=error.step) from None
 
 
-def _read(source: Readable) -> _Envelope:
+def _read(source: Readable) -> tuple[Header, Readable]:
+    """Return an envelope's header, and a file that gives its payload."""
     with _as_decryption_error():
         binary = armour.binary_envelope(source)
-        return _Envelope(*read(binary), binary)
+        return read(binary), binary
 
 
-def _open(envelope: _Envelope, file_key: bytes, target: Writable, sender: Sender | None) -> bool:
-    """Write the content under a file key that the header's MAC confirms. Say if it is signed."""
-    header, mac, payload = envelope
-    key = file_keys.payload_key(file_key, mac)
-    with _as_decryption_error():  # Armour is decoded as the payload is read.
+def _content(
+    header: Header, payload: Readable, file_key: bytes, sender: Sender | None
+) -> Generator[bytes, None, None]:
+    """Yield the content in pieces, under a file key that the header's MAC confirms."""
+    plain = chunks.decrypted(file_keys.payload_key(file_key, header), payload)
+    with contextlib.closing(plain), _as_decryption_error():  # Armour is decoded as it is read.
         if header.version == SIGNED_VERSION:
-            verifier = segments.SegmentVerifier(encode(header) + mac, sender, target)
-            chunks.decrypt(key, payload, verifier)
-            verifier.finish()
+            yield from segments.verified(sender, encode(header) + header.mac, Joined(plain))
         elif sender is None:
-            chunks.decrypt(key, payload, target)
+            yield from plain
         else:
             raise DecryptionError(
                 "the envelope is not signed, so anyone could have written it; ask the sender to "
                 "sign it"
             )
-    return header.version == SIGNED_VERSION
 
 
 def _as_list(recipients: T | Iterable[T]) -> list[T]:

@@ -67,6 +67,13 @@ def without_errors(items: Sequence[A | Error]) -> Sequence[A]:
     return items  # type: ignore[return-value]
 
 
+def all_or_raise(results: Sequence[A | Error]) -> Sequence[A]:
+    """Return the results of a batch, or raise its first error."""
+    if (valid := without_errors(results)) is not results:
+        raise next(result for result in results if isinstance(result, Error))
+    return valid
+
+
 def beside_valid(
     others: Sequence[B], items: Sequence[A | Error]
 ) -> tuple[Sequence[B], Sequence[A]]:
