@@ -131,11 +131,11 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
     return value
 
 
-def as_fields(item: object, *names: str) -> Sequence[object]:
-    """Return the parts of a batch's item."""
-    if not isinstance(item, _SEQUENCES) or len(item) != len(names):
-        raise TypeError(f"each item must be a tuple ({', '.join(names)})")
-    return item
+def as_fields(item: object, *names: str, defaults: Sequence[object] = ()) -> Sequence[object]:
+    """Return the parts of a batch's item. The last ones may be left out if they have `defaults`."""
+    if isinstance(item, _SEQUENCES) and 0 <= (missing := len(names) - len(item)) <= len(defaults):
+        return (*item, *defaults[-missing:]) if missing else item
+    raise TypeError(f"each item must be a tuple ({', '.join(names)})")
 
 
 def check_stream_message(message: bytes) -> None:

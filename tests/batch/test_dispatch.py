@@ -91,7 +91,7 @@ def test_a_failing_chunk_stops_the_rest():
 def test_a_worker_unpickles_a_key_once_and_shares_its_centre():
     party = party_of(sm9.EncryptMasterKey.generate().extract("Bob"))
     first, second = (pickle.loads(pickle.dumps(party)) for _ in range(2))
-    assert first.de.base is second.de.base is not party.de.base
+    assert first.base is second.base is not party.base
     assert first.public is party.public
 
 

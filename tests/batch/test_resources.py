@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 import sm9
-from sm9.batch import cores
+from sm9.batch import threads
 
 
 @pytest.fixture
@@ -17,14 +17,14 @@ def container(tmp_path, monkeypatch):
         for name, text in {"self": membership, **files}.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text + "\n")
-        cores._quota.cache_clear()
+        threads._quota.cache_clear()
 
-    monkeypatch.setattr(cores, "_MEMBERSHIP", tmp_path / "self")
-    monkeypatch.setattr(cores, "_GROUPS", tmp_path)
+    monkeypatch.setattr(threads, "_MEMBERSHIP", tmp_path / "self")
+    monkeypatch.setattr(threads, "_GROUPS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.delenv("PYTHON_CPU_COUNT", raising=False)
     yield enter
-    cores._quota.cache_clear()
+    threads._quota.cache_clear()
 
 
 def version_1(quota):
@@ -46,14 +46,14 @@ def version_1(quota):
 )
 def test_a_quota_limits_the_workers(container, membership, files, expected):
     container(membership, files)
-    assert cores.usable_cores() == expected
+    assert threads.usable_cores() == expected
 
 
 @pytest.mark.parametrize(("value", "expected"), [("3", 3), ("default", 2), ("0", 2), ("", 2)])
 def test_python_cpu_count_overrides_it(container, monkeypatch, value, expected):
     container("0::/", {"cpu.max": "200000 100000"})
     monkeypatch.setenv("PYTHON_CPU_COUNT", value)
-    assert cores.usable_cores() == expected
+    assert threads.usable_cores() == expected
 
 
 @pytest.mark.parametrize("junk", [b"junk", b"\x30" * 200, bytes(100), None, "text"])

@@ -9,11 +9,8 @@ SM9_GPU=1 lets it send large batches to a GPU. `executor` is any `concurrent.fut
 keys, secret or not, are sent to its workers.
 """
 
-from sm9.batch.adapting import run as run
-from sm9.batch.adapting import run_as as run_as
-from sm9.batch.cores import usable_cores as usable_cores
-from sm9.batch.dispatch import Runner as Runner
-from sm9.batch.dispatch import last_engine as last_engine
+from sm9.batch.adapting import run, run_as
+from sm9.batch.dispatch import Runner, last_engine
 from sm9.batch.functions import (
     decapsulate,
     decrypt,
@@ -29,7 +26,7 @@ from sm9.batch.functions import (
     verify,
     wrap,
 )
-from sm9.batch.threads import spread as spread
+from sm9.batch.threads import spread, usable_cores
 
 __all__ = [
     "decapsulate",

@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from itertools import repeat
 from typing import TypeVar, cast
 
-from sm9.arguments import Bytes, as_identity
+from sm9.arguments import Bytes, as_fields, as_identity
 from sm9.batch.dispatch import Runner
 from sm9.errors import DecryptionError, Error, FormatError
 from sm9.keys.adapter import Adapter
@@ -116,11 +116,8 @@ def run_as(
 
 
 def _check_ring_item(item: object) -> tuple[bytes, object]:
-    if not isinstance(item, tuple | list) or len(item) not in (2, 3):
-        raise TypeError(
-            "each item must be (identity, sealed) or (identity, sealed, associated_data)"
-        )
-    return as_identity(item[0]), (*item[1:], b"")[:2]
+    identity, *value = as_fields(item, "identity", "sealed", "associated_data", defaults=[b""])
+    return as_identity(identity), value
 
 
 def unseal_with_ring(

@@ -11,8 +11,7 @@ from contextvars import ContextVar
 from typing import Generic
 
 from sm9 import engines
-from sm9.batch.cores import usable_cores
-from sm9.batch.threads import spread
+from sm9.batch.threads import spread, usable_cores
 from sm9.engines.interface import Engine
 from sm9.errors import Error
 from sm9.protocols.columns import among_errors, beside_valid

@@ -7,8 +7,9 @@ A signature covers the header, so no recipient can pass a segment on to others a
 covers the content through its digest, so that hashing can run beside the cipher.
 """
 
+import itertools
 import struct
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def _note_bytes(name_bytes: int) -> int:
     return unpadded + -unpadded % _NOTE_MULTIPLE
 
 
-def signed(key: SignKey, header: bytes, source: Readable) -> Generator[bytes, None, None]:
+def signed(key: SignKey, header: bytes, source: Readable) -> Iterator[bytes]:
     """Yield the note and the signed segments of `source`, in pieces."""
     if (name := key.identity) is None:
         raise FormatError(
@@ -72,7 +73,8 @@ def signed(key: SignKey, header: bytes, source: Readable) -> Generator[bytes, No
         return content, _statement(header_and_note, number, content)
 
     yield note
-    for content, statement in pipeline.run(digest, pipeline.blocks(source, SEGMENT_BYTES), 1, 1):
+    segments = pipeline.blocks(source, SEGMENT_BYTES)
+    for content, statement in pipeline.run(digest, segments, before_thread=1, ahead=1):
         yield from (content[at : at + CHUNK_BYTES] for at in range(0, len(content), CHUNK_BYTES))
         yield sign_statement(key, statement)
 
@@ -92,9 +94,7 @@ def _read_note(payload: Readable, sender: Sender | None) -> bytes:
     return note
 
 
-def verified(
-    sender: Sender | None, header: bytes, payload: Readable
-) -> Generator[bytes, None, None]:
+def verified(sender: Sender | None, header: bytes, payload: Readable) -> Iterator[bytes]:
     """Yield the content of each segment once it is verified. With no `sender`, skip that check."""
     header_and_note = sm3.new(header + _read_note(payload, sender)).digest()
 
@@ -109,7 +109,10 @@ def verified(
                 raise forged(sender) from None
         return content
 
-    return pipeline.run(verify, pipeline.blocks(payload, SEGMENT_BYTES + _SIGNATURE_BYTES), 1, 1)
+    segments = pipeline.blocks(payload, SEGMENT_BYTES + _SIGNATURE_BYTES)
+    if sender is None:  # Nothing is hashed, so a helper thread would have no work.
+        return itertools.starmap(verify, enumerate(segments))
+    return pipeline.run(verify, segments, before_thread=1, ahead=1)
 
 
 def forged(sender: Sender) -> DecryptionError:

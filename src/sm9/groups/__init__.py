@@ -11,8 +11,7 @@ the low-level layer: nothing here makes a scheme secure.
 
 from sm9.groups.counts import counting
 from sm9.groups.elements import G1, G2, GT, ORDER, random_scalar
-from sm9.groups.hashes import h1, h2, kdf
-from sm9.groups.products import multi_multiply, pairing, pairing_product
+from sm9.groups.functions import h1, h2, kdf, multi_multiply, pairing, pairing_product
 
 __all__ = [
     "G1", "G2", "GT", "ORDER", "counting", "h1", "h2", "kdf", "multi_multiply", "pairing",

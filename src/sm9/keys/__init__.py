@@ -21,10 +21,3 @@ from sm9.keys.sessions import take
 from sm9.keys.sm2 import DEFAULT_IDENTITY as SM2_DEFAULT_IDENTITY
 from sm9.keys.sm2 import signer_of as sm2_signer_of
 from sm9.keys.wrapping import as_key
-
-__all__ = [
-    "KEY_CLASSES", "SM2_DEFAULT_IDENTITY", "Adapter", "AnyKey", "AnyUserKey", "Key", "KeyData",
-    "MasterKey", "Password", "PublicPointKey", "UserKey", "as_key", "combine_named", "encryption",
-    "implicit_key", "kind_of", "misissued", "point_of", "public_key_of", "record_of", "shares",
-    "signing", "sm2_signer_of", "take",
-]  # fmt: skip

@@ -32,15 +32,14 @@ from sm9.keys.adapter import (
     check_identity,
 )
 from sm9.keys.base import Key, PublicPointKey, point_of
-from sm9.keys.issued import MasterKey, UserKey, extracting
+from sm9.keys.issued import MasterKey, UserKey, extracting, party_of, receiver_of
 from sm9.keys.sessions import Exchange, Initiator, Responder, accept_reply, check_reply
 from sm9.primitives.sm4 import BLOCK
 from sm9.protocols.columns import new_row
 from sm9.protocols.exchanges import Agreement, Ephemeral
 from sm9.protocols.sm9 import encryption, exchange, identities, kem, sealing
 from sm9.protocols.sm9.encryption import EncryptOptions, Pins
-from sm9.protocols.sm9.exchange import Party, Terms
-from sm9.protocols.sm9.kem import Receiver
+from sm9.protocols.sm9.exchange import Terms
 
 _TUPLES = (tuple, list)
 
@@ -92,8 +91,7 @@ class EncryptMasterPublicKey(PublicPointKey):
 class EncryptKey(UserKey[EncryptMasterPublicKey]):
     """Decrypts, decapsulates and agrees keys as one identity."""
 
-    __slots__ = ("_receiver",)
-    _receiver: Receiver
+    __slots__ = ()
     _KIND = Kind.ENCRYPT_USER
     _CURVE = G2
     _PUBLIC = EncryptMasterPublicKey
@@ -132,10 +130,8 @@ class EncryptKey(UserKey[EncryptMasterPublicKey]):
         return RESPOND.one(self, (message, peer), length)
 
     def _precompute(self) -> list[Table]:
-        if self._public is None:
-            return encryption.DECRYPT.precompute(Receiver(b"", self._private))
-        party = Party(self._public._point, self._private, b"", self._hid)
-        return exchange.RESPOND.precompute(party)
+        operation = encryption.DECRYPT if self._public is None else exchange.RESPOND
+        return operation.precompute(self._private)
 
 
 class EncryptMasterKey(MasterKey[EncryptMasterPublicKey, EncryptKey]):
@@ -145,33 +141,23 @@ class EncryptMasterKey(MasterKey[EncryptMasterPublicKey, EncryptKey]):
     _KIND = Kind.ENCRYPT_MASTER
     _PUBLIC = EncryptMasterPublicKey
     _USER = EncryptKey
+    _EXTRACTION = identities.EXTRACT_ENCRYPT
 
     def extract(self, identity: Identity, *, hid: int = 3) -> EncryptKey:
         """Issue the key of an identity. GmSSL's key exchange expects `hid=2`."""
         return EXTRACT.one(self, identity, hid)
 
-    def _precompute(self) -> list[Table]:
-        return EXTRACT.operation.precompute(self._scalar)
 
-
-EXTRACT = extracting(identities.EXTRACT_ENCRYPT, EncryptMasterKey)
-
-
-def receiver_of(key: EncryptKey) -> Receiver:
-    try:
-        return key._receiver
-    except AttributeError:
-        key._receiver = Receiver(key._known_identity(), key._private)
-        return key._receiver
+EXTRACT = extracting(EncryptMasterKey)
 
 
 # Sealed values.
 
 
 def _check_plain(key: Key, given: object, options: object) -> sealing.Plain:
-    if isinstance(given, _TUPLES) and len(given) == 2:
-        given = (*given, b"")
-    identity, message, associated = as_fields(given, "identity", "message", "associated_data")
+    identity, message, associated = as_fields(
+        given, "identity", "message", "associated_data", defaults=(b"",)
+    )
     text = as_gcm_text(message, "message")
     return as_identity(identity), text, as_bytes(associated, "associated_data")
 
@@ -231,7 +217,7 @@ def _encrypt_options(hid: int, mode: str | None, format: str, mac: str) -> Encry
 _NO_PINS = Pins()
 
 
-def check_pins(mode: object, length: object, iv: object = None) -> Pins:
+def _check_pins(mode: object = None, length: object = None, iv: object = None) -> Pins:
     known_mode = None if mode is None else as_choice(mode, "mode", MODES)
     known_length = None if length is None else as_integer(length, "length", 0, 1 << 63)
     if iv is None:
@@ -247,8 +233,8 @@ def _check_ciphertext(key: Key, given: object, pins: Pins) -> tuple[bytes, Pins]
     if type(given) is bytes:
         return given, pins
     if isinstance(given, _TUPLES) and pins == _NO_PINS:
-        given, *item_pins = as_fields(given, "ciphertext", "mode", "length")
-        pins = check_pins(*item_pins)
+        given, *item_pins = as_fields(given, "ciphertext", "mode", "length", "iv", defaults=[None])
+        pins = _check_pins(*item_pins)
     return as_bytes(given, "ciphertext"), pins
 
 
@@ -261,15 +247,11 @@ ENCRYPT = Adapter[bytes](
     check_column=_all_addressed,
 )
 DECRYPT = Adapter[bytes](
-    encryption.DECRYPT, EncryptKey, receiver_of, _check_ciphertext, check_pins, itemgetter(0)
+    encryption.DECRYPT, EncryptKey, receiver_of, _check_ciphertext, _check_pins, itemgetter(0)
 )
 
 
 # Key encapsulation and key exchange.
-
-
-def party_of(key: EncryptKey) -> Party:
-    return Party(key.master_public_key()._point, key._private, key._known_identity(), key._hid)
 
 
 @functools.lru_cache(64, typed=True)

@@ -8,6 +8,7 @@ from typing import ClassVar, Generic, TypeVar
 from sm9 import engines
 from sm9.arguments import Identity, as_hid, as_identity, show_identity
 from sm9.engines.elements import GENERATOR, Base
+from sm9.engines.tables import Table
 from sm9.errors import Error, FormatError, Step
 from sm9.fields.prime import N
 from sm9.formats.keyfiles import wrapped
@@ -25,8 +26,9 @@ from sm9.keys.base import (
     public_key_of,
     scalar_of,
 )
+from sm9.protocols.columns import all_or_raise
 from sm9.protocols.sm9 import identities
-from sm9.protocols.sm9.identities import ExplicitKey, Extraction, ImplicitKey, PrivatePoint
+from sm9.protocols.sm9.identities import Extraction, ImplicitPoint, PrivatePoint
 
 U = TypeVar("U", bound="UserKey[PublicPointKey]")
 U_co = TypeVar("U_co", bound="UserKey[PublicPointKey]", covariant=True)
@@ -37,29 +39,21 @@ _ORDER = int(N)
 class UserKey(PointKey, Generic[P_co]):
     """A user's private point. A foreign file may lack the identity and the master public key."""
 
-    __slots__ = ("_hid", "_identity", "_issued", "_private", "_public")
+    __slots__ = ("_issued", "_private", "_public")
 
     _PUBLIC: type[P_co]
     _DEFAULT_HID: ClassVar[int]
     _private: PrivatePoint
     _public: P_co | None
-    _identity: bytes | None
-    _hid: int
     _issued: bool | None
     """Whether the key was issued to its identity, or None until that has been checked."""
 
     @classmethod
     def _create(
-        cls: type[U],
-        private: PrivatePoint,
-        public: PublicPointKey | None,
-        identity: bytes | None,
-        hid: int,
-        issued: bool | None,
+        cls: type[U], private: PrivatePoint, public: PublicPointKey | None, issued: bool | None
     ) -> U:
         key = cls.__new__(cls)
-        key._private = private
-        key._public, key._identity, key._hid, key._issued = public, identity, hid, issued
+        key._private, key._public, key._issued = private, public, issued
         return key
 
     @classmethod
@@ -71,20 +65,18 @@ class UserKey(PointKey, Generic[P_co]):
         master_public: PublicPointKey | KeyData | None = None,
         check: bool = False,
     ) -> U:
-        stored = record
-        if identity is not None:
-            record = replace(record, identity=as_identity(identity))
-        if hid is not None:
-            record = replace(record, hid=as_hid(hid))
-        key = cls._create(
-            ExplicitKey(Base(cls._CURVE, record.value)),
-            cls._choose_public(record.public, master_public),
-            record.identity,
-            cls._DEFAULT_HID if record.hid is None else record.hid,
-            None,
+        name = record.identity if identity is None else as_identity(identity)
+        hid = record.hid if hid is None else as_hid(hid)
+        public = cls._choose_public(record.public, master_public)
+        private = PrivatePoint(
+            Base(cls._CURVE, record.value),
+            public._point if public else None,
+            name or b"",
+            cls._DEFAULT_HID if hid is None else hid,
         )
+        key = cls._create(private, public, None)
         # If the caller changed the file's identity or hid, check that the caller is right.
-        if check or (stored.identity is not None and record != stored and key._public is not None):
+        if check or (public and record.identity and (name, hid) != (record.identity, record.hid)):
             key.check_identity()
         return key
 
@@ -129,22 +121,17 @@ class UserKey(PointKey, Generic[P_co]):
 
     def _record(self) -> KeyRecord:
         public = self._public._point.value if self._public else None
-        return KeyRecord(self._KIND, self._private.point(), public, self._identity, self._hid)
+        return KeyRecord(self._KIND, self._private.point(), public, self.identity, self.hid)
 
     @property
     def identity(self) -> bytes | None:
         """The identity that the key was issued to, or None if its file did not say."""
-        return self._identity
+        return self._private.identity or None
 
     @property
     def hid(self) -> int:
         """The byte that was hashed with the identity to issue the key."""
-        return self._hid
-
-    def _known_identity(self) -> bytes:
-        if self._identity is None:
-            raise FormatError("this key's file does not hold its identity", step=Step.GIVE_IDENTITY)
-        return self._identity
+        return self._private.hid
 
     def master_public_key(self) -> P_co:
         """Return the key with which others verify this identity's signatures, or encrypt to it."""
@@ -159,23 +146,23 @@ class UserKey(PointKey, Generic[P_co]):
 
     def check_identity(self) -> None:
         """Raise FormatError unless the master key issued this key to its identity and hid."""
-        self._known_identity()
-        self.master_public_key()
+        party_of(self)
         if problem := misissued(self):
             raise FormatError(problem)
 
     def _identity_problem(self, engine: str | None) -> str | None:
-        return None if self._issued else misissued(self, engine)
+        return misissued(self, engine)
 
     def __repr__(self) -> str:
-        owner = "an unknown identity" if self._identity is None else show_identity(self._identity)
-        return f"<{type(self).__name__} of {owner}, hid {self._hid}>"
+        owner = "an unknown identity" if self.identity is None else show_identity(self.identity)
+        return f"<{type(self).__name__} of {owner}, hid {self.hid}>"
 
 
 class MasterKey(ScalarKey[P_co], Generic[P_co, U_co]):
     __slots__ = ()
 
     _USER: type[U_co]
+    _EXTRACTION: ClassVar[Extraction]
 
     def split(
         self, threshold: int, count: int, *, passwords: Sequence[Password] | None = None
@@ -186,20 +173,44 @@ class MasterKey(ScalarKey[P_co], Generic[P_co, U_co]):
         """
         return shares.split(self._record(), threshold, count, passwords)
 
+    def _precompute(self) -> list[Table]:
+        return self._EXTRACTION.precompute(self._scalar)
+
 
 AnyUserKey = UserKey[PublicPointKey]
 AnyMasterKey = MasterKey[PublicPointKey, AnyUserKey]
 
 
-def extracting(operation: Extraction, cls: type[MasterKey[PublicPointKey, U]]) -> Adapter[U]:
+def signer_of(key: AnyUserKey) -> PrivatePoint:
+    """Return a key's point, or raise if it lacks the master public key."""
+    if key._public is None:
+        key.master_public_key()
+    return key._private
+
+
+def receiver_of(key: AnyUserKey) -> PrivatePoint:
+    """Return a key's point, or raise if it lacks its identity."""
+    if not key._private.identity:
+        raise FormatError("this key's file does not hold its identity", step=Step.GIVE_IDENTITY)
+    return key._private
+
+
+def party_of(key: AnyUserKey) -> PrivatePoint:
+    """Return a key's point, or raise if it lacks its identity or the master public key."""
+    receiver_of(key)
+    return signer_of(key)
+
+
+def extracting(cls: type[MasterKey[PublicPointKey, U]]) -> Adapter[U]:
     """Return the adapter with which a class of master key issues keys."""
     create, curve = cls._USER._create, cls._USER._CURVE
 
     def issue(master: AnyMasterKey, given: object, identity: bytes, hid: int, point: bytes) -> U:
-        return create(ExplicitKey(Base(curve, point)), master._public, identity, hid, True)
+        public = master._public
+        return create(PrivatePoint(Base(curve, point), public._point, identity, hid), public, True)
 
     return Adapter(
-        operation,
+        cls._EXTRACTION,
         cls,
         scalar_of,
         check_identity,
@@ -239,35 +250,29 @@ def implicit_keys(
     master: MasterKey[PublicPointKey, U], names: Sequence[bytes], hid: int, engine: str | None
 ) -> list[U | Error]:
     """Return keys that work as `master.extract`'s would, but cost a hash each and need no table."""
-    user, secret = master._USER, master._scalar
-    generator = GENERATOR[user._CURVE]
-    hashes = engines.run(identities.hash_identities, names, hid, named=engine)
-    return [
-        identities.no_key_exists(name)
-        if hmac.compare_digest(_negated(h1), secret)  # t1 = 0
-        else user._create(ImplicitKey(generator, secret, h1), master._public, name, hid, True)
-        for name, h1 in zip(names, hashes)
-    ]
+    public, secret, generator = master._public, master._scalar, GENERATOR[master._USER._CURVE]
+
+    def key_of(name: bytes, h1: bytes) -> U | Error:
+        if hmac.compare_digest(_negated(h1), secret):  # t1 = 0
+            return identities.no_key_exists(name)
+        private = ImplicitPoint(generator, public._point, name, hid, secret, h1)
+        return master._USER._create(private, public, True)
+
+    return [*map(key_of, names, engines.run(identities.hash_identities, names, hid, named=engine))]
 
 
 def implicit_key(master: MasterKey[PublicPointKey, U], identity: bytes, hid: int) -> U:
-    (key,) = implicit_keys(master, [identity], hid, None)
-    if isinstance(key, Error):
-        raise key
-    return key
+    return all_or_raise(implicit_keys(master, [identity], hid, None))[0]
 
 
-def misissued(key: AnyUserKey, engine_name: str | None = None) -> str | None:
+def misissued(key: AnyUserKey, engine: str | None = None) -> str | None:
     """Return an error's text if a pairing shows that the key was not issued to its identity."""
-    public, identity = key._public, key._identity
-    if identity is None or public is None:
-        return None
-    if key._issued is None:
-        claim = public._point, key._private.base, identity, key.hid
-        key._issued = engines.run(identities.was_issued, *claim, named=engine_name)
-    if key._issued:
+    private = key._private
+    if key._issued is None and private.identity and private.public:
+        key._issued = engines.run(identities.was_issued, private, private.public, named=engine)
+    if key._issued is not False:
         return None
     return (
-        f"this key was not issued to {show_identity(identity)} with hid {key.hid} "
+        f"this key was not issued to {show_identity(private.identity)} with hid {key.hid} "
         "by its master key; check the identity's spelling and case, and the hid"
     )

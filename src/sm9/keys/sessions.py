@@ -27,7 +27,8 @@ class Exchange(NamedTuple):
 
 
 class _Side(Generic[S]):
-    __slots__ = ("_agreed", "_exchange", "_message", "_process", "_state")
+    __slots__ = ("_agreed", "_confirmation", "_exchange", "_message", "_process", "_state")
+    _confirmation: bytes
 
     def __init__(self, exchange: Exchange, point: bytes, state: S) -> None:
         """Made by a private key's `initiate` or `respond`, not directly."""
@@ -77,8 +78,7 @@ class _Side(Generic[S]):
 class Initiator(_Side[Ephemeral]):
     """The side that starts an exchange. Send `message`, then call `finish` with the reply."""
 
-    __slots__ = ("_confirmation",)
-    _confirmation: bytes
+    __slots__ = ()
 
     @property
     def confirmation(self) -> bytes:
@@ -98,7 +98,7 @@ class Initiator(_Side[Ephemeral]):
 class Responder(_Side[Agreement]):
     """The side that answers. Send `message` and `confirmation`, then call `finish`."""
 
-    __slots__ = ("_confirmation",)
+    __slots__ = ()
 
     def __init__(self, exchange: Exchange, point: bytes, state: Agreement) -> None:
         super().__init__(exchange, point, state)

@@ -24,10 +24,10 @@ from sm9.formats.keyfiles.records import Kind
 from sm9.formats.messages.sm9_messages import SIGNATURE_FORMATS
 from sm9.keys.adapter import Adapter, all_bytes, check_format
 from sm9.keys.base import Key, PublicPointKey, point_of
-from sm9.keys.issued import MasterKey, UserKey, extracting
+from sm9.keys.issued import MasterKey, UserKey, extracting, signer_of
 from sm9.primitives.hashing import SHORT, Prefix, absorb
 from sm9.protocols.sm9 import identities, signature
-from sm9.protocols.sm9.signature import Signed, Signer
+from sm9.protocols.sm9.signature import Signed
 
 
 class SignMasterPublicKey(PublicPointKey):
@@ -50,8 +50,7 @@ class SignMasterPublicKey(PublicPointKey):
 class SignKey(UserKey[SignMasterPublicKey]):
     """Signs as one identity."""
 
-    __slots__ = ("_signer",)
-    _signer: Signer
+    __slots__ = ()
     _KIND = Kind.SIGN_USER
     _CURVE = G1
     _PUBLIC = SignMasterPublicKey
@@ -65,14 +64,6 @@ class SignKey(UserKey[SignMasterPublicKey]):
         return SIGN.operation.precompute(signer_of(self))
 
 
-def signer_of(key: SignKey) -> Signer:
-    try:
-        return key._signer
-    except AttributeError:
-        key._signer = Signer(key.master_public_key()._point, key._private)
-        return key._signer
-
-
 class SignMasterKey(MasterKey[SignMasterPublicKey, SignKey]):
     """A key centre's secret, which issues signing keys and so can sign as anyone."""
 
@@ -80,13 +71,11 @@ class SignMasterKey(MasterKey[SignMasterPublicKey, SignKey]):
     _KIND = Kind.SIGN_MASTER
     _PUBLIC = SignMasterPublicKey
     _USER = SignKey
+    _EXTRACTION = identities.EXTRACT_SIGN
 
     def extract(self, identity: Identity, *, hid: int = 1) -> SignKey:
         """Issue the signing key of an identity."""
         return EXTRACT.one(self, identity, hid)
-
-    def _precompute(self) -> list[Table]:
-        return EXTRACT.operation.precompute(self._scalar)
 
 
 STATEMENT_LABEL = b"sm9 signed envelope\x02"
@@ -138,7 +127,7 @@ def _check_signed(read: Callable[[object], Prefix], key: Key, given: object, hid
     return name, read(message), data
 
 
-EXTRACT = extracting(identities.EXTRACT_SIGN, SignMasterKey)
+EXTRACT = extracting(SignMasterKey)
 SIGN = Adapter[bytes](
     signature.SIGN,
     SignKey,

@@ -1,6 +1,6 @@
 """The two keys of SM2."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from operator import attrgetter, itemgetter
 
@@ -21,7 +21,7 @@ from sm9.curves.parameters import SM2
 from sm9.engines.interface import Column
 from sm9.engines.tables import Table
 from sm9.errors import FormatError
-from sm9.formats.keyfiles.records import Kind
+from sm9.formats.keyfiles.records import KeyRecord, Kind
 from sm9.formats.messages import sm2_messages
 from sm9.formats.refusals import with_format_hint
 from sm9.keys.adapter import Adapter, all_bytes, all_messages, all_pairs, check_bytes, check_format
@@ -96,6 +96,12 @@ class PrivateKey(ScalarKey[PublicKey]):
     _PUBLIC = PublicKey
     _signer: Sm2Signer
 
+    @classmethod
+    def _from_record(cls, record: KeyRecord) -> "PrivateKey":
+        key = super()._from_record(record)
+        key._signer = Sm2Signer(key._scalar)
+        return key
+
     def sign(
         self,
         message: Bytes | Readable,
@@ -145,16 +151,9 @@ class PrivateKey(ScalarKey[PublicKey]):
         return _SIGN.operation.precompute(signer_of(self))
 
 
-def signer_of(key: PrivateKey) -> Sm2Signer:
-    try:
-        return key._signer
-    except AttributeError:
-        key._signer = Sm2Signer(key._scalar)
-        return key._signer
-
-
 # Signatures. The operations take digests.
 
+signer_of: Callable[[PrivateKey], Sm2Signer] = attrgetter("_signer")
 _POINT, _PUBLIC = attrgetter("_point.value"), attrgetter("_public")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, cast
 
 from sm9 import engines
-from sm9.curves.parameters import G1, G2, SM2, Curve
+from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines.elements import GENERATOR, Base
 from sm9.engines.interface import Engine
 from sm9.errors import EngineError, Error
@@ -17,7 +17,7 @@ from sm9.protocols.sm2 import encryption as sm2_encryption
 from sm9.protocols.sm2 import exchange as sm2_exchange
 from sm9.protocols.sm2 import signature as sm2_signature
 from sm9.protocols.sm9 import encryption, exchange, identities, kem, sealing, signature
-from sm9.protocols.sm9.identities import ExplicitKey, ImplicitKey
+from sm9.protocols.sm9.identities import ImplicitPoint, PrivatePoint
 
 
 class _WithNonce(NamedTuple):
@@ -37,9 +37,10 @@ class _WithNonce(NamedTuple):
 
         return operation.run(self.engine, [key], [item], options, draw)[0]
 
-    def implicit(self, curve: Curve, master: bytes, identity: bytes, hid: int) -> ImplicitKey:
+    def implicit(self, public: Base, master: bytes, identity: bytes, hid: int) -> ImplicitPoint:
         (h1,) = identities.hash_identities(self.engine, [identity], hid)
-        return ImplicitKey(GENERATOR[curve], master, h1)
+        generator = GENERATOR[G1 if public.space is G2 else G2]
+        return ImplicitPoint(generator, public, identity, hid, master, h1)
 
 
 Verdicts = Iterator[bool]
@@ -75,8 +76,8 @@ def _extraction(run: _WithNonce) -> Verdicts:
 def _signature(run: _WithNonce) -> Verdicts:
     v = values.SIGNATURE
     public, message, signed = Base(G2, v.Ppub_s), b"\2" + v.message, v.h + b"\4" + v.S
-    for ds in ExplicitKey(Base(G1, v.ds)), run.implicit(G1, v.ks, v.id, 1):
-        yield run(signature.SIGN, signature.Signer(public, ds), message, "raw", v.r) == signed
+    for ds in PrivatePoint(Base(G1, v.ds), public, v.id, 1), run.implicit(public, v.ks, v.id, 1):
+        yield run(signature.SIGN, ds, message, "raw", v.r) == signed
     yield run(signature.VERIFY, public, (v.id, message, signed), 1) is True
     yield run(signature.VERIFY, public, (v.id, message + b".", signed), 1) is not True
 
@@ -84,16 +85,16 @@ def _signature(run: _WithNonce) -> Verdicts:
 def _exchange(run: _WithNonce) -> Verdicts:
     v = values.EXCHANGE
     public, agreed = Base(G1, v.Ppub_e), Agreement(v.SK, v.SB, v.SA)
-    a, b = (exchange.Party(public, run.implicit(G2, v.ke, i, 2), i, 2) for i in (v.id_A, v.id_B))
+    a, b = (run.implicit(public, v.ke, identity, 2) for identity in (v.id_A, v.id_B))
     ours = Ephemeral(v.rA, v.RA)
     yield run(exchange.INITIATE, a, v.id_B, None, v.rA) == ours
     yield run(exchange.RESPOND, b, (v.RA, v.id_A), len(v.SK), v.rB) == (v.RB, agreed)
     yield run(exchange.CONCLUDE, a, (exchange.Terms(v.id_B, len(v.SK)), ours, v.RB), None) == agreed
 
 
-def _recipient() -> tuple[Base, kem.Receiver]:
+def _recipient() -> tuple[Base, PrivatePoint]:
     v = values.KEM
-    return Base(G1, v.Ppub_e), kem.Receiver(v.id, ExplicitKey(Base(G2, v.de)))
+    return Base(G1, v.Ppub_e), PrivatePoint(Base(G2, v.de), None, v.id, 3)
 
 
 def _encapsulation(run: _WithNonce) -> Verdicts:

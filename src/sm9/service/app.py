@@ -12,10 +12,10 @@ from sm9.service.access.policy import AccessPolicy, Caller
 from sm9.service.access.tokens import METRICS_SCOPE
 from sm9.service.http.connection import HttpRequest
 from sm9.service.wire import HttpResponse, Refusal, respond, write_bytes
-from sm9.service.work.queues import Dispatcher, Items, Queue
+from sm9.service.work.queues import Items, Queue
 from sm9.service.work.routes import MEMBER_ROUTES, ROUTES
 from sm9.service.work.served_keys import ServedKey, ServedKeys
-from sm9.service.work.worker import server_fault
+from sm9.service.work.worker import BatchWorker, server_fault
 
 _NO_ROUTE = "no such route or method; /openapi.json lists the routes for this server's master keys"
 
@@ -23,14 +23,16 @@ _NO_ROUTE = "no such route or method; /openapi.json lists the routes for this se
 class App:
     """Offers the operations of each scheme that has a key."""
 
-    def __init__(self, keys: ServedKeys, dispatcher: Dispatcher, policy: AccessPolicy) -> None:
-        self._keys, self._policy, self._metrics = keys, policy, dispatcher.worker.metrics
+    def __init__(
+        self, keys: ServedKeys, worker: BatchWorker, policy: AccessPolicy, queue_size: int
+    ) -> None:
+        self._keys, self._policy, self._metrics = keys, policy, worker.metrics
         is_member = any(isinstance(current.secret, Member) for current, *_ in keys.values())
         routes = [r for r in (MEMBER_ROUTES if is_member else ROUTES) if r.scheme in keys]
         self._queues: dict[bytes, tuple[Queue, bool]] = {}
         """By its path, each operation's queue, and whether that path takes a batch."""
         for route in routes:
-            queue = Queue(dispatcher, route)
+            queue = Queue(route, worker, queue_size)
             for is_batch in False, True:
                 self._queues[description.path_of(route, is_batch).encode()] = queue, is_batch
         self._pages = {

@@ -15,9 +15,8 @@ from sm9.service.access.policy import AccessPolicy
 from sm9.service.app import App
 from sm9.service.http.accepting import HttpServer
 from sm9.service.http.listener import Tls
-from sm9.service.work.queues import Dispatcher
 from sm9.service.work.served_keys import ServedKeys
-from sm9.service.work.worker import BatchWorker, Metrics
+from sm9.service.work.worker import BatchWorker
 
 # After every socket call the event loop waits this long for a thread that computes in Python.
 # At the default 5 ms it could not take requests in fast enough to merge or refuse them.
@@ -39,7 +38,7 @@ def prepare(
     if sm9.current_engine() != "gmp":  # On gmp, tables are slow to build and so wait for use.
         for current, *_ in keys.values():
             current.precompute()
-    return App(keys, Dispatcher(BatchWorker(audit, policy.log, Metrics()), queue_size), policy)
+    return App(keys, BatchWorker(audit, policy.log), policy, queue_size)
 
 
 def run(

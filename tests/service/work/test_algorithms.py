@@ -9,7 +9,7 @@ import sm9
 from sm9 import sm2, sm3, sm4
 from sm9.service.work.routes import ROUTES
 from sm9.service.work.served_keys import ServedKey
-from sm9.service.work.worker import BatchWorker, Metrics
+from sm9.service.work.worker import BatchWorker
 from tests.service.support import (
     ALICE,
     BOB,
@@ -250,7 +250,7 @@ def test_items_with_different_pins_share_one_call(monkeypatch):
     monkeypatch.setattr(sm9.batch, "run_as", lambda *a: calls.append(a) or real(*a))
     item = {"identity": "a", "ciphertext": b64(ENCRYPT.public_key().encrypt("a", b"four"))}
     (route, _), tasks = zip(*(task_for("decrypt", key, **item, length=n) for n in (4, 5)))
-    good, bad = BatchWorker(None, None, Metrics()).run(route, tasks)
+    good, bad = BatchWorker(None, None).run(route, tasks)
     assert len(calls) == 1
     assert good == {"message": b64(b"four")} and isinstance(bad, sm9.DecryptionError)
 

@@ -10,7 +10,7 @@ from sm9.fields.prime import N
 from sm9.primitives.hashing import hash_to_scalar
 from sm9.service.work.routes import ROUTES
 from sm9.service.work.served_keys import ServedKey
-from sm9.service.work.worker import BatchWorker, Metrics
+from sm9.service.work.worker import BatchWorker
 from tests.service.support import (
     ALICE,
     EVERY_MASTER,
@@ -94,7 +94,7 @@ def test_an_identity_that_can_have_no_key_fails_alone():
     h1 = number(hash_to_scalar(b"\1unlucky", b"\1", int(N)))
     master = sm9.SignMasterKey.load(scalar(N - h1))
     key = ServedKey(master, 1)
-    results = sign(BatchWorker(None, None, Metrics()), key, ["a", "unlucky", "b"])
+    results = sign(BatchWorker(None, None), key, ["a", "unlucky", "b"])
     assert [isinstance(result, sm9.Error) for result in results] == [False, True, False]
 
 
@@ -104,7 +104,7 @@ def test_nothing_is_kept_for_an_identity():
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
-    worker, master = BatchWorker(None, None, Metrics()), MASTERS["sign"]
+    worker, master = BatchWorker(None, None), MASTERS["sign"]
     key, budget = ServedKey(master, 1), sm9.set_table_budget(0)
     sign(worker, key, ["first"] * 20)
     tracemalloc.start()

@@ -1,6 +1,7 @@
 """`sm9 serve`: the HTTP service."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import click
@@ -31,7 +32,8 @@ sm9 serve --sign-master master.pem --tokens tokens.jsonl
 """
 
 
-_LOG_FILE = click.Path(dir_okay=False, readable=False)
+_log_file = partial(click.option, type=click.Path(dir_okay=False, readable=False), metavar="FILE")
+_number = partial(click.option, show_default=True, metavar="N")
 
 
 class _ServeOptions(NamedTuple):
@@ -64,14 +66,7 @@ class _ServeOptions(NamedTuple):
 @options.input_file(
     "--exchange-master", "The encryption master key for key exchange.", multiple=True
 )
-@click.option(
-    "--exchange-hid",
-    type=click.IntRange(0, 255),
-    default=3,
-    show_default=True,
-    metavar="N",
-    help="The hid of exchange keys; GmSSL uses 2.",
-)
+@options.hid("The hid of exchange keys; GmSSL uses 2.", "--exchange-hid", default=3)
 @options.input_file(
     "--member", "Answer as this member of a joint centre, in place of master keys.", multiple=True
 )
@@ -82,43 +77,23 @@ class _ServeOptions(NamedTuple):
 )
 @options.deny
 @options.charset
-@click.option(
-    "--audit-log",
-    type=_LOG_FILE,
-    metavar="FILE",
-    help="Where to record each key issued; needed if a token may extract.",
-)
-@click.option(
-    "--access-log",
-    type=_LOG_FILE,
-    metavar="FILE",
-    help="Where to record each use of a private key, and each 401 and 403.",
-)
+@_log_file("--audit-log", help="Where to record each key issued; needed if a token may extract.")
+@_log_file("--access-log", help="Where to record each use of a private key, and each 401 and 403.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8099,
-    show_default=True,
-    metavar="N",
-    help="0 takes a free one.",
-)
+@_number("--port", type=click.IntRange(0, 65535), default=8099, help="0 takes a free one.")
 @options.input_file("--tls-cert", "The PEM certificate chain.")
 @options.input_file("--tls-key", "The certificate's unencrypted PEM key.")
 @click.option("--allow-plain-http", is_flag=True, help="Listen beyond loopback without TLS.")
-@click.option(
+@_number(
     "--queue-size",
     type=click.IntRange(1),
     default=limits.QUEUE_ITEMS,
-    show_default=True,
-    metavar="N",
     help="The waiting items at which an algorithm answers 429.",
 )
-@click.option(
+@_number(
     "--keep-alive",
     type=click.IntRange(1, 86_400),
     default=limits.KEEP_ALIVE_SECONDS,
-    show_default=True,
     metavar="SECONDS",
     help="How long an idle connection stays open; exceed your load balancer's time.",
 )

@@ -11,10 +11,11 @@ from sm9 import periods
 from sm9.centre import appending, blank_line, open_locked
 from sm9.cli import options
 from sm9.cli.command import command
-from sm9.cli.errors import Failure, show_path
+from sm9.cli.errors import Failure, about, show_path
 from sm9.cli.files import inputs
 from sm9.cli.terminal import note, say
 from sm9.errors import FormatError
+from sm9.formats import LineError, text_lines
 from sm9.service.access import tokens
 
 _EXAMPLE = """
@@ -35,17 +36,17 @@ def read_entries(path: str) -> dict[bytes, tokens.TokenEntry]:
 def _entries_by_line(file: BinaryIO, path: str) -> dict[int, tokens.TokenEntry]:
     entries: dict[int, tokens.TokenEntry] = {}
     taken: set[str | bytes] = set()
-    for number, line in inputs.lines(inputs.Source(file), path):
-        if not line.strip():
-            continue
-        try:
-            entries[number] = entry = tokens.read_entry(line)
-        except FormatError as error:
-            raise inputs.line_failure(path, number, str(error)) from None
-        if entry.name in taken or entry.digest in taken:
-            problem = "an earlier line has this name or hash; remove one of the two"
-            raise inputs.line_failure(path, number, problem)
-        taken |= {entry.name, entry.digest}
+    with about(path):
+        for number, line in text_lines(inputs.Source(file)):
+            if not line.strip():
+                continue
+            try:
+                entries[number] = entry = tokens.read_entry(line)
+                if entry.name in taken or entry.digest in taken:
+                    raise FormatError("an earlier line has this name or hash; remove one of them")
+            except FormatError as error:
+                raise LineError(number, str(error)) from None
+            taken |= {entry.name, entry.digest}
     return entries
 
 
@@ -147,13 +148,12 @@ def _list(path: str, name: str | None, as_json: bool) -> None:
     with inputs.opened(path) as file:
         found = _entries_by_line(file, path) if name is None else dict([_find(file, path, name)])
     for entry in found.values():
-        allow = {scope: [p.write() for p in patterns] for scope, patterns in entry.scopes.items()}
         if as_json:
             limits = {"period": entry.period, "wrapped_only": entry.wrapped_only}
-            say(json.dumps({"name": entry.name, "allow": allow, **limits}))
+            say(json.dumps({"name": entry.name, "allow": entry.allow, **limits}))
             continue
         period = f"  --period {entry.period}" if entry.period else ""
         say(entry.name + period + "  --wrapped-only" * entry.wrapped_only)
-        for scope, patterns in allow.items():
+        for scope, patterns in entry.allow.items():
             shown = ", ".join(json.dumps(pattern, ensure_ascii=False) for pattern in patterns)
             say(f"  {scope}  {shown}".rstrip())

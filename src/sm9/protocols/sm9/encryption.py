@@ -25,8 +25,7 @@ from sm9.protocols.columns import columns_of, new_row, xor_columns
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Cost, Operation
 from sm9.protocols.sm9 import kem
-from sm9.protocols.sm9.identities import no_key_exists
-from sm9.protocols.sm9.kem import Receiver
+from sm9.protocols.sm9.identities import PrivatePoint, no_key_exists
 from sm9.protocols.sm9.sealing import looks_sealed
 
 _K2_BYTES = 32
@@ -189,7 +188,11 @@ def _open(engine: Engine, row: _Incoming, k: bytes, u: bytes) -> bytes | None:
 
 
 def _decrypt(
-    engine: Engine, keys: Sequence[Receiver], rows: Sequence[_Incoming], options: object, draw: Draw
+    engine: Engine,
+    keys: Sequence[PrivatePoint],
+    rows: Sequence[_Incoming],
+    options: object,
+    draw: Draw,
 ) -> list[bytes | None]:
     """GB/T 38635.2, decryption. B4 comes early, so that nothing is deciphered unless u = C3."""
     c1, _, c2, modes, _ = columns_of(rows)
@@ -205,7 +208,7 @@ def _write_message(row: _Incoming, message: bytes | None, options: object) -> by
     return message  # B5
 
 
-DECRYPT: Operation[Receiver, tuple[bytes, Pins], object, bytes] = Operation(
+DECRYPT: Operation[PrivatePoint, tuple[bytes, Pins], object, bytes] = Operation(
     "decrypt",
     _decrypt,
     _write_message,

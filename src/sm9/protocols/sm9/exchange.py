@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sm9.curves.parameters import G1
-from sm9.engines.elements import IDENTITY, Base
+from sm9.engines.elements import IDENTITY
 from sm9.engines.interface import Column, Engine
 from sm9.errors import Error
 from sm9.fields.prime import N
@@ -15,18 +15,13 @@ from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Bases, Cost, Operation
 from sm9.protocols.sm9 import kem
 from sm9.protocols.sm9.identities import (
+    ID,
+    PPUB,
     PrivatePoint,
     hash_identities,
     identity_multiples,
     no_key_exists,
 )
-
-
-class Party(NamedTuple):
-    public: Base
-    de: PrivatePoint
-    identity: bytes
-    hid: int
 
 
 class Terms(NamedTuple):
@@ -43,24 +38,25 @@ _Shared = tuple[bytes, bytes, bytes, bytes, bytes]
 """SK, g1, g2, g3, and the transcript IDA ‖ IDB ‖ RA ‖ RB."""
 
 
-def _bases(engine: Engine, key: Party) -> Bases:
-    return Bases(kem.sender_bases(engine, key.public).multiplied, [key.de.base])
+def _bases(engine: Engine, key: PrivatePoint) -> Bases:
+    return Bases(kem.sender_bases(engine, PPUB(key)).multiplied, [key.base])
 
 
 def _ephemerals(
-    engine: Engine, keys: Sequence[Party], peers: Column, draw: Draw
+    engine: Engine, keys: Sequence[PrivatePoint], peers: Column, draw: Draw
 ) -> tuple[Column, Column]:
     """A1 to A3, or for the responder B1 to B3. Return r and R."""
     h1 = hash_identities(engine, peers, [key.hid for key in keys])  # A1: Q = [h1]P1 + Ppub-e
     r = draw(N, len(keys))  # A2
-    return r, identity_multiples(engine, [key.public for key in keys], h1, r)  # A3: R = [r]Q
+    return r, identity_multiples(engine, [*map(PPUB, keys)], h1, r)  # A3: R = [r]Q
 
 
-def _powers(engine: Engine, keys: Sequence[Party], r: Column, theirs: Column) -> list[Column]:
+def _powers(
+    engine: Engine, keys: Sequence[PrivatePoint], r: Column, theirs: Column
+) -> list[Column]:
     """A5 or B4. Return g^r, and from the peer's point R' = [r']Q both g^r' and g^(r·r')."""
-    publics, de, _, _ = columns_of(keys)
-    paired = de[0].pair(engine, de, theirs)
-    return [engine.power_fixed(engine.master_pairing(publics), r), paired, engine.power(paired, r)]
+    g, paired = engine.master_pairing([*map(PPUB, keys)]), keys[0].pair(engine, keys, theirs)
+    return [engine.power_fixed(g, r), paired, engine.power(paired, r)]
 
 
 def _derive(
@@ -81,7 +77,7 @@ def _write_agreement(row: object, shared: _Shared, options: object) -> Agreement
 
 
 def _initiate(
-    engine: Engine, keys: Sequence[Party], peers: Column, options: object, draw: Draw
+    engine: Engine, keys: Sequence[PrivatePoint], peers: Column, options: object, draw: Draw
 ) -> Iterable[Ephemeral]:
     """GB/T 38635.2, key exchange: the initiator's first steps."""
     return map(Ephemeral, *_ephemerals(engine, keys, peers, draw))  # A1 to A3
@@ -91,7 +87,7 @@ def _write_ephemeral(peer: bytes, ours: Ephemeral, _: object) -> Ephemeral | Err
     return no_key_exists(peer) if ours.point == IDENTITY[G1] else ours  # A4
 
 
-INITIATE: Operation[Party, bytes, object, Ephemeral] = Operation(
+INITIATE: Operation[PrivatePoint, bytes, object, Ephemeral] = Operation(
     "start a key exchange", _initiate, _write_ephemeral, Cost(100, 22), _bases
 )
 
@@ -102,13 +98,13 @@ def _read_request(request: Request, length: int) -> Request:
 
 
 def _respond(
-    engine: Engine, keys: Sequence[Party], rows: Sequence[Request], length: int, draw: Draw
+    engine: Engine, keys: Sequence[PrivatePoint], rows: Sequence[Request], length: int, draw: Draw
 ) -> Iterable[tuple[bytes, _Shared]]:
     """The responder's steps."""
     ra, id_a = columns_of(rows)
     r, rb = _ephemerals(engine, keys, id_a, draw)  # B1 to B3
     g2, g1, g3 = _powers(engine, keys, r, ra)  # B4
-    transcript = [id_a, [key.identity for key in keys], ra, rb]
+    transcript = [id_a, [*map(ID, keys)], ra, rb]
     return zip(rb, _derive(engine, transcript, [g1, g2, g3], [length] * len(rows)))  # B5
 
 
@@ -121,7 +117,7 @@ def _write_response(
     return rb, _write_agreement(row, shared, length)  # B6, B7
 
 
-RESPOND: Operation[Party, Request, int, tuple[bytes, Agreement]] = Operation(
+RESPOND: Operation[PrivatePoint, Request, int, tuple[bytes, Agreement]] = Operation(
     "answer a key exchange",
     _respond,
     _write_response,
@@ -147,16 +143,16 @@ def _read_reply(item: tuple[Terms, Ephemeral, bytes], options: None) -> _Reply:
 
 
 def _conclude(
-    engine: Engine, keys: Sequence[Party], rows: Sequence[_Reply], options: None, _: Draw
+    engine: Engine, keys: Sequence[PrivatePoint], rows: Sequence[_Reply], options: None, _: Draw
 ) -> Iterable[_Shared]:
     """The initiator's last steps."""
     id_b, lengths, r, ra, rb = columns_of(rows)
     g1, g2, g3 = _powers(engine, keys, r, rb)  # A5
-    transcript = [[key.identity for key in keys], id_b, ra, rb]
+    transcript = [[*map(ID, keys)], id_b, ra, rb]
     return _derive(engine, transcript, [g1, g2, g3], lengths)  # A7
 
 
-CONCLUDE: Operation[Party, tuple[Terms, Ephemeral, bytes], None, Agreement] = Operation(
+CONCLUDE: Operation[PrivatePoint, tuple[Terms, Ephemeral, bytes], None, Agreement] = Operation(
     "finish a key exchange",
     _conclude,
     _write_agreement,

@@ -17,8 +17,11 @@ from sm9.protocols.operation import Bases, Cost, Operation
 
 _ONE_BYTE = [bytes([hid]) for hid in range(256)].__getitem__
 _INFINITY = IDENTITY[G1], IDENTITY[G2]
-_BASE = attrgetter("base")
+_BASE, _MASTER, _H1 = attrgetter("base"), attrgetter("master"), attrgetter("h1")
 _ONE = (1).to_bytes(32, "big")
+
+# These take a field from each key of a column. An adapter has checked that the keys have it.
+PPUB, ID = attrgetter("public"), attrgetter("identity")
 
 
 def hash_identities(engine: Engine, identities: Column, hid: int | Sequence[int]) -> Column:
@@ -79,19 +82,24 @@ EXTRACT_ENCRYPT: Extraction = Operation(
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class ExplicitKey:
-    """A private key whose point is known. `multiply` and `pair` take a column of such keys."""
+class PrivatePoint:
+    """A user's ds or de, and whose it is. `multiply` and `pair` take a column of such keys."""
 
     base: Base
+    """The element whose table or lines the key uses: here, the point itself."""
+    public: Base | None
+    """Ppub-s or Ppub-e. A key's file may lack it, and the identity, which is then empty."""
+    identity: bytes
+    hid: int
 
     def point(self) -> bytes:
         return self.base.value
 
-    def multiply(self, engine: Engine, keys: Sequence["ExplicitKey"], k: Column) -> Column:
+    def multiply(self, engine: Engine, keys: Sequence["PrivatePoint"], k: Column) -> Column:
         """Return [k]ds."""
         return engine.multiply_fixed([*map(_BASE, keys)], k)
 
-    def pair(self, engine: Engine, keys: Sequence["ExplicitKey"], points: Column) -> Column:
+    def pair(self, engine: Engine, keys: Sequence["PrivatePoint"], points: Column) -> Column:
         """Return e(C, de) for validated points C."""
         return engine.pair((points, [*map(_BASE, keys)]))
 
@@ -100,15 +108,14 @@ def _scaled_t2(k: Element, master: Element, h1: Element) -> tuple[Element, Eleme
     return k * master, h1 + master
 
 
-@dataclass(frozen=True, repr=False, slots=True)
-class ImplicitKey:
+@dataclass(eq=False, repr=False, slots=True)
+class ImplicitPoint(PrivatePoint):
     """A private key [t2]P that the master key's holder uses without computing it.
 
-    All such keys share the generator's table or lines, so nothing is kept for an identity.
+    Its `base` is the generator P. All such keys share that table or those lines, so nothing is
+    kept for an identity.
     """
 
-    base: Base
-    """The generator P."""
     master: bytes
     h1: bytes
     """H1(ID ‖ hid), for which t1 = h1 + master must not be zero."""
@@ -116,27 +123,22 @@ class ImplicitKey:
     def point(self) -> bytes:
         return engines.run(self.multiply, [self], [_ONE])[0]
 
-    def multiply(self, engine: Engine, keys: Sequence["ImplicitKey"], k: Column) -> Column:
-        masters, h1 = [key.master for key in keys], [key.h1 for key in keys]
+    def multiply(self, engine: Engine, keys: Sequence[PrivatePoint], k: Column) -> Column:
+        masters, h1 = [*map(_MASTER, keys)], [*map(_H1, keys)]
         scaled = engine.evaluate_quotient(_scaled_t2, N, k, masters, h1)
         return engine.multiply_fixed(self.base, scaled)  # [k]ds = [k·t2]P1
 
-    def pair(self, engine: Engine, keys: Sequence["ImplicitKey"], points: Column) -> Column:
-        masters, h1 = [key.master for key in keys], [key.h1 for key in keys]
-        t2 = engine.evaluate_quotient(_t2, N, masters, h1)
+    def pair(self, engine: Engine, keys: Sequence[PrivatePoint], points: Column) -> Column:
+        t2 = engine.evaluate_quotient(_t2, N, [*map(_MASTER, keys)], [*map(_H1, keys)])
         return engine.pair((engine.multiply(G1, points, t2), self.base))  # e(C, de) = e([t2]C, P2)
 
 
-PrivatePoint = ExplicitKey | ImplicitKey
-"""A user's ds or de. In both classes, `base` is the element whose table or lines the key uses."""
-
-
-def was_issued(engine: Engine, public: Base, key: Base, identity: bytes, hid: int) -> bool:
-    """Say whether a private key belongs to an identity: its pairing with [h1]P + Ppub must be g."""
-    h1 = hash_identities(engine, [identity], hid)
-    if key.space is G1:
-        scaled = engine.multiply(G1, [key.value], h1)
-        paired = engine.pair((scaled, GENERATOR[G2]), ([key.value], public))
+def was_issued(engine: Engine, key: PrivatePoint, public: Base) -> bool:
+    """Say whether a private key belongs to its identity: its pairing with [h1]P + Ppub is g."""
+    h1 = hash_identities(engine, [key.identity], key.hid)
+    if key.base.space is G1:
+        scaled = engine.multiply(G1, [key.point()], h1)
+        paired = engine.pair((scaled, GENERATOR[G2]), ([key.point()], public))
     else:
-        paired = engine.pair((identity_multiples(engine, public, h1, [_ONE]), key))
+        paired = engine.pair((identity_multiples(engine, public, h1, [_ONE]), key.base))
     return paired[0] == engine.master_pairing([public])[0].value

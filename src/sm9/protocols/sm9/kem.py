@@ -10,20 +10,15 @@ from sm9.errors import DecryptionError, Error, Step
 from sm9.fields.prime import N
 from sm9.formats.messages.sm9_messages import decode_capsule, encode_capsule
 from sm9.primitives.hashing import is_zero
-from sm9.protocols.columns import columns_of
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Bases, Cost, Operation
 from sm9.protocols.sm9.identities import (
+    ID,
     PrivatePoint,
     hash_identities,
     identity_multiples,
     no_key_exists,
 )
-
-
-class Receiver(NamedTuple):
-    identity: bytes
-    de: PrivatePoint
 
 
 class KemOptions(NamedTuple):
@@ -49,19 +44,18 @@ def send(
     return c, engine.concatenate(c, w, identities)
 
 
-def receive(engine: Engine, keys: Sequence[Receiver], c: Column) -> Column:
+def receive(engine: Engine, de: Sequence[PrivatePoint], c: Column) -> Column:
     """Step B2, for validated points C. Return C ‖ w' ‖ ID for the KDF."""
-    identities, de = columns_of(keys)
     w = de[0].pair(engine, de, c)  # B2: w' = e(C, de)
-    return engine.concatenate(c, w, identities)
+    return engine.concatenate(c, w, [*map(ID, de)])
 
 
 def sender_bases(engine: Engine, public: Base) -> Bases:
     return Bases([*engine.master_pairing([public]), public, GENERATOR[G1]])
 
 
-def receiver_bases(engine: Engine, key: Receiver) -> Bases:
-    return Bases(paired=[key.de.base])
+def receiver_bases(engine: Engine, de: PrivatePoint) -> Bases:
+    return Bases(paired=[de.base])
 
 
 def _encapsulate(
@@ -96,7 +90,7 @@ def _read_capsule(capsule: bytes, length: int) -> bytes:
 
 
 def _decapsulate(
-    engine: Engine, keys: Sequence[Receiver], c: Column, length: int, _: Draw
+    engine: Engine, keys: Sequence[PrivatePoint], c: Column, length: int, _: Draw
 ) -> Column:
     """GB/T 38635.2, decapsulation."""
     z = receive(engine, keys, c)  # B2
@@ -107,7 +101,7 @@ def _write_key(c: bytes, k: bytes, length: int) -> bytes | Error:
     return failure() if is_zero(k) else k  # B3, B4
 
 
-DECAPSULATE: Operation[Receiver, bytes, int, bytes] = Operation(
+DECAPSULATE: Operation[PrivatePoint, bytes, int, bytes] = Operation(
     "decapsulate",
     _decapsulate,
     _write_key,

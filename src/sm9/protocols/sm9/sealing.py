@@ -22,8 +22,7 @@ from sm9.protocols.columns import columns_of, new_row
 from sm9.protocols.nonces import ZERO, Draw
 from sm9.protocols.operation import Cost, Operation
 from sm9.protocols.sm9 import kem
-from sm9.protocols.sm9.identities import no_key_exists
-from sm9.protocols.sm9.kem import Receiver
+from sm9.protocols.sm9.identities import PrivatePoint, no_key_exists
 
 _VERSION = b"\1"
 _HEAD_BYTES = 34
@@ -120,7 +119,11 @@ def _point(row: _SealedValue, roots: bytes) -> bytes | None:
 
 
 def _unseal(
-    engine: Engine, keys: Sequence[Receiver], rows: Sequence[_SealedValue], label: bytes, draw: Draw
+    engine: Engine,
+    keys: Sequence[PrivatePoint],
+    rows: Sequence[_SealedValue],
+    label: bytes,
+    draw: Draw,
 ) -> list[bytes | None]:
     x, _, encrypted, associated = columns_of(rows)
     c = [*map(_point, rows, engine.evaluate(_roots, Q, x))]  # B1: C is in G1
@@ -134,6 +137,6 @@ def _write_message(row: _SealedValue, message: bytes | None, label: bytes) -> by
     return _failure() if message is None else message
 
 
-UNSEAL: Operation[Receiver, Sealed, bytes, bytes] = Operation(
+UNSEAL: Operation[PrivatePoint, Sealed, bytes, bytes] = Operation(
     "unseal", _unseal, _write_message, Cost(1600, 190), kem.receiver_bases, _read_sealed
 )

@@ -16,15 +16,10 @@ from sm9.primitives.hashing import Prefix
 from sm9.protocols.columns import columns_of, new_row
 from sm9.protocols.nonces import ZERO, Draw
 from sm9.protocols.operation import Bases, Cost, Operation, malformed_signature
-from sm9.protocols.sm9.identities import PrivatePoint, hash_identities
+from sm9.protocols.sm9.identities import PPUB, PrivatePoint, hash_identities
 
 _ORDER = N.to_bytes(32, "big")
 _INFINITY = IDENTITY[G1]
-
-
-class Signer(NamedTuple):
-    public: Base
-    ds: PrivatePoint
 
 
 Signed = tuple[bytes, Prefix, bytes]
@@ -36,12 +31,11 @@ def _difference(r: Element, h: Element) -> Element:
 
 
 def _sign(
-    engine: Engine, keys: Sequence[Signer], messages: Sequence[Prefix], format: str, draw: Draw
+    engine: Engine, ds: Sequence[PrivatePoint], messages: Sequence[Prefix], format: str, draw: Draw
 ) -> Iterable[tuple[bytes, bytes]]:
     """GB/T 38635.2, signature generation."""
-    publics, ds = columns_of(keys)
-    g = engine.master_pairing(publics)  # A1: g = e(P1, Ppub-s)
-    r = draw(N, len(keys))  # A2
+    g = engine.master_pairing([*map(PPUB, ds)])  # A1: g = e(P1, Ppub-s)
+    r = draw(N, len(ds))  # A2
     w = engine.power_fixed(g, r)  # A3: w = g^r
     h = engine.hash_to_scalar(messages, w)  # A4: h = H2(M ‖ w, N)
     ell = engine.evaluate(_difference, N, r, h)  # A5: l = (r - h) mod N
@@ -54,11 +48,11 @@ def _write_signature(row: object, signature: tuple[bytes, bytes], format: str) -
     return None if s == _INFINITY else encode_signature(h, s, format)  # A7
 
 
-def _sign_bases(engine: Engine, key: Signer) -> Bases:
-    return Bases([*engine.master_pairing([key.public]), key.ds.base])
+def _sign_bases(engine: Engine, ds: PrivatePoint) -> Bases:
+    return Bases([*engine.master_pairing([PPUB(ds)]), ds.base])
 
 
-SIGN: Operation[Signer, Prefix, str, bytes] = Operation(
+SIGN: Operation[PrivatePoint, Prefix, str, bytes] = Operation(
     "sign", _sign, _write_signature, Cost(200, 42), _sign_bases
 )
 

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 
 from sm9 import periods
 from sm9.arguments import as_choice
-from sm9.centre import write_identity
 from sm9.errors import FormatError
-from sm9.service.wire import Refusal, read_identity, write_bytes
+from sm9.service.wire import Refusal, read_identity
 
 EXTRACTION_SCOPES = ("extract-sign", "extract-encrypt", "extract-exchange")
 METRICS_SCOPE = "metrics"
@@ -45,13 +44,6 @@ class Pattern:
             raise FormatError("a pattern has at most one *")
         return cls(*parts)
 
-    def write(self) -> str | dict[str, str]:
-        if self.suffix is not None:
-            return (self.prefix + b"*" + self.suffix).decode()
-        if b"*" in self.prefix:
-            return {"base64": write_bytes(self.prefix)}
-        return write_identity(self.prefix)
-
     def matches(self, identity: bytes) -> bool:
         if self.suffix is None:
             return identity == self.prefix
@@ -77,6 +69,8 @@ class TokenEntry:
 
     name: str
     digest: bytes = field(repr=False)
+    allow: Mapping[str, Sequence[object]]
+    """Each scope's patterns, as the file has them."""
     scopes: Mapping[str, Sequence[Pattern]]
     period: str | None = None
     """The unit by which every identity must be dated."""
@@ -179,7 +173,7 @@ def read_entry(line: str) -> TokenEntry:
         raise FormatError("wrapped_only must be true or false")
     if period is not None and any(map(_is_dated, itertools.chain(*scopes.values()))):
         raise FormatError("with a period, a pattern applies to the name; leave out the date")
-    return TokenEntry(name, bytes.fromhex(digest), scopes, period, wrapped_only)
+    return TokenEntry(name, bytes.fromhex(digest), allow, scopes, period, wrapped_only)
 
 
 def _is_dated(pattern: Pattern) -> bool:

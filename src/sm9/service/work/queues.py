@@ -37,16 +37,11 @@ _MICROSECONDS_PER_BYTE = 0.02
 _MICROSECONDS_PER_CALL = 100
 
 
-class Dispatcher:
-    """What the queues share. A few lasting threads keep the allocator's arenas few as well."""
-
-    def __init__(self, worker: BatchWorker, capacity: int) -> None:
-        self.worker = worker
-        self.capacity = capacity
-        self.batch_lock = asyncio.Lock()
-        self.parser = ThreadPoolExecutor(1, "sm9-parse")
-        self.single = ThreadPoolExecutor(4, "sm9-single")
-        self.merged = ThreadPoolExecutor(1, "sm9-merged")
+# A few lasting threads keep the allocator's arenas few as well.
+_PARSER = ThreadPoolExecutor(1, "sm9-parse")
+_SINGLE = ThreadPoolExecutor(4, "sm9-single")
+_MERGED = ThreadPoolExecutor(1, "sm9-merged")
+_BATCH_LOCK = asyncio.Lock()
 
 
 @dataclass(eq=False, slots=True)
@@ -59,22 +54,20 @@ class _WaitingRequest:
 
 
 class Queue:
-    def __init__(self, dispatcher: Dispatcher, route: Route) -> None:
-        self.route = route
-        self._dispatcher = dispatcher
+    def __init__(self, route: Route, worker: BatchWorker, capacity: int) -> None:
+        self.route, self._worker, self._capacity = route, worker, capacity
         self._waiting: list[_WaitingRequest] = []
         self._depth = 0
         self._bytes = 0
         self._parse_lock = asyncio.Lock()
         self._consumer: asyncio.Task[None] | None = None
         self._last_seconds = 0.0
-        writes_log = dispatcher.worker.writes_log(route)
-        self._item_microseconds = math.inf if writes_log else route.microseconds
-        dispatcher.worker.metrics.queue_depth(route.name).set_function(lambda: self._depth)
+        self._item_microseconds = math.inf if worker.writes_log(route) else route.microseconds
+        worker.metrics.queue_depth(route.name).set_function(lambda: self._depth)
 
     def check_room(self, size: int = 0) -> None:
         """Raise a 429 if the queue is full. Until it is, a request of any length fits."""
-        if self._depth >= self._dispatcher.capacity or self._bytes + size > limits.QUEUE_BYTES:
+        if self._depth >= self._capacity or self._bytes + size > limits.QUEUE_BYTES:
             wait = f"Retry-After: {max(1, math.ceil(self._last_seconds))}"
             raise Refusal(429, f"the {self.route.name} queue is full; try again later", wait)
 
@@ -95,7 +88,7 @@ class Queue:
             if size <= _LOOP_BODY_BYTES and not is_batch:
                 items = parse()
             else:
-                items = await loop.run_in_executor(self._dispatcher.parser, parse)
+                items = await loop.run_in_executor(_PARSER, parse)
             keys = {task.key for task in items if isinstance(task, Task)}
             if not keys:
                 return respond_to_items(cast("list[Error]", items), is_batch)
@@ -121,10 +114,10 @@ class Queue:
                 if self._is_quick():
                     await self._take_turn(None)
                 elif self._depth == 1:
-                    await self._take_turn(self._dispatcher.single)
+                    await self._take_turn(_SINGLE)
                 else:
-                    async with self._dispatcher.batch_lock:
-                        await self._take_turn(self._dispatcher.merged)
+                    async with _BATCH_LOCK:
+                        await self._take_turn(_MERGED)
         finally:
             self._consumer = None
 
@@ -152,7 +145,7 @@ class Queue:
 
     def _answer(self, taken: list[_WaitingRequest]) -> list[HttpResponse]:
         items = [item for request in taken for item in request.items]
-        outcomes = iter(on_valid(lambda ts: self._dispatcher.worker.run(self.route, ts), items))
+        outcomes = iter(on_valid(lambda tasks: self._worker.run(self.route, tasks), items))
         return [
             respond_to_items([*itertools.islice(outcomes, len(request.items))], request.is_batch)
             for request in taken

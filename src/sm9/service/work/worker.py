@@ -61,7 +61,7 @@ def server_fault(operation: str) -> Refusal:
 class BatchWorker:
     audit: AuditLog | None
     access: AccessLog | None
-    metrics: Metrics
+    metrics: Metrics = field(default_factory=Metrics)
     _failing: set[str] = field(default_factory=set)
     """The logs whose failure has been reported, and that have not been written since."""
 
