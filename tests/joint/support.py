@@ -4,7 +4,6 @@ import functools
 
 import sm9
 from sm9.groups import G1, G2, h1
-from sm9.joint.formats import answers
 from tests.joint import algebra
 from tests.support import number, scalar
 
@@ -26,7 +25,7 @@ def ask(members, identity="alice", to=TO, **options):
 
 def opened(answer, device=DEVICE):
     """Return the u and R in an answer."""
-    content = device.decrypt(answers.decode(answer).ciphertext)
+    content = device.decrypt(answer[5 + 1 + 8 + 64 :])
     return number(content[:32]), (G1 if len(content) == 97 else G2).from_bytes(content[32:])
 
 

@@ -8,18 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sm9
-from sm9.joint.formats import container, messages
-from sm9.joint.formats.groups import Committee
-from sm9.joint.formats.messages import new_plan
+from sm9.joint import container
+from sm9.joint.committee import Committee
 from sm9.joint.participant import (
     Participant,
-    _address,
     check_old_member,
     share_of,
     sign_as_old_member,
     whole_key,
 )
-from sm9.joint.transcript import BadMessage, FirstRound, SecondRound
+from sm9.joint.transcript import FirstRound, Plan, SecondRound, dealing_digest
 from sm9.protocols import sharing
 from tests.joint.support import DEVICE, MASTERS, THIEF, ask, dealt
 from tests.support import damaged, number, scalar
@@ -32,7 +30,7 @@ class Ceremony:
     """All participants in one process. A test changes `people` or a round's files."""
 
     def __init__(self, plan=None, **holdings):
-        self.plan = plan = plan or new_plan(COMMITTEE)
+        self.plan = plan = plan or Plan(COMMITTEE, NAMES)
         self.people = {n: Participant.start(plan, n, holdings.get(n)) for n in plan.participants}
 
     def redeal(self, name, secret=None, degree=1):
@@ -59,24 +57,30 @@ class Ceremony:
         group = self.second.conclude(files)
         return group, [self.people[name].activate(self.second, group) for name in group.names]
 
-    def dealing(self, file):
-        return messages.decode_dealing(container.from_pem(file)[1], self.plan.committee)
-
-    def resigned(self, file, **fields):
-        message = self.dealing(file)._replace(**fields)
-        signature = self.people[message.sender].signing_key.sign(message.digest(), format="raw")
-        return container.to_pem("ROUND 2", message._replace(signature=signature).encode())
+    def resigned(self, file, **changes):
+        """Return a message of round 2 with other fields, which its sender has signed."""
+        sender, follows, commitments, seeds, *parcels, _ = fields_of(file)
+        new = {"commitments": [commitments], "seed_digests": [seeds], "parcels": parcels, **changes}
+        lists = b"".join(new["commitments"]), b"".join(new["seed_digests"])
+        fields = [sender, follows, *lists, *new["parcels"]]
+        key = self.people[sender.decode()].signing_key
+        signature = key.sign(dealing_digest(fields), format="raw")
+        return container.to_pem("ROUND 2", container.pack(*fields, signature))
 
     def with_parcel(self, file, name, change):
         """Return a message in which the plaintext of one member's parcel is changed."""
-        parcels, key = list(self.dealing(file).parcels), self.people[name].encryption_key
+        parcels, key = fields_of(file)[4:-1], self.people[name].encryption_key
         place = NAMES.index(name)
         parcels[place] = key.public_key().encrypt(change(key.decrypt(parcels[place])))
         return self.resigned(file, parcels=parcels)
 
 
+def fields_of(file):
+    return container.unpack(container.from_pem(file)[1])
+
+
 def refused(number, name, says):
-    return pytest.raises(BadMessage, match=f"round {number} message from {name} is refused.*{says}")
+    return pytest.raises(sm9.Error, match=f"round {number} message from {name} is refused.*{says}")
 
 
 def secret_of(members):
@@ -85,14 +89,16 @@ def secret_of(members):
 
 def refresh(old, dealers, committee):
     holdings = {member.name: share_of(member) for member in dealers}
-    places, record = {name: held.number for name, held in holdings.items()}, old._record
-    return Ceremony(new_plan(committee, places, record.commitments, record.epoch()), **holdings)
+    numbers, record = bytes(held.number for held in holdings.values()), old._record
+    plan = Plan(committee, tuple(holdings), numbers, record.commitments, record.epoch)
+    return Ceremony(plan, **holdings)
 
 
 @pytest.mark.parametrize("scheme", MASTERS)
 @pytest.mark.parametrize(("t", "n"), [(1, 4), (2, 5)])
 def test_a_new_key(engine, scheme, t, n):
-    group, members = Ceremony(new_plan(Committee(scheme, t, tuple("abcde"[:n])))).run()
+    names = tuple("abcde"[:n])
+    group, members = Ceremony(Plan(Committee(scheme, t, names), names)).run()
     # As the manual warns, any t + 1 members hold the key.
     (secret,) = {secret_of(some) for some in itertools.combinations(members, t + 1)}
     master = type(MASTERS[scheme]).load(secret.hex())
@@ -112,9 +118,9 @@ def test_each_seed_is_held_by_just_the_members_outside_its_set(t, n):
 
 def test_nothing_that_is_public_fixes_a_new_key(monkeypatch):
     monkeypatch.setattr(sm9.sm2.PrivateKey, "generate", lambda: DEVICE)
-    plan = new_plan(COMMITTEE)
+    plan = Plan(COMMITTEE, NAMES)
     one, two = (Participant.start(plan, "ann", None) for _ in range(2))
-    assert one._announcement()[:4] == two._announcement()[:4]
+    assert fields_of(one.announce())[:4] == fields_of(two.announce())[:4]
     assert len({*one.commitments, *two.commitments}) == 4
 
 
@@ -208,13 +214,14 @@ def test_bad_messages_in_round_1():
     ceremony = Ceremony()
     files, people = ceremony.round_1(), ceremony.people
     copier = dataclasses.replace(people["bo"], encryption_key=people["ann"].encryption_key)
-    off_curve = people["bo"]._announcement()._replace(signing_key=bytes(64))
+    sender, follows, _, *rest = fields_of(files["bo"])
+    off_curve = container.pack(sender, follows, bytes(64), *rest)
     for file, says in [
         (Ceremony().round_1()["bo"], "another plan"),
         (files["ann"], "it is from ann"),
         (copier.announce(), "repeats a key in the message of ann"),
         (dataclasses.replace(people["bo"], commitments=()).announce(), "must promise"),
-        (container.to_pem("ROUND 1", off_curve.encode()), "not on the curve"),
+        (container.to_pem("ROUND 1", off_curve), "not on the curve"),
         (ceremony.round_2()["bo"], "this is a round 2 message"),
         (b"", "not a joint centre's round 1 message"),
     ]:
@@ -224,7 +231,7 @@ def test_bad_messages_in_round_1():
 
 def test_a_state_holds_a_whole_dealing_or_none():
     held = whole_key(MASTERS["encrypt"])
-    people = Ceremony(new_plan(COMMITTEE, {"hq": 0}, held.commitments), hq=held).people
+    people = Ceremony(Plan(COMMITTEE, ("hq",), b"\0", held.commitments), hq=held).people
     ann, hq = people["ann"], people["hq"]
     for person, fields in [
         (ann, {"commitments": hq.commitments}),
@@ -256,7 +263,7 @@ def test_a_dealer_that_copies_anothers_promise():
     ceremony = Ceremony()
     ann, di = (ceremony.people[name] for name in ("ann", "di"))
     copy = dataclasses.replace(di, commitments=ann.commitments)
-    assert copy._announcement().promise != ann._announcement().promise
+    assert fields_of(copy.announce())[4] != fields_of(ann.announce())[4]
 
 
 def test_dealers_whose_commitments_cancel():
@@ -272,7 +279,7 @@ def test_a_dealer_of_something_other_than_its_share():
     held = whole_key(MASTERS["encrypt"])
     for ceremony, name in [
         (refresh(old, members[:2], COMMITTEE), "member-2"),
-        (Ceremony(new_plan(COMMITTEE, {"hq": 0}, held.commitments), hq=held), "hq"),
+        (Ceremony(Plan(COMMITTEE, ("hq",), b"\0", held.commitments), hq=held), "hq"),
     ]:
         ceremony.redeal(name)
         with refused(2, name, "other than its part of the existing key"):
@@ -305,13 +312,13 @@ def test_a_dealer_that_cheats_one_member(change, says):
 def test_bad_messages_in_round_2():
     ceremony = Ceremony()
     files = ceremony.round_2()
-    bo, di = (ceremony.dealing(files[name]) for name in ("bo", "di"))
-    unsigned = container.to_pem("ROUND 2", bo._replace(parcels=di.parcels).encode())
+    bo, di = fields_of(files["bo"]), fields_of(files["di"])
+    unsigned = container.to_pem("ROUND 2", container.pack(*bo[:4], *di[4:-1], bo[-1]))
     for file, says in [
         (unsigned, "signature is wrong"),
-        (ceremony.resigned(files["bo"], parcels=di.parcels), "cannot be read"),
+        (ceremony.resigned(files["bo"], parcels=di[4:-1]), "cannot be read"),
         (ceremony.resigned(files["bo"], parcels=[b"junk"] * 4), "cannot be read"),
-        (ceremony.resigned(files["bo"], parcels=bo.parcels[:3]), "wrong number of fields"),
+        (ceremony.resigned(files["bo"], parcels=bo[4:7]), "wrong number of fields"),
         (ceremony.resigned(files["bo"], seed_digests=()), "wrong number of seeds"),
         (ceremony.resigned(files["bo"], commitments=[bytes(64)] * 2), "not on the curve"),
     ]:
@@ -322,7 +329,8 @@ def test_bad_messages_in_round_2():
 def test_a_parcel_names_its_ceremony_sender_and_recipient():
     ceremonies = Ceremony(), Ceremony()
     rounds = [FirstRound(ceremony.plan, ceremony.round_1()) for ceremony in ceremonies]
-    assert len({_address(*parts) for parts in itertools.product(rounds, NAMES, NAMES)}) == 32
+    pairs = list(itertools.product(NAMES, NAMES))
+    assert len({first.address(*pair) for first in rounds for pair in pairs}) == 32
 
 
 def test_a_dealer_that_sends_two_versions():
@@ -337,7 +345,7 @@ def test_a_dealer_that_sends_two_versions():
 def test_nothing_is_active_without_every_members_signature():
     ceremony = Ceremony()
     files = ceremony.round_3(ceremony.round_2())
-    epoch = ceremony.second.record.epoch()
+    epoch = ceremony.second.record.epoch
     for signature in THIEF.sign(epoch, format="raw"), ceremony.people["di"].signing_key.sign(epoch):
         message = container.to_pem("ROUND 3", container.pack(b"di", epoch, signature))
         with refused(3, "di", "signature is wrong"):  # The second is valid, but is in DER.

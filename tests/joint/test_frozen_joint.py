@@ -3,10 +3,10 @@
 import pytest
 
 import sm9
-from sm9.joint import Group, Member
-from sm9.joint.formats import answers, container, messages
+from sm9.joint import Group, Member, container
+from sm9.joint.commands.issuing import read_line
 from sm9.joint.participant import Participant
-from sm9.joint.transcript import FirstRound, SecondRound
+from sm9.joint.transcript import FirstRound, SecondRound, read_plan
 from tests.joint.support import opened, plain_values
 from tests.support import VECTORS, Example
 
@@ -42,9 +42,9 @@ def read(name):
 def test_a_known_answer(engine, file, start, key, u):
     member, group, to = Member.load(read(file)), Group.load(read(f"{start}group-v1.pem")), DEVICE
     line = read(f"{start}answers-v1.jsonl")
-    request, stored = answers.read_line(line.decode())
+    stored = read_line(line.decode()).answers
     assert (member.to_pem(), group.to_pem()) == (read(file), read(f"{start}group-v1.pem"))
-    assert answers.write_line(request, stored) == line
+    assert read_line(line.decode()).encode() == line
     assert group.assemble_many([(key.identity, stored, to)]) == [(key, (), ())]
     fresh = opened(member.answer(key.identity, to.public_key()), to)
     assert fresh == opened(stored[group.names.index(member.name)], to)
@@ -60,7 +60,7 @@ def test_an_encrypted_member():
 def test_a_stored_refresh_has_its_old_members_signatures_and_the_same_codes():
     stored, old = read("refresh-v1/plan.pem"), Group.load(read("group-v1.pem"))
     assert container.second_block(stored, container.OLD_GROUP) == old._record.encode()
-    plan = messages.decode_plan(container.from_pem(stored)[1])
+    plan = read_plan(container.from_pem(stored)[1])
     files = {name: read(f"refresh-v1/{name}-1.pem") for name in plan.participants}
     (first := FirstRound(plan, files)).check_old_members(old, [])
 
@@ -76,7 +76,7 @@ def test_a_stored_refresh_has_its_old_members_signatures_and_the_same_codes():
 
 
 def test_a_stored_ceremony_gives_the_stored_files():
-    plan = messages.decode_plan(container.from_pem(read("messages-v1/plan.pem"))[1])
+    plan = read_plan(container.from_pem(read("messages-v1/plan.pem"))[1])
     one, two, three = (
         {path.name[:-6]: path.read_bytes() for path in FOLDER.glob(f"messages-v1/*-{number}.pem")}
         for number in (1, 2, 3)

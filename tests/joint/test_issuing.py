@@ -1,5 +1,6 @@
 """Answering and assembling, with honest members and with liars."""
 
+import dataclasses
 import itertools
 import multiprocessing
 import pickle
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 import sm9
 from sm9.groups import ORDER, h1
-from sm9.joint import Group, Member
+from sm9.joint import Group, Member, container
 from sm9.joint import protocol as joint
 from tests.joint import algebra
 from tests.joint.support import (
@@ -266,18 +267,18 @@ def test_the_limits_of_a_group(count, tolerate):
 def test_no_change_to_a_file_goes_unnoticed(data):
     group, members = dealt()
     for cls, saved in (Group, group.to_pem()), (Member, members[0].to_pem()):
-        label, body = sm9.joint.formats.container.from_pem(saved)
-        changed = sm9.joint.formats.container.to_pem(label, data.draw(damaged(body)))
+        label, body = container.from_pem(saved)
+        changed = container.to_pem(label, data.draw(damaged(body)))
         with pytest.raises((sm9.FormatError, sm9.PasswordError)):
             cls.load(changed)
 
 
 def test_the_signatures_cover_all_of_a_group_file():
     record, other = dealt()[0]._record, dealt("sign", 1, 3)[0]._record
-    renamed = record.committee._replace(names=("a", "b", "c", "d"))
+    renamed = dataclasses.replace(record.committee, names=("a", "b", "c", "d"))
     for change in {"commitments": other.commitments}, {"committee": renamed}:
         with pytest.raises(sm9.FormatError, match="signature of"):
-            Group(record._replace(**change))
+            Group.load(Group(dataclasses.replace(record, **change)).to_pem())
 
 
 def test_a_share_is_checked_on_loading():
@@ -290,7 +291,7 @@ def test_a_share_is_checked_on_loading():
 def test_a_password_hides_every_secret():
     member = dealt()[1][0]
     saved, key = member.to_pem("sésame"), member._secrets
-    body = sm9.joint.formats.container.from_pem(saved)[1]
+    body = container.from_pem(saved)[1]
     assert not any(secret in body for secret in (key.share, key.signer.d, *key.seeds.values()))
     assert Member.load(saved, "sésame").to_pem() == member.to_pem()
     for password, says in (None, "give its password"), ("other", "password is wrong"):
@@ -303,7 +304,7 @@ def test_a_password_hides_every_secret():
 
 
 def test_a_changed_seed_is_noticed_on_loading():
-    member, container = dealt()[1][0], sm9.joint.formats.container
+    member = dealt()[1][0]
     body, (seed, *_) = container.from_pem(member.to_pem())[1], member._secrets.seeds.values()
     with pytest.raises(sm9.FormatError, match="checksum"):
         Member.load(container.to_pem("MEMBER", body.replace(seed, bytes(32))))

@@ -1,11 +1,8 @@
 """A key centre that no one machine holds. It is experimental; see docs/joint-centre.md."""
 
-from sm9.joint.assembly import Assembly
-from sm9.joint.dealer import deal
-from sm9.joint.group import Group
-from sm9.joint.group import hid_for as hid_for
-from sm9.joint.group import record_of as record_of
+from sm9.joint.group import Assembly, Group, hid_for, record_of
 from sm9.joint.member import Member
+from sm9.joint.participant import deal
 
 __all__ = ["Assembly", "Group", "Member", "deal"]
 

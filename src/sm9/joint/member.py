@@ -8,8 +8,8 @@ from sm9.arguments import Identity, as_fields, as_identity
 from sm9.batch import Runner
 from sm9.choices import EngineName
 from sm9.errors import Error, FormatError
-from sm9.joint.formats import container
-from sm9.joint.formats.groups import decode_group
+from sm9.joint import container
+from sm9.joint.committee import read_group
 from sm9.joint.group import Group, hid_for
 from sm9.joint.protocol import ANSWER, Applicant, MemberSecrets
 from sm9.keys import KeyData, Password, as_key, point_of, sm2_signer_of
@@ -17,13 +17,18 @@ from sm9.protocols import each, sharing
 from sm9.sm2 import PrivateKey, PublicKey
 
 
-def read_header(body: bytes) -> tuple[Group, str]:
+def read_member_header(body: bytes) -> tuple[Group, str]:
     """Return what a member file shows without its password: the group, and the member's name."""
     record, number, _ = container.unpack(body, 3)
-    group = Group(decode_group(record))
+    group = Group(read_group(record))
     if len(number) != 1 or not 1 <= number[0] <= len(group.names):
         raise FormatError("its number is not that of a member")
     return group, group.names[number[0] - 1]
+
+
+def _check_request(request: object) -> Applicant:
+    identity, recipient = as_fields(request, "identity", "sm2_public")
+    return as_identity(identity), point_of(as_key(PublicKey, recipient)).value  # type: ignore[arg-type]
 
 
 class Member:
@@ -46,15 +51,15 @@ class Member:
         if point_of(signing_key.public_key()).value != record.roster[index - 1]:
             raise FormatError("the signing key is not the one in the group")
         held = dict(zip(sets, container.pieces(seeds, 32, len(sets))))
-        signer, z = sm2_signer_of(signing_key), group._assembler.z[index - 1]
+        signer, z = sm2_signer_of(signing_key), record.z[index - 1]
         self._group, self._signing_key = group, signing_key
-        self._secrets = MemberSecrets(committee, record.epoch(), index, share, held, signer, z)
+        self._secrets = MemberSecrets(committee, record.epoch, index, share, held, signer, z)
 
     @classmethod
     def load(cls, data: KeyData, password: Password = None) -> "Member":
         """Read a member file, and check its share against the group's commitments."""
         with container.reading(data, container.MEMBER) as body:
-            group, name = read_header(body)
+            group, name = read_member_header(body)
             share, signing_key, seeds = container.unlock(body, 3, password)
             return cls(group, name, share, PrivateKey.load(signing_key.hex()), seeds)
 
@@ -82,9 +87,8 @@ class Member:
 
         Call it only once this member's own records say that the SM2 key is that identity's.
         """
-        return ANSWER.call(
-            self._secrets, self._row((identity, sm2_public)), hid_for(self._group, hid)
-        )
+        row = _check_request((identity, sm2_public))
+        return ANSWER.call(self._secrets, row, hid_for(self._group, hid))
 
     def answer_many(
         self,
@@ -95,14 +99,9 @@ class Member:
         executor: Executor | None = None,
     ) -> list[bytes | Error]:
         """Answer each (identity, sm2_public), with its error in the place of one that fails."""
-        rows = each(self._row, list(requests), wrong_types=True)
+        rows = each(_check_request, list(requests), wrong_types=True)
         keys = [self._secrets] * len(rows)
         return Runner(engine, executor).run(ANSWER, keys, rows, hid_for(self._group, hid))
-
-    def _row(self, request: object) -> Applicant:
-        identity, recipient = as_fields(request, "identity", "sm2_public")
-        public = as_key(PublicKey, recipient)  # type: ignore[arg-type]
-        return as_identity(identity), point_of(public).value
 
     def precompute(self) -> "Member":
         """Build the tables for answering now, and return the member."""

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sm9 import EncryptMasterKey, SignMasterKey, engines
+from sm9.arguments import as_integer
 from sm9.errors import DecryptionError, FormatError
-from sm9.joint.formats import container, messages
-from sm9.joint.formats.messages import Announcement, Dealing, Plan
+from sm9.joint import container, transcript
+from sm9.joint.committee import MOST_MEMBERS, MOST_TOLERATED, Committee
 from sm9.joint.group import Group
 from sm9.joint.member import Member
-from sm9.joint.transcript import BadMessage, FirstRound, SecondRound, blaming, promise_of, weight_of
+from sm9.joint.transcript import FirstRound, Plan, SecondRound, blaming
 from sm9.keys import KeyData, Password, point_of, public_key_of
 from sm9.protocols import N, nonces, sharing
 from sm9.sm2 import PrivateKey, PublicKey
@@ -50,7 +51,7 @@ def check_old_member(member: Member, plan: Plan, name: str) -> None:
 
 def sign_as_old_member(member: Member, announcement: bytes) -> bytes:
     """Return the file of a round 1 message in a refresh, with its sender's signature added."""
-    digest = messages.old_member_digest(container.from_pem(announcement)[1])
+    digest = transcript.old_member_digest(container.from_pem(announcement)[1])
     signature = member._signing_key.sign(digest, format="raw")
     return announcement + container.to_pem(container.OLD_SIGNATURE, container.pack(signature))
 
@@ -59,7 +60,7 @@ def _constant(plan: Plan, name: str, held: OldShare | None) -> bytes:
     """Return the constant term of a dealer's polynomial: random, or else λj·sj."""
     if held is None:
         return nonces.random_scalars(N, 1)[0]
-    number, weight = weight_of(plan, name)
+    number, weight = plan.weight_of(name)
     if (held.commitments, held.epoch) != (plan.source, plan.previous):
         raise FormatError(_OTHER_KEY)
     if held.number != number:
@@ -67,19 +68,14 @@ def _constant(plan: Plan, name: str, held: OldShare | None) -> bytes:
     return engines.run(sharing.weighted_sum, [weight], [held.value])
 
 
-def _address(first: FirstRound, sender: str, recipient: str) -> bytes:
-    """Return the start of a parcel, which keeps a sender from copying another's parcel."""
-    return container.digest("parcel", first.digest, sender.encode(), recipient.encode())
-
-
 def _seed_digest(seed: bytes) -> bytes:
     return container.digest("seed", seed)
 
 
-def read_header(body: bytes) -> tuple[Plan, str]:
+def read_state_header(body: bytes) -> tuple[Plan, str]:
     """Return what a state file shows without its password: the plan, and whose state it is."""
     fields = container.unpack(body, 3)
-    plan, name = messages.decode_plan(fields[0]), fields[1].decode(errors="replace")
+    plan, name = transcript.read_plan(fields[0]), fields[1].decode(errors="replace")
     if name not in plan.participants:
         raise FormatError("its name is not in its plan")
     return plan, name
@@ -111,7 +107,7 @@ class Participant:
     @classmethod
     def load(cls, data: KeyData, password: Password = None) -> "Participant":
         with container.reading(data, container.STATE) as body:
-            plan, name = read_header(body)
+            plan, name = read_state_header(body)
             signing, encryption, commitments, values = container.unlock(body, 4, password)
             keys = PrivateKey.load(signing.hex()), PrivateKey.load(encryption.hex())
             committee, deals = plan.committee, name in plan.dealers
@@ -125,42 +121,42 @@ class Participant:
         dealt = b"".join(self.commitments), b"".join(self.values)
         return container.lock(container.STATE, public, (*keys, *dealt), password)
 
-    def _announcement(self) -> Announcement:
+    def _announcement(self) -> bytes:
         keys = [point_of(key.public_key()).value for key in (self.signing_key, self.encryption_key)]
-        promise = promise_of(self.plan, self.name, self.commitments)
-        return Announcement(self.name, self.plan.digest(), keys[0], keys[1], promise)
+        promise = self.plan.promise_of(self.name, self.commitments)
+        return container.pack(self.name.encode(), self.plan.digest(), *keys, promise)
 
     def announce(self) -> bytes:
         """Return the message of round 1."""
-        return container.to_pem(container.ROUNDS[1], self._announcement().encode())
+        return container.to_pem(container.ROUNDS[1], self._announcement())
 
     def check_own_message(self, first: FirstRound) -> None:
         """Refuse a swapped message of one's own. If everyone got the swap, no code shows it."""
-        if first.messages[self.name] != self._announcement():
-            raise BadMessage(1, self.name, "it is not the one that was made here")
+        with blaming(1, self.name):
+            if first.messages[self.name].body != self._announcement():
+                raise FormatError("it is not the one that was made here")
 
     def deal(self, first: FirstRound) -> bytes:
         """Return the message of round 2. Call it only once round 1 is authenticated."""
         self.check_own_message(first)
         committee, index = self.plan.committee, self.plan.index_of(self.name)
         seeds = {absent: secrets.token_bytes(32) for absent in committee.seeds_drawn_by(index)}
-        parcels = []
+        digests = b"".join(map(_seed_digest, seeds.values()))
+        fields = [self.name.encode(), first.digest, b"".join(self.commitments), digests]
         for i, name in enumerate(committee.names, 1):
             held = [seed for absent, seed in seeds.items() if i not in absent]
-            content = b"".join([_address(first, self.name, name), *self.values[i - 1 : i], *held])
+            parcel = b"".join([first.address(self.name, name), *self.values[i - 1 : i], *held])
             recipient = public_key_of(PublicKey, first.messages[name].encryption_key)
-            parcels.append(recipient.encrypt(content))
-        digests = tuple(map(_seed_digest, seeds.values()))
-        message = Dealing(self.name, first.digest, (*self.commitments,), digests, (*parcels,))
-        signature = self.signing_key.sign(message.digest(), format="raw")
-        return container.to_pem(container.ROUNDS[2], message._replace(signature=signature).encode())
+            fields.append(recipient.encrypt(parcel))
+        signature = self.signing_key.sign(transcript.dealing_digest(fields), format="raw")
+        return container.to_pem(container.ROUNDS[2], container.pack(*fields, signature))
 
-    def _open(self, second: SecondRound, message: Dealing, count: int) -> Sequence[bytes]:
-        """Return the `count` secrets in this member's parcel."""
-        parcel = message.parcels[self.plan.index_of(self.name) - 1]
+    def _open(self, second: SecondRound, sender: str, count: int) -> Sequence[bytes]:
+        """Return the `count` secrets in a sender's parcel for this member."""
+        parcel = second.messages[sender].parcels[self.plan.index_of(self.name) - 1]
         with contextlib.suppress(DecryptionError, FormatError):
             address, *content = container.pieces(self.encryption_key.decrypt(parcel), 32, count + 1)
-            if address == _address(second.first, message.sender, self.name):
+            if address == second.first.address(sender, self.name):
                 return content
         raise FormatError(f"what it encrypted to {self.name} cannot be read")
 
@@ -175,7 +171,7 @@ class Participant:
             due = {t: digest for t, digest in zip(drawn, message.seed_digests) if index not in t}
             deals = int(sender in plan.dealers)
             with blaming(2, sender):
-                content = self._open(second, message, deals + len(due))
+                content = self._open(second, sender, deals + len(due))
                 if deals:
                     claim = committee.curve, message.commitments, {index: content[0]}
                     if not engines.run(sharing.are_consistent, *claim):
@@ -190,7 +186,7 @@ class Participant:
     def confirm(self, second: SecondRound) -> bytes:
         """Return a member's message of round 3, if all that it was sent is right."""
         self._receive(second)
-        epoch = second.record.epoch()
+        epoch = second.record.epoch
         fields = self.name.encode(), epoch, self.signing_key.sign(epoch, format="raw")
         return container.to_pem(container.ROUNDS[3], container.pack(*fields))
 
@@ -198,3 +194,25 @@ class Participant:
         """Return this participant as a member of the group that the ceremony has made."""
         share, seeds = self._receive(second)
         return Member(group, self.name, share, self.signing_key, seeds)
+
+
+def deal(
+    master: SignMasterKey | EncryptMasterKey, count: int, *, tolerate: int = 1
+) -> tuple[Group, list[Member]]:
+    """Share a master key among `count` members, of which any 2·tolerate + 1 issue its keys.
+
+    This process sees every secret. The ceremony of `sm9 joint` does without such a dealer.
+    """
+    if not isinstance(master, SignMasterKey | EncryptMasterKey):
+        raise TypeError(f"master must be an SM9 master key, not {type(master).__name__}")
+    tolerate = as_integer(tolerate, "tolerate", 1, MOST_TOLERATED)
+    count = as_integer(count, "the count of members", 2 * tolerate + 1, MOST_MEMBERS)
+    names = tuple(f"member-{i}" for i in range(1, count + 1))
+    scheme, whole = "sign" if isinstance(master, SignMasterKey) else "encrypt", whole_key(master)
+    plan = Plan(Committee(scheme, tolerate, names), ("dealer",), b"\0", whole.commitments)
+    members = [Participant.start(plan, name, None) for name in names]
+    everyone = [*members, Participant.start(plan, "dealer", whole)]
+    first = FirstRound(plan, {p.name: p.announce() for p in everyone})
+    second = SecondRound(first, {p.name: p.deal(first) for p in everyone})
+    group = second.conclude({p.name: p.confirm(second) for p in members})
+    return group, [p.activate(second, group) for p in members]

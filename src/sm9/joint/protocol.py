@@ -7,6 +7,7 @@ R = [ρ]P, and the key is P − [h/u]R.
 
 import functools
 import math
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
@@ -15,8 +16,7 @@ from sm9 import sm3
 from sm9.curves import G1, G2, SM2, Curve, decode_point
 from sm9.engines import GENERATOR, Base, Column, Engine
 from sm9.errors import Error, FormatError
-from sm9.joint.formats.answers import EPOCH_BYTES, SignedAnswer
-from sm9.joint.formats.groups import Committee
+from sm9.joint.committee import Committee, GroupRecord
 from sm9.protocols import (
     Bases,
     Cost,
@@ -36,6 +36,33 @@ USER_CURVES = {"sign": G1, "encrypt": G2}
 
 _BLOCK = 48  # Bytes of the KDF for each c_k, so that c_k modulo N has a bias below 2⁻¹²⁸.
 _PADDING = bytes(64 - _BLOCK)
+
+_MAGIC = b"SM9J\1"
+_ANSWER_HEAD = struct.Struct("5s B 8s 64s")  # The magic, i, the start of E, and the signature.
+_LONGEST_ANSWER = 512
+
+
+class SignedAnswer(NamedTuple):
+    member: int
+    epoch: bytes
+    """Its first 8 bytes are written, only to explain a refusal. The signature covers all of it."""
+    signature: bytes
+    ciphertext: bytes
+
+    def encode(self) -> bytes:
+        return _ANSWER_HEAD.pack(_MAGIC, self.member, self.epoch, self.signature) + self.ciphertext
+
+
+def read_answer(data: bytes, group: GroupRecord) -> SignedAnswer:
+    """Read an answer that claims to be from a member of this group. It may be badly signed."""
+    if not data.startswith(_MAGIC) or not _ANSWER_HEAD.size < len(data) <= _LONGEST_ANSWER:
+        raise FormatError("it is not a member's answer of version 1")
+    _, member, epoch, signature = _ANSWER_HEAD.unpack_from(data)
+    if not group.epoch.startswith(epoch):
+        raise FormatError("it is from another epoch or another group")
+    if not 1 <= member <= len(group.roster):
+        raise FormatError("it names no member of the group")
+    return SignedAnswer(member, epoch, signature, data[_ANSWER_HEAD.size :])
 
 
 def label_of(epoch: bytes, h: bytes, recipient: bytes) -> bytes:
@@ -115,7 +142,7 @@ def _answer(
     sealed = cast(Column, sm2_encryption.ENCRYPT.run(engine, devices, plain, "der", draw))
     e = [signed_digest(key.z, L, key.index, c) for L, c in zip(labels, sealed)]
     signed = cast(Column, sm2_signature.SIGN.run(engine, [key.signer] * len(e), e, "raw", draw))
-    return (SignedAnswer(key.index, key.epoch[:EPOCH_BYTES], *pair) for pair in zip(signed, sealed))
+    return (SignedAnswer(key.index, key.epoch, *pair) for pair in zip(signed, sealed))
 
 
 def _write_answer(row: Applicant, answer: SignedAnswer, hid: int) -> bytes:

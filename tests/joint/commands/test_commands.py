@@ -1,6 +1,7 @@
 """`sm9 joint`, as operators run it, with the slips that they make."""
 
 import base64
+import dataclasses
 import json
 import os
 import re
@@ -15,8 +16,9 @@ import click
 import pytest
 
 import sm9
+from sm9.joint import container
 from sm9.joint.commands import joint
-from sm9.joint.formats import answers, container
+from sm9.joint.commands.issuing import AnswerLine
 from tests.cli.support import posix
 from tests.joint.support import MASTERS, THIEF, ask, dealt, signed
 from tests.support import ROOT, VECTORS
@@ -510,8 +512,9 @@ def test_an_identity_does_not_make_a_key_a_joint_centres_file(run, identity):
 
 def test_inspect_vouches_for_no_group(run):
     """An outsider can sign a group of its own around a real centre's master public key."""
-    record = dealt()[0]._record._replace(roster=(THIEF.public_key().to_bytes()[1:],) * 4)
-    record = record._replace(signatures=(THIEF.sign(record.epoch(), format="raw"),) * 4)
+    roster = (THIEF.public_key().to_bytes()[1:],) * 4
+    record = dataclasses.replace(dealt()[0]._record, roster=roster)
+    record = dataclasses.replace(record, signatures=(THIEF.sign(record.epoch, format="raw"),) * 4)
     Path("forged.pem").write_bytes(container.to_pem(container.GROUP, record.encode()))
     Path("centre.pub").write_bytes(dealt()[0].public_key().to_pem())
     shown = run("inspect --check forged.pem --public centre.pub").stdout
@@ -563,10 +566,10 @@ def test_a_device_that_trusts_the_master_public_key_need_not_trust_the_group(run
         """Another epoch, which the device has never heard of, sends its group with its answers."""
         group, members = sm9.joint.deal(master, 3)
         Path("group.pem").write_bytes(group.to_pem())
-        made = ask(members, "carol|2027", lists["carol"])
-        Path("new").write_bytes(answers.write_line(request, made))
+        made = ask(members, "carol|2027", to)
+        Path("new").write_bytes(AnswerLine(b"carol|2027", 1, to.to_bytes(), made).encode())
 
-    request = answers.AnswerRequest(b"carol|2027", 1, lists["carol"].to_bytes())
+    to = lists["carol"]
     Path("centre.pub").write_bytes(MASTERS["sign"].public_key().to_pem())
     answered_by(MASTERS["sign"])
     key = sm9.load_key(assemble(run, "carol", "new --public centre.pub").stdout)
@@ -589,7 +592,7 @@ def test_no_answer_leaves_unless_it_is_logged(run, lists, monkeypatch):
 def test_a_liar_and_junk_do_not_stop_a_device(run, lists):
     to = lists["carol"]
     lie = signed(dealt()[1][0], to.encrypt(b"x"), "carol|2027", to=to)
-    line = answers.write_line(answers.AnswerRequest(b"carol|2027", 1, to.to_bytes()), [lie])
+    line = AnswerLine(b"carol|2027", 1, to.to_bytes(), [lie]).encode()
     Path("lie").write_bytes(b'[]\n{"error": {"message": "no"}}\n' + line + b"{\n" * 50)
     Path("binary").write_bytes(bytes(range(256)))
     said = assemble(run, "carol", "lie binary 2.jsonl 3.jsonl 4.jsonl", 0, "refusal: 'no'").stderr
@@ -626,8 +629,7 @@ atexit.register(lambda: open("peak", "w").write(peak()))
     Path("group.pem").write_bytes(dealt()[0].to_pem())
     three, peaks = [bytes([i]) * 500 for i in range(3)], []
     for count in 5_000, 20_000:
-        requests = [answers.AnswerRequest(b"dev-%d" % i, 1, bytes(65)) for i in range(count)]
-        lines = [answers.write_line(request, three) for request in requests]
+        lines = [AnswerLine(b"dev-%d" % i, 1, bytes(65), three).encode() for i in range(count)]
         Path("list").write_bytes(b"".join(lines))
         assert spawn(f"joint collect --group group.pem list -o {count}", patch).wait(120) == 0
         assert sorted(Path(str(count)).read_bytes().splitlines(True)) == sorted(lines)

@@ -1,35 +1,148 @@
-"""The steps of a joint centre's ceremony, which every participant runs. Each can be repeated."""
+"""The commands of a joint centre's ceremony, in their order. Each can be repeated."""
 
+import dataclasses
 import os
 import re
 import shlex
+from collections.abc import Callable
 
 import click
 
-from sm9 import load_key
+from sm9 import EncryptMasterPublicKey, SignMasterPublicKey, load_key
 from sm9.cli import toolkit
 from sm9.cli.toolkit import Failure, Output, Passwords, command, keys, note, options, say, show_path
+from sm9.errors import FormatError, PasswordError, Step
+from sm9.formats import Kind
 from sm9.formats import shares as share_files
-from sm9.joint.commands.files import readable
-from sm9.joint.commands.folders import StateFolder, is_inside
-from sm9.joint.commands.plan import messages_folder, show_plan
-from sm9.joint.formats import container
-from sm9.joint.member import Member, read_header
+from sm9.joint import Group, Member, container, record_of
+from sm9.joint.commands.files import describe_plan, readable
+from sm9.joint.commands.folders import MessageFolder, StateFolder, is_inside, may_be_file_of
+from sm9.joint.committee import MOST_TOLERATED, SCHEMES, Committee
 from sm9.joint.participant import OldShare, Participant, check_old_member, share_of, whole_key
-from sm9.joint.transcript import CODE_BYTES
-from sm9.keys import shares
+from sm9.joint.transcript import CODE_BYTES, Plan
+from sm9.keys import PublicPointKey, point_of, shares
 
-_folders = options.together(
-    messages_folder,
-    click.option(
-        "--state",
-        required=True,
-        type=click.Path(file_okay=False),
-        metavar="FOLDER",
-        help="Your secrets during the ceremony. Send it to nobody.",
-    ),
-    options.password_file,
+_ExistingKey = Group | share_files.Split | PublicPointKey
+
+
+def _folder(flag: str, help: str) -> Callable[[options.F], options.F]:
+    kind = click.Path(file_okay=False)
+    return click.option(flag, required=True, type=kind, metavar="FOLDER", help=help)
+
+
+_messages = _folder(
+    "--messages", "Your copy of the plan and of everyone's messages. All of it is public."
 )
+_state = _folder("--state", "Your secrets during the ceremony. Send it to nobody.")
+_folders = options.bundle("state", StateFolder, _messages, _state, options.password_file)
+
+
+def _show_plan(plan: Plan) -> None:
+    """Print a plan without its digest, which operators could mistake for a participant's code."""
+    for label, value in describe_plan(plan).items():
+        say(f"{label + ':':<13}{value}")
+
+
+def _load_source(data: bytes) -> _ExistingKey:
+    """Read the file of --from."""
+    if container.MARK in data:
+        return Group.load(data)
+    if share_files.is_share(data):
+        return share_files.read(data).split
+    try:
+        key = load_key(data)
+    except PasswordError:
+        key = None
+    if not isinstance(key, SignMasterPublicKey | EncryptMasterPublicKey):
+        cause = "a master public key, a backup share or a group file is needed"
+        is_private = key is None or isinstance(key, keys.Master)
+        raise FormatError(cause, step=Step.EXPORT_PUBLIC if is_private else None)
+    return key
+
+
+def _plan_from(
+    old: _ExistingKey, dealers: tuple[str, ...], t: int | None, names: tuple[str, ...]
+) -> Plan:
+    """Plan a refresh of a group, or the import of a whole key or of backup shares."""
+    if isinstance(old, Group):
+        if strangers := [name for name in dealers if name not in old.names]:
+            raise Failure(f"{strangers[0]!r} is not among the old members, {', '.join(old.names)}")
+        record, numbers = record_of(old), bytes(old.names.index(name) + 1 for name in dealers)
+        committee = Committee(record.committee.scheme, t or old.tolerate, names)
+        return Plan(committee, dealers, numbers, record.commitments, record.epoch)
+    if isinstance(old, PublicPointKey):
+        scheme = "sign" if isinstance(old, SignMasterPublicKey) else "encrypt"
+        return Plan(Committee(scheme, t or 1, names), dealers, b"\0", (point_of(old).value,))
+    if t is None:
+        raise click.UsageError(
+            f"give --tolerate. It takes {len(old.commitments)} of these shares to rebuild the "
+            "master key; with --tolerate 1 any 2 members can, and with --tolerate 2 any 3."
+        )
+    holders, _, digits = zip(*[dealer.partition("=") for dealer in dealers])
+    if not all(re.fullmatch("[0-9]{1,3}", n) and 1 <= int(n) <= old.count for n in digits):
+        raise click.UsageError(
+            f"give each --dealer with its share's number, from 1 to {old.count}, as in ann=1."
+        )
+    committee = Committee("sign" if old.kind is Kind.SIGN_MASTER else "encrypt", t, names)
+    return Plan(committee, holders, bytes(map(int, digits)), old.commitments)
+
+
+@command(
+    """
+    sm9 joint plan encrypt --messages mail --member ann --member bo --member cy --member di
+    sm9 joint plan --from centre.pub --dealer hq --messages mail --member ann --member bo ...
+    sm9 joint plan --from group.pem --dealer ann --dealer bo --messages mail --member ann ...
+    """
+)
+@click.argument("purpose", type=click.Choice(list(SCHEMES)), required=False)
+@_messages
+@click.option(
+    "--member", multiple=True, required=True, metavar="NAME", help="Repeat it for each member."
+)
+@click.option(
+    "--tolerate",
+    type=click.IntRange(1, MOST_TOLERATED),
+    metavar="T",
+    help="How many members may cheat. A key needs 2T + 1 answers, and any T + 1 members hold the "
+    "master key. It is required with a backup share; otherwise 1, or as before in a refresh.",
+)
+@options.input_file(
+    "--from", "The master public key or a backup share to import, or the group to refresh.", "old"
+)
+@click.option(
+    "--dealer",
+    multiple=True,
+    metavar="NAME",
+    help="With --from, each holder who deals the key. For a backup share, NAME=NUMBER.",
+)
+def plan(
+    purpose: str | None,
+    messages: str,
+    member: tuple[str, ...],
+    tolerate: int | None,
+    old: str | None,
+    dealer: tuple[str, ...],
+) -> None:
+    """Plan a ceremony: for a new signing or encryption key, or with --from for an existing one.
+
+    Anyone may do this, as it takes no secret. Every participant then checks the plan.
+    """
+    if (old is None) != (not dealer) or (old is None and purpose is None):
+        raise click.UsageError("give sign or encrypt for a new key, or else --from with --dealer.")
+    if (source := None if old is None else keys.load(_load_source, old)) is None:
+        made = Plan(Committee(purpose or "", tolerate or 1, member), member)
+    else:
+        made = _plan_from(source, dealer, tolerate, member)
+    if purpose not in (None, made.committee.scheme):
+        raise Failure(f"the key in --from is not one to {purpose} with; check which file was given")
+    mail = MessageFolder(messages)
+    if not os.path.exists(mail.plan_path):
+        mail.write_plan(made, source if isinstance(source, Group) else None)
+    elif (earlier := mail.plan()) != dataclasses.replace(made, nonce=earlier.nonce):
+        raise Failure(f"{show_path(messages)} holds another plan; give each ceremony a new folder")
+    _show_plan(made)
+    note(f"Send {show_path(mail.plan_path)} to {', '.join(made.participants)}.")
+    note("Next, each of them runs: sm9 joint start --messages FOLDER --state FOLDER --name NAME")
 
 
 def _print_next(when: str, step: str, more: str = "") -> None:
@@ -72,14 +185,13 @@ def _load_key(data: bytes, password: str | None) -> Member | OldShare:
 )
 @options.no_password
 def start(
-    name: str, key: str | None, new_password_file: str | None, no_password: bool, **folders: str
+    state: StateFolder, name: str, key: str | None, new_password_file: str | None, no_password: bool
 ) -> None:
     """Round 1: show the plan, make your secrets, and write your first message.
 
     The password protects your state, and then your member file. In a refresh, every old member
     gives its member file as --key, which signs the message.
     """
-    state = StateFolder(**folders)
     mail, plan = state.mail, state.mail.plan()
     old, deals_old_key = mail.old_group(plan), bool(plan.source) and name in plan.dealers
     is_old_member = old is not None and name in old.names
@@ -99,17 +211,17 @@ def start(
     held = None if key is None else keys.load(_load_key, key, state.passwords)
     password = state.passwords.given if new_password_file is None and not no_password else None
     with toolkit.about(key or mail.plan_path):
-        share = (share_of(held) if deals_old_key else None) if isinstance(held, Member) else held
-        own = Participant.start(plan, name, share) if is_new else None
         if isinstance(held, Member):
             check_old_member(held, plan, name)
+        share = (share_of(held) if deals_old_key else None) if isinstance(held, Member) else held
+        own = Participant.start(plan, name, share) if is_new else None
     if own is not None:
         password = password or new.new("--password-file", "SM9_PASSWORD")
         state.start(own, password)
         toolkit.warn_if_short(password, "the member's", "delete the state to set another")
     if isinstance(held, Member):
         state.sign(held)
-    show_plan(plan)
+    _show_plan(plan)
     note("Go on only if this is the plan that you agreed to.")
     if is_old_member and not state.is_signed():
         note(
@@ -122,13 +234,13 @@ def start(
 
 @command("sm9 joint compare --messages mail --state ann.state")
 @_folders
-def compare(**folders: str) -> None:
+def compare(state: StateFolder) -> None:
     """Print your code, which stands for you, the plan and round 1.
 
     Read it to every other participant, and hear each one's code from that person, face to face or
     by telephone. Whoever can pose as other members in round 1 gets the master key.
     """
-    own = (state := StateFolder(**folders)).own
+    own = state.own
     say(readable(state.first_round().code(own.name)))
     note(
         "Read this code to every other participant, and write down each one's own code, face to "
@@ -172,9 +284,9 @@ def _read_codes(heard: tuple[str, ...], own: Participant) -> dict[str, bytes]:
     help="In a refresh, an old member who has told you that its member file is lost.",
 )
 @click.option("--digest", hidden=True, expose_value=False)  # Giving it leads to the --heard hint.
-def deal(heard: tuple[str, ...], lost: tuple[str, ...], **folders: str) -> None:
+def deal(heard: tuple[str, ...], lost: tuple[str, ...], state: StateFolder) -> None:
     """Round 2: write the message that holds, encrypted, your secrets for each member."""
-    own = (state := StateFolder(**folders)).own
+    own = state.own
     codes, first, old = _read_codes(heard, own), state.first_round(), state.mail.old_group(own.plan)
     if strangers := [name for name in lost if old is None or name not in old.names]:
         raise click.UsageError(f"--lost is for a refresh's old members, not {strangers[0]!r}.")
@@ -187,26 +299,23 @@ def deal(heard: tuple[str, ...], lost: tuple[str, ...], **folders: str) -> None:
             "it was mistyped, someone has changed the plan or swapped a key; find out how, and "
             "begin again"
         )
-    state.keep(2, own.deal(first))
-    state.send(own.plan, own.name, 2)
+    state.send_once(2, own.deal(first))
     _print_next("Once you have everyone's", "confirm")
 
 
 @command("sm9 joint confirm --messages mail --state ann.state")
 @_folders
-def confirm(**folders: str) -> None:
+def confirm(state: StateFolder) -> None:
     """Round 3: check round 2 and, as a member, sign the new epoch.
 
     If a message is refused, tell the others, erase your state, and begin again with a new plan.
     """
-    own = (state := StateFolder(**folders)).own
-    second = state.second_round()
+    own, second = state.own, state.second_round()
     if own.plan.index_of(own.name):
-        state.keep(3, own.confirm(second))
-        state.send(own.plan, own.name, 3)
+        state.send_once(3, own.confirm(second))
     else:
         note("Only the members send a message in this round.")
-    say(f"epoch:       {readable(epoch := second.record.epoch())}")
+    say(f"epoch:       {readable(epoch := second.record.epoch)}")
     _print_next("Once you have every member's", "finish", _files_to_finish(own, epoch))
 
 
@@ -220,12 +329,8 @@ def _holds(path: str, data: bytes) -> bool:
 
 def _holds_member(path: str, member: Member, passwords: Passwords) -> bool:
     """Say whether an earlier run of `finish` has written this member to the file."""
-    data = keys.load(bytes, path) if os.path.isfile(path) else b""
-    if not container.has_block(data, container.MEMBER):
-        return False
-    with toolkit.about(path):
-        if read_header(container.from_pem(data)[1]) != (member.group, member.name):
-            return False  # Another member file may well have another password.
+    if not (os.path.isfile(path) and may_be_file_of(path, member)):
+        return False  # Another member file may well have another password.
     return keys.load(Member.load, path, passwords).to_pem() == member.to_pem()
 
 
@@ -237,14 +342,13 @@ def _holds_member(path: str, member: Member, passwords: Passwords) -> bool:
 @options.output_file("Your new member file. It gets the state's password.")
 @options.output_file("The new group file, which is public.", "--group")
 @toolkit.saving.public_file
-def finish(output: str | None, group: str | None, public: str | None, **folders: str) -> None:
+def finish(output: str | None, group: str | None, public: str | None, state: StateFolder) -> None:
     """Check that every member has signed, write your files, and delete your state."""
     if any(map(_is_stream, filter(None, (output, group, public)))):
         raise click.UsageError(
             "name ordinary files, not standard output, a pipe or a device, "
             "since the state is then deleted."
         )
-    state = StateFolder(**folders)
     if output and (is_inside(output, state.mail.folder) or is_inside(output, state.folder)):
         raise click.UsageError("put the member file outside --messages and --state.")
     toolkit.saving.require_distinct([output, group, public])
@@ -263,7 +367,7 @@ def finish(output: str | None, group: str | None, public: str | None, **folders:
             password = passwords.used.get(state.path)
             files.append((Output(output, private=True), member.to_pem(password)))
         toolkit.write_together(files)
-    say(f"epoch:       {readable(second.record.epoch())}")
+    say(f"epoch:       {readable(second.record.epoch)}")
     say(f"fingerprint: {made.public_key().fingerprint()}")
     note("The ceremony is complete, and your state is deleted. Erase any copy of it.")
     if output is not None:

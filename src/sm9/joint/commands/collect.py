@@ -1,4 +1,4 @@
-"""`sm9 joint collect`: a relay's part in issuing keys through files."""
+"""`sm9 joint collect`: a relay's part in issuing keys. Only this command needs sqlite3."""
 
 import contextlib
 import itertools
@@ -8,40 +8,37 @@ from collections.abc import Iterator
 from sm9.arguments import show_identity
 from sm9.cli.toolkit import Failure, Output, command, keys, note, options, show_path
 from sm9.errors import Error
-from sm9.joint.commands.issuing import Warnings, answer_files, entries_of
-from sm9.joint.formats.answers import AnswerRequest, write_line
-from sm9.joint.group import Group, record_of
+from sm9.joint import Group, record_of
+from sm9.joint.commands.issuing import AnswerLine, Warnings, answer_files, lines_of
 
 _LINES_AT_ONCE = 2_000
 
 
 def _signed(group: Group, path: str) -> Iterator[tuple[bytes, int, bytes, str, bytes]]:
-    """Yield the request's fields, the member and the answer, for each valid answer in a list."""
-    entries = entries_of(path, warn := Warnings(f"{show_path(path)}, "))
-    while chunk := list(itertools.islice(entries, _LINES_AT_ONCE)):
-        for hid in dict.fromkeys(request.hid for request, _ in chunk):
-            alike = [entry for entry in chunk if entry[0].hid == hid]
-            items = [(request.identity, answers, request.to) for request, answers in alike]
-            for (request, answers), found in zip(alike, group.signed_answers(items, hid=hid)):
+    """Yield the identity, hid, recipient, member and answer, for each valid answer in a list."""
+    lines = lines_of(path, warn := Warnings(f"{show_path(path)}, "))
+    while chunk := list(itertools.islice(lines, _LINES_AT_ONCE)):
+        for hid in dict.fromkeys(line.hid for line in chunk):
+            items = [(line.identity, line.answers, line.to) for line in chunk if line.hid == hid]
+            for (identity, answers, to), found in zip(items, group.signed_answers(items, hid=hid)):
                 signed = {} if isinstance(found, Error) else found
                 if len(signed) < len(set(answers)):
-                    name = show_identity(request.identity)
+                    name = show_identity(identity)
                     warn(f"{name}: left out an answer that no member of this epoch signed for it")
-                yield from ((*request, member, answer) for member, answer in signed.items())
+                yield from ((identity, hid, to, *pair) for pair in signed.items())
 
 
-def _joined(
-    group: Group, paths: tuple[str, ...]
-) -> Iterator[tuple[AnswerRequest, dict[str, bytes]]]:
-    """Yield each request with its answers by member. They wait on disk, to keep memory flat."""
+def _joined(group: Group, paths: tuple[str, ...]) -> Iterator[tuple[AnswerLine, list[str]]]:
+    """Yield each device's line, and who answered. The answers wait on disk, to keep memory flat."""
     try:
         with contextlib.closing(sqlite3.connect("")) as database:  # This names a temporary file.
             database.execute("CREATE TABLE answers (identity, hid, recipient, member, answer)")
             for path in paths:
                 database.executemany("INSERT INTO answers VALUES (?,?,?,?,?)", _signed(group, path))
             rows = database.execute("SELECT * FROM answers ORDER BY 1, 2, 3, 4, rowid")
-            for request, alike in itertools.groupby(rows, lambda row: row[:3]):
-                yield AnswerRequest(*request), dict(row[3:] for row in alike)
+            for (identity, hid, to), alike in itertools.groupby(rows, lambda row: row[:3]):
+                signed = dict(row[3:] for row in alike)
+                yield AnswerLine(identity, hid, to, list(signed.values())), list(signed)
     except sqlite3.Error as error:
         raise Failure(f"a temporary file failed: {error}; set TMPDIR to a larger disk") from None
 
@@ -58,11 +55,11 @@ def collect(files: tuple[str, ...], group: str, output: str) -> None:
     target, trusted = Output(output, key=True), keys.load(Group.load, group)
     needed, warn, devices, complete = record_of(trusted).committee.needed, Warnings(), 0, 0
     with target.open() as file:
-        for request, signed in _joined(trusted, files):
-            file.write(write_line(request, signed.values()))
+        for line, signed in _joined(trusted, files):
+            file.write(line.encode())
             devices, complete = devices + 1, complete + (len(signed) >= needed)
             if len(signed) < needed:
-                name = show_identity(request.identity)
+                name = show_identity(line.identity)
                 warn(f"{name} has answers for one SM2 key only from {', '.join(signed)}")
         if not complete:
             raise Failure(f"no device has answers from {needed} members; add more members' lists")

@@ -1,13 +1,17 @@
 """What `sm9 inspect` and `sm9 convert` do with a joint centre's files."""
 
+import functools
+
 from sm9 import limits
 from sm9.cli.toolkit import Output, inputs, keys, note, options, show_path, warn_if_short
 from sm9.errors import FormatError, Step
 from sm9.formats import Description, describe_encryption, fingerprint_of
-from sm9.joint import Group, Member, member, participant
-from sm9.joint.formats import answers, container, messages
-from sm9.joint.group import record_of
-from sm9.joint.transcript import CODE_BYTES
+from sm9.joint import Group, Member, container, record_of
+from sm9.joint.commands.issuing import read_lines
+from sm9.joint.committee import read_group
+from sm9.joint.member import read_member_header
+from sm9.joint.participant import read_state_header
+from sm9.joint.transcript import CODE_BYTES, Plan, read_message_header, read_plan
 
 NOT_FOR_THESE_FILES = "is not for a joint centre's files"
 
@@ -18,14 +22,10 @@ def readable(digest: bytes) -> str:
     return "-".join(digits[start : start + 5] for start in range(0, len(digits), 5))
 
 
-def _open_member(data: bytes, path: str, reader: keys.KeyReader) -> Member:
-    return reader.passwords.unlock(path, lambda password: Member.load(data, password))
-
-
 def group_in(data: bytes, path: str, reader: keys.KeyReader) -> Group:
     """Return the group of a group file, or of a member file once its share is checked."""
     if container.has_block(data, container.MEMBER):
-        return _open_member(data, path, reader).group
+        return reader.passwords.unlock(path, functools.partial(Member.load, data)).group
     return Group.load(data)
 
 
@@ -34,13 +34,14 @@ def change_password(data: bytes, path: str, output: str, reader: keys.KeyReader)
     if container.has_block(data, container.GROUP):
         raise FormatError("a group file has no other layout", step=Step.EXPORT_PUBLIC)
     reader.refuse(NOT_FOR_THESE_FILES, "id", "hid", "public", "unwrap")
-    target, own = Output(output, private=True), _open_member(data, path, reader)
+    target = Output(output, private=True)
+    own = reader.passwords.unlock(path, functools.partial(Member.load, data))
     target.write(own.to_pem(password := reader.passwords.new()))
     warn_if_short(password, "the member's")
     note(f"Once the copy opens, erase {show_path(path)} and its backups: they hold the same share.")
 
 
-def describe_plan(plan: messages.Plan) -> Description:
+def describe_plan(plan: Plan) -> Description:
     before = f", where it took {len(plan.source)} old shares" if len(plan.source) > 1 else ""
     return {
         "purpose": "refresh" if plan.previous else "import" if plan.source else "new key",
@@ -62,7 +63,7 @@ def _describe_group(group: Group) -> Description:
         "members": ", ".join(group.names),
         "tolerate": group.tolerate,
         "needed": record.committee.needed,
-        "epoch": readable(record.epoch()),
+        "epoch": readable(record.epoch),
     }
 
 
@@ -73,16 +74,18 @@ def _describe_secrets(body: bytes) -> Description:
 
 
 def _describe_block(label: str, body: bytes) -> Description:
+    if label == container.GROUP:
+        return _describe_group(Group(read_group(body)))
     if label == container.MEMBER:
-        group, name = member.read_header(body)
+        group, name = read_member_header(body)
         return {"name": name, **_describe_group(group), **_describe_secrets(body)}
     if label == container.STATE:
-        plan, name = participant.read_header(body)
+        plan, name = read_state_header(body)
         return {"name": name, **describe_plan(plan), **_describe_secrets(body)}
     if label == container.PLAN:
-        plan = messages.decode_plan(body)
+        plan = read_plan(body)
         return {**describe_plan(plan), "plan": readable(plan.digest())}
-    sender, digest = messages.header(body)
+    sender, digest = read_message_header(body)
     follows = dict(zip(container.ROUNDS.values(), ("plan", "round_1", "epoch")))[label]
     return {"sender": sender, follows: readable(digest)}
 
@@ -109,15 +112,11 @@ def describe(
     reader.refuse(NOT_FOR_THESE_FILES, "id", "hid", "unwrap")
     if b'"answers":' in (data := source.peek(limits.KEY_FILE_BYTES + 1)):
         options.refuse("is not for answers; use `sm9 joint collect`", check=check)
-        counts = [len(found) for _, found in answers.read_lines(source, _refuse)]
+        counts = [len(line.answers) for line in read_lines(source, _refuse)]
         return {**_summary("answer list"), "lines": len(counts), "answers": sum(counts)}
-    label, body = container.from_pem(data)
-    found = _summary(container.TITLES[label])
-    if label == container.GROUP:
-        found |= _describe_group(Group.load(data))
-    else:
-        with container.reading(data, label):
-            found |= _describe_block(label, body)
+    label, _ = container.from_pem(data)
+    with container.reading(data, label) as body:
+        found = _summary(container.TITLES[label]) | _describe_block(label, body)
     if not (check or (label == container.MEMBER and reader.flags["password_file"])):
         return found
     if label not in (container.MEMBER, container.GROUP):

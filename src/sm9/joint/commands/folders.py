@@ -12,12 +12,11 @@ from sm9 import limits
 from sm9.cli import toolkit
 from sm9.cli.toolkit import Failure, Output, Passwords, about, keys, note, show_path
 from sm9.errors import FormatError
-from sm9.joint import Group, Member, member, participant
-from sm9.joint.formats import container, messages
-from sm9.joint.formats.messages import Plan
-from sm9.joint.group import record_of
-from sm9.joint.participant import Participant
-from sm9.joint.transcript import FirstRound, SecondRound
+from sm9.joint import Group, Member, container, record_of
+from sm9.joint.committee import read_group
+from sm9.joint.member import read_member_header
+from sm9.joint.participant import Participant, read_state_header, sign_as_old_member
+from sm9.joint.transcript import FirstRound, Plan, SecondRound, read_message_header, read_plan
 
 
 def _drafts(folder: str) -> list[Path]:
@@ -26,16 +25,16 @@ def _drafts(folder: str) -> list[Path]:
     return [path for path in paths if toolkit.is_draft(path.name) and path.is_file()]
 
 
-def _may_be_file_of(draft: Path, own: Member) -> bool:
-    """Say whether a draft is this member's file, or any member file that was cut short."""
+def may_be_file_of(path: str | Path, own: Member) -> bool:
+    """Say whether a file is this member's file, or any member file that was cut short."""
     try:
-        with draft.open("rb") as file:
+        with open(path, "rb") as file:
             data = file.read(limits.KEY_FILE_BYTES)
     except OSError:  # It is another user's, or is gone.
         return False
     try:
         body = container.from_pem(data, container.MEMBER)[1]
-        return member.read_header(body) == (own.group, own.name)
+        return read_member_header(body) == (own.group, own.name)
     except FormatError:
         return data.startswith(container.MARK + container.MEMBER.encode())
 
@@ -53,7 +52,7 @@ class MessageFolder:
     def plan(self) -> Plan:
         data = keys.load(bytes, self.plan_path)
         with about(self.plan_path), container.reading(data, container.PLAN) as body:
-            return messages.decode_plan(body)
+            return read_plan(body)
 
     def write_plan(self, plan: Plan, old: Group | None) -> None:
         text = container.to_pem(container.PLAN, plan.encode())
@@ -68,7 +67,7 @@ class MessageFolder:
             return None
         with about(self.plan_path):
             body = container.second_block(keys.load(bytes, self.plan_path), container.OLD_GROUP)
-            old = None if body is None else Group.load(container.to_pem(container.GROUP, body))
+            old = None if body is None else Group(read_group(body))
             if old is None or old.epoch != plan.previous.hex() or {*plan.dealers} - {*old.names}:
                 raise FormatError(
                     "the plan of a refresh must come with the old group of its dealers; "
@@ -96,11 +95,8 @@ class StateFolder:
     def __init__(self, messages: str, state: str, password_file: str | None) -> None:
         if is_inside(state, messages):
             raise Failure("the state is secret, so --state must lie outside the --messages folder")
-        self.folder, self.mail, self.passwords = (
-            state,
-            MessageFolder(messages),
-            Passwords(password_file),
-        )
+        self.folder, self.mail = state, MessageFolder(messages)
+        self.passwords = Passwords(password_file)
         self.path = os.path.join(state, "secrets.pem")
         self._signed = os.path.join(state, "round-1-signed.pem")
         self._lock = filelock.FileLock(os.path.join(state, "lock"), mode=0o600)
@@ -117,7 +113,7 @@ class StateFolder:
             return False
         with about(self.path):
             _, body = container.from_pem(keys.load(bytes, self.path), container.STATE)
-            if participant.read_header(body) != (plan, name):
+            if read_state_header(body) != (plan, name):
                 raise Failure(
                     f"{show_path(self.folder)} is the state of another plan or participant; "
                     "name a new folder"
@@ -142,7 +138,7 @@ class StateFolder:
         """Sign the round 1 message as an old member. This changes no code, so it can come late."""
         with self._lock:
             if not self.is_signed():
-                message = participant.sign_as_old_member(old, keys.load(bytes, self._copy(1)))
+                message = sign_as_old_member(old, keys.load(bytes, self._copy(1)))
                 Output(self._signed, key=True).write(message)
 
     def _require(self) -> None:
@@ -166,16 +162,17 @@ class StateFolder:
         """Check round 2. It needs this participant's message, so `deal` has checked the codes."""
         return SecondRound(self.first_round(), self.mail.of_round(self.own.plan, 2))
 
-    def keep(self, number: int, message: bytes) -> None:
-        """Save one's message of a round once, and refuse if the previous round has changed."""
+    def send_once(self, number: int, message: bytes) -> None:
+        """Record and send one's first message of a round, unless the previous round has changed."""
         if not os.path.exists(path := self._copy(number)):
             Output(path, key=True).write(message)
         kept, new = (container.from_pem(data)[1] for data in (keys.load(bytes, path), message))
-        if messages.header(kept) != messages.header(new):
+        if read_message_header(kept) != read_message_header(new):
             raise Failure(
                 f"a round {number} message has been made here already, from other round "
                 f"{number - 1} messages than these; put those back, or begin again with a new plan"
             )
+        self.send(self.own.plan, self.own.name, number)
 
     def send(self, plan: Plan, name: str, number: int) -> None:
         """Put the recorded message among the public ones, and say who needs it."""
@@ -204,7 +201,7 @@ class StateFolder:
                 Output(self._outputs).write(os.fsencode("\0".join(folders)))
             yield
             for draft in (d for folder in self._output_folders() for d in _drafts(folder)):
-                if own is not None and _may_be_file_of(draft, own):
+                if own is not None and may_be_file_of(draft, own):
                     draft.unlink()
             for draft in _drafts(self.folder):
                 draft.unlink()

@@ -1,27 +1,77 @@
-"""Issuing a joint centre's keys through files: a member's part, and a device's."""
+"""Issuing keys through answer lists: their lines, a member's command, and a device's."""
 
+import base64
 import itertools
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from typing import cast
+from typing import NamedTuple, cast
 
 import click
 
-from sm9.arguments import as_identity, show_identity
-from sm9.centre import KeyRequest
+from sm9.arguments import as_hid, as_identity, show_identity
+from sm9.centre import KeyRequest, write_identity
 from sm9.choices import Dialect
 from sm9.cli import toolkit
 from sm9.cli.toolkit import Failure, Output, Passwords, command, keys, note, options, show_path
-from sm9.joint.assembly import PendingKey
-from sm9.joint.formats.answers import AnswerRequest, read_lines, write_line
-from sm9.joint.group import Group, assemble_one, hid_for, record_of
+from sm9.errors import FormatError
+from sm9.formats import LineError, TextFile, text_lines
+from sm9.joint.group import Assembler, Group, PendingKey, hid_for, record_of
 from sm9.joint.member import Member
 from sm9.sm2 import PrivateKey, PublicKey
 
+_VERSION = 1
 _WARNINGS_SHOWN = 10
 
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 answer_files = click.argument("files", nargs=-1, required=True, type=toolkit.inputs.FILE)
 _hid = options.hid("By default 1 for signing keys and 3 for encryption keys.")
+
+
+class AnswerLine(NamedTuple):
+    """A line of an answer list, or the body with which a member's server replied."""
+
+    identity: bytes
+    hid: int
+    to: bytes
+    """The recipient's SM2 public key, uncompressed. In a line that was read, it is unchecked."""
+    answers: list[bytes]
+
+    def encode(self) -> bytes:
+        asked = {"identity": write_identity(self.identity), "hid": self.hid, "to": self.to.hex()}
+        answers = [base64.b64encode(answer).decode() for answer in self.answers]
+        return _to_json({"version": _VERSION, **asked, "answers": answers}).encode() + b"\n"
+
+
+def read_line(line: str) -> AnswerLine:
+    try:
+        entry = json.loads(line)
+        if "error" in entry:
+            problem = f"it is a server's refusal: {str(entry['error']['message'])[:200]!r}"
+        elif entry["version"] != _VERSION:
+            problem = f"this release reads answer lists of version {_VERSION} only"
+        else:
+            name, hid, to = entry["identity"], as_hid(entry["hid"]), bytes.fromhex(entry["to"])
+            if not isinstance(name, str):
+                name = base64.b64decode(name["base64"], validate=True)
+            answers = [base64.b64decode(text, validate=True) for text in entry["answers"]]
+            return AnswerLine(as_identity(name), hid, to, answers)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        problem = "this is not a whole entry of an answer list; each takes one line, unchanged"
+    raise FormatError(problem)
+
+
+def read_lines(file: TextFile, on_error: Callable[[LineError], None]) -> Iterator[AnswerLine]:
+    """Yield a list's entries. Go on after a bad line, so that it cannot spoil the others."""
+    try:
+        for number, line in text_lines(file):
+            try:
+                if line.strip():
+                    yield read_line(line.removeprefix("\N{BYTE ORDER MARK}"))
+            except FormatError as error:
+                on_error(LineError(number, str(error)))
+    except LineError as error:  # The rest of the file is not text.
+        on_error(error)
 
 
 @command("sm9 joint answer --member ann.member --devices devices.csv --period month -o ann.jsonl")
@@ -59,8 +109,8 @@ def answer(
         if audit is not None:  # An answer is in the log before it is written.
             operation = f"answer-{record_of(own.group).committee.scheme}"
             audit.record(operation, own.group.public_key().fingerprint(), purpose, requests)
-        asked = (AnswerRequest(name, purpose, to.to_bytes()) for name, to in rows)
-        return b"".join(map(write_line, asked, zip(made)))
+        lines = (AnswerLine(name, purpose, to.to_bytes(), [a]) for (name, to), a in zip(rows, made))
+        return b"".join(line.encode() for line in lines)
 
     toolkit.use_tables()
     target, denied = Output(output, key=True), toolkit.identity_list.read_deny_list(deny, charset)
@@ -83,7 +133,7 @@ class Warnings:
             note(f"Warning: {self._about}{shown}.")
 
 
-def entries_of(path: str, warn: Warnings) -> Iterator[tuple[AnswerRequest, list[bytes]]]:
+def lines_of(path: str, warn: Warnings) -> Iterator[AnswerLine]:
     with toolkit.inputs.source(path) as source:
         yield from read_lines(source, warn)
 
@@ -134,16 +184,16 @@ def assemble(
     identity, hid = options.dated(identity, period), hid_for(members, hid)
     found: dict[bytes, str] = {}
     for path in files:
-        for request, answers in entries_of(path, Warnings(f"{show_path(path)}, ")):
-            if (request.identity, request.hid) == (identity, hid):
-                found.update(dict.fromkeys(answers, f"an answer in {show_path(path)}"))
+        for line in lines_of(path, Warnings(f"{show_path(path)}, ")):
+            if (line.identity, line.hid) == (identity, hid):
+                found.update(dict.fromkeys(line.answers, f"an answer in {show_path(path)}"))
     if not found:
         raise Failure(
             f"there is no answer for {show_identity(identity)} with hid {hid}; check the spelling, "
             "the case, --period, and any warning above"
         )
     pending = PendingKey(identity, [(title, data) for data, title in found.items()], device)
-    result, warn = assemble_one(members, pending, hid, blame=True), Warnings()
+    (result,), warn = toolkit.succeeded(Assembler(members, hid).assemble([pending])), Warnings()
     for problem in result.ignored:
         warn(problem)
     unless = f", unless {show_path(group)} is forged" if public else ""

@@ -1,1 +1,0 @@
-"""The files of a joint key centre. See docs/key-centre-formats.md."""
