@@ -74,7 +74,8 @@ def extend_deny_list(deny_list: DenyList, file: TextFile, charset: str) -> None:
         for name in set(map(_comparable, names)):
             deny_list._line_numbers.setdefault(name, []).append(number)
         try:
-            if number > len(rows.above_header) and rows.is_blank(cells, "identity"):
+            reaches_column = "identity" in rows.columns[: len(cells)]
+            if number > len(rows.above_header) and reaches_column and not identity.strip():
                 raise FormatError("its identity is empty; enter the name, or delete the row")
             _check_intact(line, decoded)
         except FormatError as error:

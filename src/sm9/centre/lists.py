@@ -6,6 +6,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from sm9 import periods
@@ -53,10 +54,6 @@ class Rows(NamedTuple):
     def unit(self) -> str:
         return "row" if self.columns else "line"
 
-    def is_blank(self, cells: list[str], column: str) -> bool:
-        """Say whether a row reaches a column of the table, and has nothing there."""
-        return column in self.columns[: len(cells)] and not self.cell(cells, column).strip()
-
     def cell(self, cells: list[str], column: str) -> str:
         place = self.columns.index(column) if self.columns else 0
         return cells[place] if place < len(cells) else ""
@@ -84,27 +81,26 @@ def read_rows(file: TextFile, charset: str, with_keys: bool = False) -> Rows:
     start = list(itertools.islice(rest, _HEADER_LINES))
     lines = itertools.chain(start, rest)
     for delimiter in ",;\t":
-        for count, cells in enumerate(_tolerant_csv(start, delimiter)):
-            columns = list(map(_column_name, cells))
-            if all(name in columns for name in required):
+        with suppress(csv.Error):  # In a plain list, a quote need not be closed.
+            for count, cells in enumerate(csv.reader(start, delimiter=delimiter)):
+                columns = list(map(_column_name, cells))
+                if not all(name in columns for name in required):
+                    continue
                 if any(columns.count(name) > 1 for name in required):
                     raise LineError(count + 1, "two columns have one name; rename one", "row")
                 rows = _strict_csv(lines, delimiter, columns.index("identity"), with_keys)
                 above_header = list(itertools.islice(rows, count + 1))[:-1]
                 return Rows(above_header, columns, rows, charset, delimiter)
+    if with_keys:
+        raise FormatError(
+            f"none of the first {_HEADER_LINES} lines names the columns identity and public_key; "
+            "add that header, and save the table with commas, semicolons or tabs"
+        )
     return Rows([], [], ((number, [line[:-1]]) for number, line in enumerate(lines, 1)), charset)
 
 
 def _column_name(cell: str) -> str:
     return cell.strip().lower().replace(" ", "_").replace("-", "_")
-
-
-def _tolerant_csv(lines: list[str], delimiter: str) -> Iterator[list[str]]:
-    """Yield the rows among which to look for a header."""
-    try:
-        yield from csv.reader(lines, delimiter=delimiter)
-    except csv.Error:  # In a plain list, a quote need not be closed.
-        return
 
 
 def _strict_csv(
@@ -139,11 +135,6 @@ def read_list(
 ) -> Iterator[ListEntry]:
     """Yield each identity, dated if there is a period. A fault may be raised after the last one."""
     rows = read_rows(file, charset, with_keys)
-    if with_keys and not rows.columns:
-        raise FormatError(
-            f"none of the first {_HEADER_LINES} lines names the columns identity and public_key; "
-            "add that header, and save the table with commas, semicolons or tabs"
-        )
     _check_above_header(rows)
     first_long_row, late_digits, any_intact = 0, 0, False
     for row, cells in rows.body:
