@@ -8,7 +8,7 @@ from pyasn1.type import univ
 
 from sm9 import FormatError
 from sm9.formats import der
-from tests.formats.damage import damaged_sample, thorough
+from tests.formats.damage import damaged_copies
 
 lengths = st.integers(0, 300) | st.sampled_from([127, 128, 255, 256, 65535, 65536])
 numbers = st.integers(0, 256).flatmap(lambda bits: st.integers(2**bits // 2, 2**bits - 1))
@@ -33,14 +33,13 @@ def test_writes_and_reads_what_pyasn1_writes(number, length):
     assert decode(twin(number, octets)) == (number, octets)
 
 
-@thorough
-@given(damaged_sample([twin(0, b""), twin(128, b"ab"), twin(2**255, bytes(130))]))
-def test_whatever_is_accepted_is_canonical(data):
-    try:
-        values = decode(data)
-    except FormatError:
-        return
-    assert twin(*values) == data
+def test_whatever_is_accepted_is_canonical():
+    for data in damaged_copies([twin(0, b""), twin(128, b"ab"), twin(2**255, bytes(130))], 600):
+        try:
+            values = decode(data)
+        except FormatError:
+            continue
+        assert twin(*values) == data
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,18 @@
 """Saying what a file is, and changing a message's layout, without a key."""
 
 import base64
+import itertools
 import json
 
 import pytest
-from hypothesis import given
 
 from sm9 import Error, FormatError, PasswordError, sm3
-from sm9.formats.conversion import FORMATS, convert
+from sm9.formats.conversion import convert
 from sm9.formats.descriptions import describe
 from sm9.formats.keyfiles.records import SHORT_NAMES
 from sm9.formats.recognise import LONGEST
-from tests.formats.damage import damaged_sample, thorough
+from sm9.formats.recognise import MESSAGES as TABLES
+from tests.formats.damage import damaged_copies
 from tests.interop.corpus import BY_NAME, CASES, KINDS, content, each, select
 
 TYPES = {"verify": "signature", "decrypt": "ciphertext", "decapsulate": "capsule"}
@@ -94,7 +95,7 @@ def test_an_input_past_the_limit_is_refused():
 
 def test_every_message_converts_to_every_format_and_back():
     for case in MESSAGES:
-        formats = FORMATS[case["scheme"].upper(), TYPES[case["operation"]]]
+        _, formats = TABLES[case["scheme"].upper(), TYPES[case["operation"]]]
         if format_of(case) not in formats:
             continue
         known = {"scheme": case["scheme"], "mode": case["mode"]}
@@ -144,15 +145,15 @@ def test_convert_refuses_what_cannot_be_done():
         convert(ciphertext, "raw", scheme="sm2")
 
 
-@thorough
-@given(damaged_sample([content(case) for case in MESSAGES + KEYS]))
-def test_damaged_files_give_plain_data_or_our_errors(data):
-    for call in (
-        lambda: json.dumps(describe(data)),
-        lambda: convert(data, "der"),
-        lambda: convert(data, "der", order="c1c3c2"),
-    ):
+def test_damaged_files_give_plain_data_or_our_errors():
+    calls = [
+        lambda data: json.dumps(describe(data)),
+        lambda data: convert(data, "der"),
+        lambda data: convert(data, "der", order="c1c3c2"),
+    ]
+    files = damaged_copies([content(case) for case in MESSAGES + KEYS], 300)
+    for data, call in itertools.product(files, calls):
         try:
-            assert call()
+            assert call(data)
         except Error as error:
             assert str(error)

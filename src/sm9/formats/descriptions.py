@@ -5,7 +5,6 @@ from sm9.errors import FormatError
 from sm9.formats import recognise
 from sm9.formats.keyfiles import bare_keys, containers, jwk, keys, pbes2, records, shares, wrapped
 from sm9.formats.keyfiles.armour import Block
-from sm9.formats.keyfiles.labels import WRAPPED_KINDS
 from sm9.formats.keyfiles.records import PUBLIC_KINDS, KeyRecord
 from sm9.formats.messages import signature_files, sm2_messages, sm9_messages
 from sm9.formats.recognise import LONGEST
@@ -34,14 +33,12 @@ def describe(
         return [{**_key(keys.read_key(data, None, None), show_secrets), "format": "jwk"}]
     if shares.is_share(data[: limits.KEY_FILE_BYTES]):
         return [_share(shares.read(data))]
-    if b"-----BEGIN " in data[: limits.KEY_FILE_BYTES]:
-        block = keys.find_block(data, None)
-    else:
-        block = recognise.unwrap(data)
-    if block.label in WRAPPED_KINDS and (key := wrapped.read(data)):
-        return [_wrapped(key)]
-    found = _messages_and_bare_keys(block, show_secrets)
-    return found or [_key_file(data, password, show_secrets)]
+    is_pem = b"-----BEGIN " in data[: limits.KEY_FILE_BYTES]
+    block = keys.find_block(data, None) if is_pem else recognise.unwrap(data)
+    if block.label in records.WRAPPED_KINDS and (key := wrapped.read(data)):
+        found = _key(KeyRecord(key.kind, b"", key.public, key.identity, key.hid))
+        return [{**found, "format": "wrapped", "wrapped_to": key.recipient}]
+    return _messages_and_bare_keys(block, show_secrets) or [_key_file(data, password, show_secrets)]
 
 
 def describe_identity(identity: bytes) -> Description:
@@ -63,7 +60,7 @@ def _signature_file(data: bytes) -> Description:
 def _share(share: shares.Share) -> Description:
     split = share.split
     return {
-        **_key(KeyRecord(split.kind, b"", split.commitments[0]), show_secrets=False),
+        **_key(KeyRecord(split.kind, b"", split.commitments[0])),
         "type": "share",
         "summary": f"share of an {split.kind.value}",
         "version": shares.VERSION,
@@ -75,14 +72,10 @@ def _share(share: shares.Share) -> Description:
     }
 
 
-def _wrapped(key: wrapped.Wrapped) -> Description:
-    record = KeyRecord(key.kind, b"", key.public, key.identity, key.hid)
-    return {**_key(record, show_secrets=False), "format": "wrapped", "wrapped_to": key.recipient}
-
-
 def _messages_and_bare_keys(block: Block, show_secrets: bool) -> list[Description]:
     readings = recognise.readings(block)
-    bare = bare_keys.readings(block) if bare_keys.is_bare(block.body) else []
+    kinds = records.labelled_kinds(block.label) if bare_keys.is_bare(block.body) else ()
+    bare = bare_keys.readings(block, kinds)
     if bare and len(block.body) >= 64:  # An uncompressed point cannot fit a curve by chance.
         readings = [reading for reading in readings if reading.is_certain]
     format = "bare" if bare_keys.versioned_value(block.body) is None else "versioned"
@@ -144,7 +137,7 @@ def _notes(holder: Block | KeyRecord | signature_files.SignerInfo) -> Descriptio
     return notes if holder.hid is None else {**notes, "hid": holder.hid}
 
 
-def _key(record: KeyRecord, show_secrets: bool) -> Description:
+def _key(record: KeyRecord, show_secrets: bool = False) -> Description:
     private = record.kind not in PUBLIC_KINDS
     description: Description = {
         "type": "key",

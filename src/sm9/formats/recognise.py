@@ -23,12 +23,13 @@ _STANDARD = ("der", "der-spare-bytes")
 
 MessageParts = sm9_messages.Sm9Ciphertext | sm2_messages.Sm2Ciphertext | tuple[bytes, bytes] | bytes
 
-LAYOUTS: dict[tuple[str, str], Sequence[layouts.Layout[MessageParts]]] = {
-    ("SM9", "signature"): sm9_messages.SIGNATURES,
-    ("SM9", "ciphertext"): sm9_messages.CIPHERTEXTS,
-    ("SM9", "capsule"): sm9_messages.CAPSULES,
-    ("SM2", "signature"): [*sm2_messages.SIGNATURES, sm2_messages.LENIENT_DER],
-    ("SM2", "ciphertext"): sm2_messages.CIPHERTEXTS,
+# The layouts in which each kind of message is read, and the formats in which it is written.
+MESSAGES: dict[tuple[str, str], tuple[Sequence[layouts.Layout[MessageParts]], Sequence[str]]] = {
+    ("SM9", "signature"): (sm9_messages.SIGNATURES, sm9_messages.SIGNATURE_FORMATS),
+    ("SM9", "ciphertext"): (sm9_messages.CIPHERTEXTS, sm9_messages.CIPHERTEXT_FORMATS),
+    ("SM9", "capsule"): (sm9_messages.CAPSULES, sm9_messages.CAPSULE_FORMATS),
+    ("SM2", "signature"): (sm2_messages.RECOGNISED_SIGNATURES, sm2_messages.SIGNATURE_FORMATS),
+    ("SM2", "ciphertext"): (sm2_messages.CIPHERTEXTS, sm2_messages.CIPHERTEXT_FORMATS),
 }
 
 
@@ -84,7 +85,7 @@ def readings(block: armour.Block) -> list[Reading]:
     if _is_key_file(block):
         return []
     data, found, refusal = block.body, [], None
-    for (scheme, type), table in LAYOUTS.items():
+    for (scheme, type), (table, _) in MESSAGES.items():
         try:
             found += [Reading(scheme, type, *item) for item in layouts.readings(table, data, type)]
         except FormatError as error:

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
@@ -20,14 +19,17 @@ _TEXT_SAMPLE = 4096
 _SEQUENCE = rb"\x30(?:[\x00-\x80]|\x81.|\x82..|\x83...|\x84....)"
 _PKCS7 = rb"\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07"  # 1.2.840.113549.1.7.*
 _SM2_PKCS7 = rb"\x06\x0a\x2a\x81\x1c\xcf\x55\x06\x01\x04\x02"  # 1.2.156.10197.6.1.4.2.*
+_ANY_PKCS7 = b"(?:%b|%b)" % (_PKCS7, _SM2_PKCS7)
+_SUBJECT = rb"(?:\x30\x00|%b\x31)" % _SEQUENCE  # It is empty, or starts with a SET.
 
-
-def _starts(*parts: bytes) -> Callable[[bytes], object]:
-    return lambda data: re.match(b"".join(parts), data, re.DOTALL)
-
-
-def _is_enveloped_key(data: bytes) -> bool:
-    return der.field_tags(data) == (SEQUENCE, SEQUENCE, BIT_STRING, BIT_STRING)
+# How the SEQUENCE of each foreign container goes on after its length.
+_CONTAINERS = [
+    (rb"\x02\x01\x03" + _SEQUENCE + _ANY_PKCS7, "a PKCS#12 (.pfx) file", Step.UNPACK_PKCS12),
+    (rb"\x02\x01\x01" + _SEQUENCE + _SM2_PKCS7, "a CFCA key store (.sm2)", Step.UNPACK_CFCA),
+    (_ANY_PKCS7, "a PKCS#7 (CMS) message", Step.UNPACK_PKCS7),
+    # Version 0, then a subject, where a certificate would have an algorithm.
+    (_SEQUENCE + rb"\x02\x01\x00" + _SUBJECT, "a certificate request", Step.UNPACK_REQUEST),
+]
 
 
 def _is_text(data: bytes) -> bool:
@@ -42,50 +44,29 @@ def _is_text(data: bytes) -> bool:
     return block.encoding not in ("binary", "pem") and len(block.body) >= shortest
 
 
-_REFUSALS: list[tuple[Callable[[bytes], object], str, Step]] = [
-    (magic.is_any_envelope, "an envelope, not one of the standard's layouts", Step.OPEN_ENVELOPE),
-    (
-        _starts(_SEQUENCE, rb"\x02\x01\x03", _SEQUENCE, b"(?:%b|%b)" % (_PKCS7, _SM2_PKCS7)),
-        "a PKCS#12 (.pfx) file, which sm9 does not read",
-        Step.UNPACK_PKCS12,
-    ),
-    (
-        _starts(_SEQUENCE, rb"\x02\x01\x01", _SEQUENCE, _SM2_PKCS7),
-        "a CFCA key store (.sm2), which sm9 does not read",
-        Step.UNPACK_CFCA,
-    ),
-    (
-        _starts(_SEQUENCE, b"(?:%b|%b)" % (_PKCS7, _SM2_PKCS7)),
-        "a PKCS#7 (CMS) message, which sm9 does not read",
-        Step.UNPACK_PKCS7,
-    ),
-    (
-        # Version 0, then a subject, where a certificate would have an algorithm.
-        _starts(_SEQUENCE, _SEQUENCE, rb"\x02\x01\x00(?:\x30\x00|", _SEQUENCE, rb"\x31)"),
-        "a certificate request, which sm9 does not read",
-        Step.UNPACK_REQUEST,
-    ),
-    (
-        _is_enveloped_key,
-        "an SM2EnvelopedKey (GB/T 35276), which sm9 does not read",
-        Step.UNPACK_ENVELOPED_KEY,
-    ),
-    (
-        sm2_messages.lacks_c2,
-        "an SM2 ciphertext with no C2: either cut short, or of an empty message, which sm-crypto "
-        "writes but the standard does not allow",
-        Step.SEND_SOMETHING,
-    ),
-    (_is_text, "hex or base64 text, where bytes are needed", Step.DECODE_TEXT),
-]
-
-
 def named(data: bytes) -> FormatError | None:
     """Return an error that says what `data` is, or None if it is of no known kind."""
-    for fits, name, step in _REFUSALS:
-        with suppress(FormatError):
-            if fits(data):
-                return FormatError(f"this is {name}", step=step)
+    if magic.is_any_envelope(data):
+        cause = "this is an envelope, not one of the standard's layouts"
+        return FormatError(cause, step=Step.OPEN_ENVELOPE)
+    for pattern, name, step in _CONTAINERS:
+        if re.match(_SEQUENCE + pattern, data, re.DOTALL):
+            return FormatError(f"this is {name}, which sm9 does not read", step=step)
+    with suppress(FormatError):
+        if der.field_tags(data) == (SEQUENCE, SEQUENCE, BIT_STRING, BIT_STRING):
+            cause = "this is an SM2EnvelopedKey (GB/T 35276), which sm9 does not read"
+            return FormatError(cause, step=Step.UNPACK_ENVELOPED_KEY)
+    with suppress(FormatError):
+        if sm2_messages.lacks_c2(data):
+            return FormatError(
+                "this is an SM2 ciphertext with no C2: either cut short, or of an empty message, "
+                "which sm-crypto writes but the standard does not allow",
+                step=Step.SEND_SOMETHING,
+            )
+    with suppress(FormatError):
+        if _is_text(data):
+            cause = "this is hex or base64 text, where bytes are needed"
+            return FormatError(cause, step=Step.DECODE_TEXT)
     return None
 
 

@@ -2,10 +2,9 @@
 
 import hashlib
 import itertools
+import random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import sm9
 from sm9 import Error, FormatError, PasswordError, sm2
@@ -14,7 +13,6 @@ from sm9.curves.parameters import G1, SM2
 from sm9.formats import der
 from sm9.formats.descriptions import describe
 from sm9.formats.keyfiles import armour, pbes2
-from tests.formats.damage import thorough
 from tests.formats.keyfiles.support import PKCS8, join, split
 from tests.interop.corpus import content, select
 from tests.support import VECTORS
@@ -147,11 +145,12 @@ def test_every_short_field_in_a_sequence_gets_our_error():
             sm9.load_key(der.encode_sequence(der.encode(tag, body)))
 
 
-@thorough
-@given(st.sampled_from(SEQUENCES), st.data())
-def test_any_field_of_a_key_may_be_replaced(body, data):
-    tree = split(body)
-    node = data.draw(st.sampled_from(list(every_node(tree))))
-    node[0] = data.draw(st.sampled_from([node[0]] * len(TAGS) + TAGS))
-    node[1] = data.draw(st.sampled_from(ODD_CONTENTS) | st.just(node[1]) | st.binary(max_size=6))
-    loads_or_raises_our_error(join(tree))
+def test_any_field_of_a_key_may_be_replaced():
+    choose = random.Random(0)
+    for body in choose.choices(SEQUENCES, k=300):
+        tree = split(body)
+        node = choose.choice(list(every_node(tree)))
+        node[0] = choose.choice([node[0]] * len(TAGS) + TAGS)
+        odd, short = choose.choice(ODD_CONTENTS), choose.randbytes(choose.randrange(7))
+        node[1] = choose.choice([odd, node[1], short])
+        loads_or_raises_our_error(join(tree))

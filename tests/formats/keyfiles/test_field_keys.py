@@ -15,7 +15,7 @@ import sm9
 from sm9 import FormatError, engines
 from sm9.formats import der
 from sm9.formats.der import Algorithm
-from sm9.formats.keyfiles import armour, ber
+from sm9.formats.keyfiles import armour
 from sm9.formats.keyfiles.keys import read_key, write_pem
 from sm9.formats.keyfiles.records import Kind
 from sm9.primitives.sm4 import pad
@@ -85,7 +85,7 @@ SAMPLES = [content(name) for name in PKCS8] + [content(case) for case in select(
 
 @given(st.sampled_from(SAMPLES), st.data())
 def test_ber_gives_the_same_key(sample, data):
-    assert ber.to_der(sample) == sample
+    assert der.from_ber(sample) == sample
     assert read_key(as_ber(split(sample), data.draw), None, None) == read_key(sample, None, None)
 
 
@@ -102,7 +102,7 @@ def test_ber_gives_the_same_key(sample, data):
 )
 def test_bad_ber(data, cause):
     with pytest.raises(FormatError, match=cause):
-        ber.to_der(bytes.fromhex(data))
+        der.from_ber(bytes.fromhex(data))
 
 
 @given(st.integers(0, 2), st.integers(0, 39), st.lists(st.integers(0, 2**40) | st.integers(0, 130)))

@@ -6,15 +6,13 @@ import textwrap
 import time
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from sm9 import Error, FormatError, PasswordError, limits
 from sm9.formats import der
 from sm9.formats.keyfiles import armour, keys
 from sm9.formats.keyfiles.keys import read_key
 from sm9.formats.keyfiles.records import KeyRecord, Kind
-from tests.formats.damage import damaged_sample, thorough
+from tests.formats.damage import damaged_copies
 from tests.formats.keyfiles.support import join, split
 from tests.interop.corpus import BY_NAME, KINDS, content, each, select
 
@@ -253,17 +251,15 @@ DER_SAMPLES += [content(ENCRYPTED), content(ENCRYPTED_GCM)] * 5
 @pytest.mark.parametrize(
     "samples", [DER_SAMPLES, [PEM.encode(), SM2_PUBLIC, USER_DER.hex().encode()]]
 )
-@thorough
-@given(data=st.data(), kind=st.none() | st.sampled_from(Kind))
-def test_damaged_keys_load_or_raise_our_errors(samples, data, kind):
-    try:
-        damaged = data.draw(damaged_sample(samples))
-        password = ENCRYPTED["password"] if keys.is_encrypted(damaged) else None
-        record = read_key(damaged, password, kind)
-    except Error as error:
-        assert len(str(error)) < 1000
-    else:
-        assert kind in (None, record.kind)
+def test_damaged_keys_load_or_raise_our_errors(samples):
+    for data, kind in zip(damaged_copies(samples, 400), itertools.cycle([*Kind, *[None] * 8])):
+        try:
+            password = ENCRYPTED["password"] if keys.is_encrypted(data) else None
+            record = read_key(data, password, kind)
+        except Error as error:
+            assert len(str(error)) < 1000
+        else:
+            assert kind in (None, record.kind)
 
 
 @pytest.mark.parametrize(

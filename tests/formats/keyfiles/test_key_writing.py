@@ -93,5 +93,12 @@ def test_bad_options(write, record, password, dialect, error, cause):
 
 
 @pytest.mark.parametrize("dialect", [None, "gmssl-3.1", "gmsm"])
-def test_every_dialect_stretches_a_password_600_000_times(dialect, full_stretching):
+def test_every_dialect_stretches_a_password_600_000_times(dialect, full_stretching, monkeypatch):
+    def derive(password, prf, salt, iterations, cipher):
+        counts.append(iterations)
+        return bytes(cipher.key_length)
+
+    counts = []
+    monkeypatch.setattr(pbes2, "_derive", derive)
     assert pbes2.parse(write_der(USER, "a password", dialect))[0].iterations == 600_000
+    assert counts == [600_000]

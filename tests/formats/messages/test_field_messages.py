@@ -17,7 +17,7 @@ from sm9.formats import der
 from sm9.formats.conversion import convert
 from sm9.formats.descriptions import describe
 from sm9.formats.messages import layouts, sm2_messages, sm9_messages
-from tests.formats.damage import damaged_sample, scalars, thorough
+from tests.formats.damage import damaged_copies, scalars, seeds
 from tests.interop.corpus import content, select
 from tests.support import VECTORS
 
@@ -116,7 +116,8 @@ def test_lenient_is_named_only_where_it_would_help(data):
 )
 def test_the_short_cuts_agree_with_the_tables(decode, table, case):
     samples = [content(c) for c in select(scheme=case[0], operation=case[1], format="der")]
-    samples.append(SM2_KEY.public_key().encrypt(bytes(32)))
+    # These sizes have each form of DER's lengths, and a C2 that may pass for C3.
+    samples += [SM2_KEY.public_key().encrypt(bytes(size)) for size in (1, 32, 128, 300)]
 
     def agree(data):
         try:
@@ -127,9 +128,14 @@ def test_the_short_cuts_agree_with_the_tables(decode, table, case):
         else:
             assert decode(data) == (plain if case[0] == "sm2" else plain[0])
 
+    @given(seeds)
+    def agree_when_damaged(seed):
+        for data in damaged_copies(samples, 20, seed):
+            agree(data)
+
     for sample in samples:
         agree(sample)
-    thorough(given(damaged_sample(samples))(agree))()
+    agree_when_damaged()
 
 
 def request(encoding):

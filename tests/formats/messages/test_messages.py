@@ -1,9 +1,11 @@
 """The layouts of signatures, ciphertexts and capsules."""
 
+import functools
 import itertools
+import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from pyasn1.codec.der import decoder, encoder
 from pyasn1.error import PyAsn1Error
@@ -14,13 +16,14 @@ from sm9.curves.encoding import decode_point
 from sm9.curves.parameters import G1, SM2
 from sm9.formats import der
 from sm9.formats.messages import layouts, sm2_messages, sm9_messages
-from tests.formats.damage import damaged_sample, flipped, scalars, thorough
+from tests.formats.damage import damaged_copies, flipped, scalars, seeds
 from tests.interop.corpus import content, each, select
 from tests.support import damaged, residues, scalar
 
 C3 = bytes(range(32))
 
 
+@functools.cache
 def point_starting_with(curve, first):
     for low in itertools.count(1):
         try:
@@ -170,15 +173,13 @@ def test_no_flipped_bit_leaves_a_der_signature_the_same():
         (sm2_messages.decode_ciphertext, "sm2", "decrypt"),
     ],
 )
-@thorough
-@given(data=st.data())
-def test_damaged_messages_decode_or_raise_format_error(decode, scheme, operation, data):
+def test_damaged_messages_decode_or_raise_format_error(decode, scheme, operation):
     samples = [content(case) for case in select(scheme=scheme, operation=operation)]
-    message = data.draw(damaged_sample(samples) | st.binary(max_size=130))
-    try:
-        assert decode(message)
-    except FormatError as error:
-        assert str(error)
+    for message in *damaged_copies(samples, 400), *map(random.Random(0).randbytes, range(131)):
+        try:
+            assert decode(message)
+        except FormatError as error:
+            assert str(error)
 
 
 @given(st.integers(0, 150), st.sampled_from(list(sm9_messages.MODES)), st.data())
@@ -224,24 +225,36 @@ def read_or_none(read, data):
         return None
 
 
-@settings(max_examples=300)
-@given(scalars | residues(2**256).map(scalar), residues(2**256).map(scalar), st.data())
-def test_an_sm2_signature_is_read_as_pyasn1_reads_it(r, s, data):
-    whole = sm2_messages.encode_signature(r, s, "der")
-    signs = [b"\x30%c\2%c%b\2\x21\0%b" % (37 + len(n), len(n), n, s) for n in (r, b"\0" + r)]
-    for text in whole, *signs, flipped(whole, 8), data.draw(damaged(whole)):
-        if len(text) > 64:
-            general = read_or_none(plain_sm2_signature, text)
-            assert read_or_none(sm2_messages.decode_signature, text) == (general and [general])
+@given(scalars | residues(2**256).map(scalar), residues(2**256).map(scalar), seeds)
+def test_an_sm2_signature_is_read_as_pyasn1_reads_it(first, second, seed):
+    # The first byte of an integer decides how it is written.
+    edges = [bytes([top]) + first[1:] for top in (0, 0x7F, 0x80)]
+    for r, s in (first, second), *zip(edges, [second] * 3), *zip([second] * 3, edges):
+        whole = sm2_messages.encode_signature(r, s, "der")
+        signs = [b"\x30%c\2%c%b\2\x21\0%b" % (37 + len(n), len(n), n, s) for n in (r, b"\0" + r)]
+        for text in whole, *signs, flipped(whole, 8), *damaged_copies([whole], 2, seed):
+            if len(text) > 64:
+                general = read_or_none(plain_sm2_signature, text)
+                assert read_or_none(sm2_messages.decode_signature, text) == (general and [general])
 
 
-@settings(max_examples=200)
-@given(st.sampled_from([0, 1, 0x7F, 0x80]), st.sampled_from([1, 20, 24, 32, 127, 128]), st.data())
-def test_an_sm2_ciphertext_is_read_as_pyasn1_reads_it(first, size, data):
-    parts = point_starting_with(SM2, first), C3, bytes(size)
-    whole = sm2_messages.encode_ciphertext(parts, "der")
-    assert sm2_messages.decode_ciphertext(whole)[0] == parts
-    lengths = [flipped(whole, 8 * at) for at in (1, 2, len(whole) - size - 1)]
-    for text in whole, *lengths, data.draw(damaged(whole)):
-        found = read_or_none(lambda text: named(sm2_messages, text).get("der"), text)
-        assert found == read_or_none(plain_sm2_ciphertext, text)
+@given(seeds)
+def test_an_sm2_ciphertext_is_read_as_pyasn1_reads_it(seed):
+    choose = random.Random(seed)
+    for size in 1, 20, 24, 32, 127, 128, 256:
+        parts = point_starting_with(SM2, choose.choice([0, 1, 0x7F, 0x80])), C3, bytes(size)
+        whole = sm2_messages.encode_ciphertext(parts, "der")
+        assert sm2_messages.decode_ciphertext(whole)[0] == parts
+        lengths = [flipped(whole, 8 * at) for at in (1, 2, len(whole) - size - 1)]
+        for text in whole, *lengths, *damaged_copies([whole], 1, seed + size):
+            found = read_or_none(lambda text: named(sm2_messages, text).get("der"), text)
+            assert found == read_or_none(plain_sm2_ciphertext, text)
+
+
+def test_the_short_cut_takes_no_length_that_is_longer_than_it_need_be():
+    parts = point_starting_with(SM2, 1), C3, b"text"
+    content = der.decode(sm2_messages.encode_ciphertext(parts, "der"), der.SEQUENCE)
+    long_c2 = content.replace(b"\4\4text", b"\4\x81\4text")
+    for data in b"\x30\x81%c%b" % (len(content), content), der.encode(der.SEQUENCE, long_c2):
+        with pytest.raises(FormatError, match="shortest form"):
+            sm2_messages.decode_ciphertext(data)

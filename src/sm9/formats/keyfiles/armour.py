@@ -27,6 +27,7 @@ _NOT_UTF8 = bytes(b in _CONTROLS or b in (0xC0, 0xC1) or b > 0xF4 for b in range
 _NOT_GB2312 = bytes(b in _CONTROLS or 0x80 <= b <= 0xA0 or b == 0xFF for b in range(256))
 
 UNPADDED = "base64-unpadded"
+CHECK_COPY = "check that it was copied whole and unchanged"
 
 
 class Block(NamedTuple):
@@ -98,32 +99,28 @@ def _decode_hex(text: str) -> Block | None:
         )
     # Dropping leading zeros drops them all, so if one is left, a digit was lost somewhere else.
     if len(digits) % 2 and digits[0] == "0":
-        raise _not_whole("the hex has an odd number of digits")
+        raise FormatError(f"the hex has an odd number of digits; {CHECK_COPY}")
     return Block("hex", bytes.fromhex("0" * (len(digits) % 2) + digits))
 
 
 def _decode_text(text: str) -> Block:
     if match := _HEX_PAIR.fullmatch(text):
         return Block("hex", bytes.fromhex(match[1].zfill(64) + match[2].zfill(64)))
-    complaint = "the text is not PEM, hex or base64"
     if is_url_safe := "-" in text or "_" in text:
         text = text.translate(_URL_SAFE)
     is_padded = "=" in text or (len(text) % 4 == 0 and not is_url_safe)
     padded = text if is_padded else text + "=" * (-len(text) % 4)
-    body = _decode_base64(padded, complaint)
-    if base64.b64encode(body).decode() != padded:  # Bits are left over, so more should follow.
-        raise _not_whole(complaint)
+    body = _decode_base64(padded)
+    # If bits are left over, more should follow.
+    if body is None or base64.b64encode(body).decode() != padded:
+        raise FormatError(f"the text is not PEM, hex or base64; {CHECK_COPY}")
     return Block("base64" if is_padded else UNPADDED, body)
 
 
-def _not_whole(complaint: str) -> FormatError:
-    return FormatError(f"{complaint}; check that it was copied whole and unchanged")
-
-
-def _decode_base64(text: str, complaint: str) -> bytes:
+def _decode_base64(text: str) -> bytes | None:
     with suppress(ValueError):
         return base64.b64decode("".join(text.split()).encode(), validate=True)
-    raise _not_whole(complaint)
+    return None
 
 
 def _unescape(text: str) -> str:
@@ -147,7 +144,8 @@ def _decode_pem(text: str) -> list[Block]:
                 "the key is encrypted in OpenSSL's legacy PEM style; "
                 "rewrite it with `openssl pkcs8 -topk8`"
             )
-        body = _decode_base64(content, f"the PEM block {label} is not valid base64")
+        if (body := _decode_base64(content)) is None:
+            raise FormatError(f"the PEM block {label} is not valid base64; {CHECK_COPY}")
         blocks.append(Block("pem", body, label, *_decode_notes(ending[2])))
     return blocks
 

@@ -15,10 +15,9 @@ from contextlib import suppress
 from sm9.curves.encoding import check_point
 from sm9.errors import FormatError, Step
 from sm9.formats import der, magic, refusals
-from sm9.formats.keyfiles import ber, containers, records
+from sm9.formats.keyfiles import containers, records
 from sm9.formats.keyfiles.armour import UNPADDED, Block, is_short_binary
-from sm9.formats.keyfiles.labels import labelled_kinds
-from sm9.formats.keyfiles.records import CURVES, PUBLIC_OF, KeyRecord, Kind
+from sm9.formats.keyfiles.records import CURVES, PUBLIC_OF, KeyRecord, Kind, labelled_kinds
 
 # Some writers drop a scalar's leading zero bytes; five of them occur once in 2^40 keys.
 _SHORTEST_SCALAR = 28
@@ -42,7 +41,7 @@ def versioned_value(data: bytes) -> bytes | None:
     if not data.startswith(b"\x30") or b"\1\1" not in data[:16]:
         return None
     with suppress(FormatError):
-        version, value = der.decode_sequence(ber.to_der(data), der.INTEGER, der.OCTET_STRING)
+        version, value = der.decode_sequence(der.from_ber(data), der.INTEGER, der.OCTET_STRING)
         return value if version == b"\1" else None
     return None
 
@@ -107,9 +106,7 @@ def _check_not_text(block: Block) -> None:
     # Letters, digits and slashes are all base64, but no path ends in "=". Of the lengths that need
     # no "=", only Java's 33 bytes are told from a path: a zero, before a byte whose top bit is set.
     body = block.body
-    lacks_padding = block.encoding == UNPADDED or (
-        block.encoding == "base64" and len(body) % 3 == 0
-    )
+    lacks_padding = block.encoding == UNPADDED or (block.encoding == "base64" and not len(body) % 3)
     if lacks_padding and not (len(body) == 33 and body[1] >= 0x80):
         raise FormatError(
             'a raw private key in base64 must end in "=", or it could be a path or a placeholder; '
@@ -136,7 +133,7 @@ def _scalar(block: Block, kind: Kind) -> bytes:
         )
     if not is_raw:
         # An INTEGER of 31 bytes starts 02 1f, as one compressed point in 512 does.
-        if len(data) == 33 and _readings_as(block, [PUBLIC_OF[kind]]):
+        if len(data) == 33 and readings(block, [PUBLIC_OF[kind]]):
             raise FormatError(
                 "this could be a compressed public key as well as a private key in DER; use the "
                 "private key's file, or if this is that file, leave out its first two bytes"
@@ -181,17 +178,13 @@ def _read_as(block: Block, kind: Kind, read_point: Callable[[Kind, bytes], bytes
     return KeyRecord(kind, der.in_32_bytes(_scalar(block, kind)))
 
 
-def _readings_as(block: Block, kinds: Iterable[Kind]) -> list[KeyRecord]:
+def readings(block: Block, kinds: Iterable[Kind]) -> list[KeyRecord]:
+    """Return every key of these kinds that a bare value could be."""
     found = []
     for kind in kinds:
         with suppress(FormatError):  # The point may be a secret, so it is not to be remembered.
             found.append(_read_as(block, kind, records.validate_point))
     return found
-
-
-def readings(block: Block) -> list[KeyRecord]:
-    """Return every key that a bare value could be, of those that its label allows."""
-    return _readings_as(block, labelled_kinds(block.label))
 
 
 def read(block: Block, kind: Kind | None) -> KeyRecord:
@@ -203,10 +196,10 @@ def read(block: Block, kind: Kind | None) -> KeyRecord:
             return _read_as(block, kind, records.read_point)
         except FormatError:
             # A damaged point can pass for a compressed one, so only a certain match is named.
-            if len(block.body) >= 64 and _readings_as(block, [Kind.SM2_PUBLIC]):
+            if len(block.body) >= 64 and readings(block, [Kind.SM2_PUBLIC]):
                 raise records.wrong_kind(Kind.SM2_PUBLIC, kind) from None
             raise
-    found = readings(block)
+    found = readings(block, labelled_kinds(block.label))
     if len(found) == 1:
         return found[0]
     if not found:

@@ -6,8 +6,9 @@ import re
 
 from sm9 import limits
 from sm9.errors import FormatError
-from sm9.formats.keyfiles import containers, sm2_keys
-from sm9.formats.keyfiles.armour import Block
+from sm9.formats import der
+from sm9.formats.keyfiles import containers
+from sm9.formats.keyfiles.armour import CHECK_COPY, Block
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 
 # IANA has no name for the curve, so these are the ones in use.
@@ -40,18 +41,15 @@ def _only_key(data: bytes) -> dict[str, object]:
             raise FormatError(f"the JWK set holds {len(keys)} keys; give each a file of its own")
         key = keys[0]
     if not isinstance(key, dict):
-        raise FormatError("the JWK is not valid JSON; check that it was copied whole and unchanged")
+        raise FormatError(f"the JWK is not valid JSON; {CHECK_COPY}")
     return key
 
 
 def _number(key: dict[str, object], name: str) -> bytes:
     """Read 32 bytes, which Java's writers give without leading zeros or with one for the sign."""
     text = key.get(name)
-    if isinstance(text, str) and re.fullmatch(r"[\w+/-]{38,44}={0,2}", text, re.ASCII):
-        digits = text.rstrip("=")
-        value = base64.urlsafe_b64decode(digits + "==") if len(digits) % 4 != 1 else b""
-        if 0 < len(value.lstrip(b"\0")) <= 32:
-            return value[-32:].rjust(32, b"\0")
+    if isinstance(text, str) and re.fullmatch(r"(?a)([\w+/-]{38,40}|[\w+/-]{42,44})={0,2}", text):
+        return der.in_32_bytes(base64.urlsafe_b64decode(text + "=="))
     raise FormatError(f'the JWK\'s "{name}" is missing, or is not 32 bytes in base64url')
 
 
@@ -63,7 +61,5 @@ def as_block(data: bytes) -> Block:
         raise FormatError('the JWK is not an SM2 key, which has "kty": "EC" and "crv": "SM2"')
     point = _number(key, "x") + _number(key, "y")
     if "d" in key:
-        body = sm2_keys.write_sec1(KeyRecord(Kind.SM2_PRIVATE, _number(key, "d"), point))
-    else:
-        body = containers.write_spki(KeyRecord(Kind.SM2_PUBLIC, point))
-    return Block("jwk", body)
+        return Block("jwk", containers.write_sec1(_number(key, "d"), point))
+    return Block("jwk", containers.write_spki(KeyRecord(Kind.SM2_PUBLIC, point)))

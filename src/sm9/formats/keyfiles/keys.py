@@ -11,17 +11,7 @@ from sm9.arguments import Bytes, as_choice
 from sm9.choices import Dialect
 from sm9.errors import FormatError, PasswordError, Step
 from sm9.formats import der, refusals
-from sm9.formats.keyfiles import (
-    armour,
-    bare_keys,
-    containers,
-    jwk,
-    labels,
-    pbes2,
-    records,
-    sm9_keys,
-)
-from sm9.formats.keyfiles.ber import to_der
+from sm9.formats.keyfiles import armour, bare_keys, containers, jwk, pbes2, records
 from sm9.formats.keyfiles.records import PUBLIC_KINDS, SM2_KINDS, KeyRecord, Kind, wrong_kind
 
 DIALECTS = get_args(Dialect)
@@ -31,25 +21,31 @@ def read_key(data: Bytes | str, password: str | Bytes | None, kind: Kind | None)
     """Read a key of the given kind, or of whatever kind the file says if that is None."""
     secret = as_password(password)
     block = find_block(data, kind)
-    if wrapped := labels.WRAPPED_KINDS.get(block.label or ""):
+    if wrapped := records.WRAPPED_KINDS.get(block.label or ""):
         if kind is not None and kind is not wrapped:
             raise wrong_kind(wrapped, kind)
         raise FormatError("the key is wrapped to an SM2 key", step=Step.GIVE_UNWRAP)
     if bare_keys.is_bare(block.body):
         layout, record = None, bare_keys.read(block, kind)
     else:
-        layout, read = containers.recognise(block.body)
-        record = _decrypt(block.body, secret, kind) if layout == containers.ENCRYPTED else read()
+        layout, body = containers.recognise(block.body)
+        read = containers.READERS.get(layout)
+        record = read(body) if read else _decrypt(body, secret, kind)
     if kind is not None and record.kind is not kind:
         raise wrong_kind(record.kind, kind)
-    if record.kind not in labels.labelled_kinds(block.label):
+    if record.kind not in records.labelled_kinds(block.label):
         raise FormatError(
             f"the PEM label {block.label} is not that of an {record.kind.value}; check which file "
             "was given, or correct the label if it is wrong"
         )
     if secret is not None and layout != containers.ENCRYPTED:
         raise needless_password("the key")
-    return _with_notes(record, block) if record.kind in records.USER_KINDS else record
+    if record.kind not in records.USER_KINDS:
+        return record
+    if record.identity and block.identity not in (None, record.identity):
+        raise FormatError("the SM9-Identity line contradicts the identity in the key; remove it")
+    hid = record.hid if block.hid is None else block.hid
+    return dataclasses.replace(record, identity=block.identity or record.identity, hid=hid)
 
 
 def is_encrypted(data: Bytes | str) -> bool:
@@ -75,13 +71,6 @@ def wrong_password(password: str | Bytes | None, cause: str) -> PasswordError:
     )
 
 
-def _with_notes(record: KeyRecord, block: armour.Block) -> KeyRecord:
-    if record.identity and block.identity not in (None, record.identity):
-        raise FormatError("the SM9-Identity line contradicts the identity in the key; remove it")
-    hid = record.hid if block.hid is None else block.hid
-    return dataclasses.replace(record, identity=block.identity or record.identity, hid=hid)
-
-
 def find_block(data: Bytes | str, kind: Kind | None) -> armour.Block:
     """Return the key in a file, passing over curve parameters and the other half of a key pair."""
     content = _as_bytes(data, "a key", "replace")
@@ -103,20 +92,19 @@ def find_block(data: Bytes | str, kind: Kind | None) -> armour.Block:
             private.append(block)
     public = public or certificates[:1]  # A chain starts with its subject's certificate.
     found = (public or private) if kind in PUBLIC_KINDS else (private or public)
-    if not found and blocks[0].label in labels.SHARE_KINDS:
+    if len(found) > 1:
+        raise FormatError(f"the file holds {len(found)} keys; give each a file of its own")
+    if found:
+        return found[0]
+    if (label := blocks[0].label or "") in records.SHARE_KINDS:
         raise FormatError("this is a share of a master key, not a key", step=Step.COMBINE)
-    if not found and (blocks[0].label or "").startswith("SM9 JOINT "):
+    if label.startswith("SM9 JOINT "):
         raise FormatError(
             "this is a joint centre's file, not a key; give it to `sm9 joint`, or take the master "
             "public key from a group file with `sm9 convert --public-only`"
         )
-    if not found:
-        raise refusals.named(blocks[0].body) or FormatError(
-            f"the PEM block {blocks[0].label} is not a key or a certificate"
-        )
-    if len(found) > 1:
-        raise FormatError(f"the file holds {len(found)} keys; give each a file of its own")
-    return found[0]
+    cause = f"the PEM block {label} is not a key or a certificate"
+    raise refusals.named(blocks[0].body) or FormatError(cause)
 
 
 def _decrypt(data: bytes, password: bytes | None, kind: Kind | None) -> KeyRecord:
@@ -131,7 +119,7 @@ def _decrypt(data: bytes, password: bytes | None, kind: Kind | None) -> KeyRecor
     # CBC authenticates nothing, so someone who edits the file could learn the key from which error
     # comes out, or from what it quotes. So all errors become one, with no exception as its context.
     with suppress(FormatError):
-        record = containers.read_pkcs8(to_der(protection.decrypt(password, sealed)))
+        record = containers.read_pkcs8(der.from_ber(protection.decrypt(password, sealed)))
         if record.kind in records.SCALAR_LIMITS:
             records.public_of(record)  # Its checks would otherwise fail later, in other words.
         return record
@@ -141,21 +129,15 @@ def _decrypt(data: bytes, password: bytes | None, kind: Kind | None) -> KeyRecor
 
 
 def write_der(record: KeyRecord, password: str | Bytes | None, dialect: str | None) -> bytes:
-    """Write a key as DER. The default dialect is GmSSL 3.2's."""
-    dialect = _as_dialect(dialect, record.kind)
-    if password is None and record.kind not in SM2_KINDS:
-        # GmSSL reads PKCS#8 around an SM9 key only when it is encrypted.
-        if dialect.startswith("gmssl"):
-            return sm9_keys.write_sequence(record)
-        if dialect == "gmsm" and record.kind in PUBLIC_KINDS:
-            return der.encode_bits(b"\x04" + record.value)
-    return _write_block(record, password, dialect)[1]
+    """Write a key as DER."""
+    _, body, protect = _prepare(record, password, dialect, as_pem=False)
+    return protect(body)
 
 
 def write_pem(record: KeyRecord, password: str | Bytes | None, dialect: str | None) -> bytes:
     """Write a key as PEM, with a user key's identity and hid below the block."""
-    label, body = _write_block(record, password, _as_dialect(dialect, record.kind))
-    return armour.encode_pem(label, body, record.identity, record.hid)
+    label, body, protect = _prepare(record, password, dialect, as_pem=True)
+    return armour.encode_pem(label, protect(body), record.identity, record.hid)
 
 
 def user_pem_writer(
@@ -165,43 +147,38 @@ def user_pem_writer(
 
     It puts each point into the PKCS#8 of `sample`. The keys share a salt, and each has its own IV.
     """
-    dialect = _as_dialect(dialect, sample.kind)
-    label, protect = _protection(sample.kind, as_password(password), dialect)
-    before, _, after = containers.write_pkcs8(sample, dialect).partition(sample.value)
+    label, body, protect = _prepare(sample, password, dialect, as_pem=True)
+    before, _, after = body.partition(sample.value)
     return lambda point, identity, hid: armour.encode_pem(
         label, protect(before + point + after), identity, hid
     )
 
 
-def _write_block(record: KeyRecord, password: object, dialect: str) -> tuple[str, bytes]:
-    secret = as_password(password)
-    if record.kind in PUBLIC_KINDS:
-        if secret is not None:
-            raise FormatError("a public key is not encrypted; save it without a password")
-        if record.kind in SM2_KINDS or dialect == "bouncycastle":
-            return "PUBLIC KEY", containers.write_spki(record)
-        return labels.GMSSL_LABELS[record.kind], sm9_keys.write_sequence(record)
-    key_info = containers.write_pkcs8(record, dialect)
-    label, protect = _protection(record.kind, secret, dialect)
-    return label, protect(key_info)
-
-
-def _protection(
-    kind: Kind, password: bytes | None, dialect: str
-) -> tuple[str, Callable[[bytes], bytes]]:
-    """Return a private key's PEM label, and what encrypts its PKCS#8 if there is a password."""
-    if password is None:
-        return "PRIVATE KEY", bytes
-    own_label = kind not in SM2_KINDS and dialect == "gmssl-3.1"
-    label = labels.GMSSL_LABELS[kind] if own_label else "ENCRYPTED PRIVATE KEY"
-    return label, pbes2.encryptor(password, gmssl=dialect.startswith("gmssl"))
-
-
-def _as_dialect(value: object, kind: Kind) -> str:
-    dialect = "gmssl" if value is None else as_choice(value, "dialect", DIALECTS)
-    if dialect == "openssl" and kind not in SM2_KINDS:
+def _prepare(
+    record: KeyRecord, password: object, dialect: str | None, as_pem: bool
+) -> tuple[str, bytes, Callable[[bytes], bytes]]:
+    """Return a key's PEM label, its DER, and what encrypts that if there is a password."""
+    dialect = "gmssl" if dialect is None else as_choice(dialect, "dialect", DIALECTS)
+    is_sm9, is_gmssl = record.kind not in SM2_KINDS, dialect.startswith("gmssl")
+    if is_sm9 and dialect == "openssl":
         raise FormatError("OpenSSL has no SM9; choose another dialect for this key")
-    return dialect
+    if (secret := as_password(password)) is not None:
+        if record.kind in PUBLIC_KINDS:
+            raise FormatError("a public key is not encrypted; save it without a password")
+        has_own_label = is_sm9 and dialect == "gmssl-3.1"
+        label = records.GMSSL_LABELS[record.kind] if has_own_label else "ENCRYPTED PRIVATE KEY"
+        key_info = containers.write_pkcs8(record, dialect)
+        return label, key_info, pbes2.encryptor(secret, gmssl=is_gmssl)
+    if record.kind not in PUBLIC_KINDS:
+        # GmSSL reads PKCS#8 around an SM9 key only when it is encrypted.
+        if is_sm9 and is_gmssl and not as_pem:
+            return "", containers.write_sequence(record), bytes
+        return "PRIVATE KEY", containers.write_pkcs8(record, dialect), bytes
+    if not is_sm9 or dialect == "bouncycastle":
+        return "PUBLIC KEY", containers.write_spki(record), bytes
+    if dialect == "gmsm" and not as_pem:
+        return "", der.encode_bits(b"\x04" + record.value), bytes
+    return records.GMSSL_LABELS[record.kind], containers.write_sequence(record), bytes
 
 
 def as_password(value: object) -> bytes | None:

@@ -15,7 +15,6 @@ from sm9 import limits
 from sm9.errors import EngineError, FormatError, PasswordError
 from sm9.formats import der
 from sm9.formats.der import INTEGER, OCTET_STRING, OPTIONAL, SEQUENCE, Algorithm
-from sm9.formats.keyfiles import ber
 from sm9.primitives.sm4 import BLOCK, UNAVAILABLE, pad, unpad, unsupported
 
 ITERATIONS = 600_000
@@ -132,7 +131,7 @@ def encryptor(password: bytes, *, gmssl: bool) -> Callable[[bytes], bytes]:
 
 def parse(data: bytes) -> tuple[Protection, bytes]:
     """Return the checked settings and the encrypted bytes of an EncryptedPrivateKeyInfo."""
-    algorithm, sealed = der.decode_sequence(ber.to_der(data), SEQUENCE, OCTET_STRING)
+    algorithm, sealed = der.decode_sequence(der.from_ber(data), SEQUENCE, OCTET_STRING)
     scheme = _supported(algorithm, _PBES2, "scheme")
     kdf, cipher_field = der.decode_sequence(scheme.parameters, SEQUENCE, SEQUENCE)
     settings = _supported(kdf, _PBKDF2, "key derivation").parameters
@@ -148,22 +147,16 @@ def parse(data: bytes) -> tuple[Protection, bytes]:
         )
     if key_length and _number(key_length) != cipher.key_length:
         raise FormatError(f"the key length in the file does not suit {cipher.name}")
-    iv, tag_length = _iv_and_tag_length(encryption, len(sealed))
-    return Protection(prf, salt, iterations, cipher, iv, tag_length), sealed
-
-
-def _iv_and_tag_length(encryption: Algorithm, sealed_length: int) -> tuple[bytes, int]:
     if encryption.oid == _SM4_GCM:
         iv, stated = der.decode_sequence(encryption.parameters, OCTET_STRING, OPTIONAL | INTEGER)
         tag_length = _number(stated) if stated else 12  # RFC 5084
-        valid = 8 <= len(iv) <= 128 and 12 <= tag_length <= 16 < sealed_length
+        valid = 8 <= len(iv) <= 128 and 12 <= tag_length <= 16 < len(sealed)
     else:
         iv, tag_length = der.decode(encryption.parameters, OCTET_STRING), 0
-        block = _CIPHERS[encryption.oid].block
-        valid = len(iv) == block and sealed_length % block == 0
+        valid = len(iv) == cipher.block and len(sealed) % cipher.block == 0
     if not valid:
         raise FormatError("the encrypted key's IV, tag or data has a wrong length; it is damaged")
-    return iv, tag_length
+    return Protection(prf, salt, iterations, cipher, iv, tag_length), sealed
 
 
 def _number(content: bytes) -> int:

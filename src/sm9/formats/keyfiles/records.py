@@ -1,7 +1,8 @@
-"""The kinds of key, and what a key file holds whatever its layout."""
+"""The kinds of key, their PEM labels, and what a key file holds whatever its layout."""
 
 import enum
 import functools
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from sm9 import engines
@@ -52,6 +53,46 @@ USER_KINDS = (Kind.SIGN_USER, Kind.ENCRYPT_USER)
 SM2_KINDS = (Kind.SM2_PRIVATE, Kind.SM2_PUBLIC)
 # What `sm9 inspect --json` calls each kind, and `sm9 convert --kind` takes.
 SHORT_NAMES = {kind: kind.name.lower().replace("_", "-") for kind in Kind}
+
+# GmSSL's PEM labels. Those of private keys are used by 3.1 only, and only when encrypted.
+GMSSL_LABELS = {
+    Kind.SIGN_MASTER: "ENCRYPTED SM9 SIGN MASTER KEY",
+    Kind.SIGN_PUBLIC: "SM9 SIGN MASTER PUBLIC KEY",
+    Kind.SIGN_USER: "ENCRYPTED SM9 SIGN PRIVATE KEY",
+    Kind.ENCRYPT_MASTER: "ENCRYPTED SM9 ENC MASTER KEY",
+    Kind.ENCRYPT_PUBLIC: "SM9 ENC MASTER PUBLIC KEY",
+    Kind.ENCRYPT_USER: "ENCRYPTED SM9 ENC PRIVATE KEY",
+}
+WRAPPED_KINDS = {
+    "WRAPPED SM9 SIGN PRIVATE KEY": Kind.SIGN_USER,
+    "WRAPPED SM9 ENC PRIVATE KEY": Kind.ENCRYPT_USER,
+}
+SHARE_KINDS = {
+    "SM9 SIGN MASTER KEY SHARE": Kind.SIGN_MASTER,
+    "SM9 ENC MASTER KEY SHARE": Kind.ENCRYPT_MASTER,
+}
+
+_SM9_KINDS = frozenset(Kind) - {*SM2_KINDS}
+_SIGNING_KINDS = {Kind.SIGN_MASTER, Kind.SIGN_PUBLIC, Kind.SIGN_USER}
+# The kinds that each word of a PEM label allows. Any other word says nothing.
+_LABEL_WORDS: dict[str, Container[Kind]] = {
+    "SM9": _SM9_KINDS,
+    **dict.fromkeys(["SM2", "EC"], SM2_KINDS),
+    **dict.fromkeys(["RSA", "DSA", "OPENSSH"], ()),
+    **dict.fromkeys(["PUBLIC", "CERTIFICATE"], PUBLIC_KINDS),
+    **dict.fromkeys(["PRIVATE", "ENCRYPTED"], PUBLIC_OF),
+    "MASTER": _SM9_KINDS - {*USER_KINDS},
+    "USER": USER_KINDS,
+    **dict.fromkeys(["SIGN", "SIGNATURE"], (*_SIGNING_KINDS, *SM2_KINDS)),
+    **dict.fromkeys(["ENC", "ENCRYPTION"], frozenset(Kind) - _SIGNING_KINDS),
+}
+
+
+@functools.lru_cache(32)
+def labelled_kinds(label: str | None) -> tuple[Kind, ...]:
+    """Return the kinds of key that a block with this PEM label, or with none, may hold."""
+    allowed = [_LABEL_WORDS[word] for word in (label or "").split() if word in _LABEL_WORDS]
+    return tuple(kind for kind in Kind if all(kind in kinds for kinds in allowed))
 
 
 @dataclass(frozen=True)

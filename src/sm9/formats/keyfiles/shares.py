@@ -10,11 +10,11 @@ from sm9.errors import FormatError
 from sm9.formats import der
 from sm9.formats.der import INTEGER, OCTET_STRING, SEQUENCE
 from sm9.formats.keyfiles import armour, keys
-from sm9.formats.keyfiles.labels import SHARE_KINDS, SHARE_LABELS
-from sm9.formats.keyfiles.records import CURVES, PUBLIC_OF, KeyRecord, Kind
+from sm9.formats.keyfiles.records import CURVES, PUBLIC_OF, SHARE_KINDS, KeyRecord, Kind
 from sm9.primitives import sm3
 
 VERSION = 1
+_LABELS = {kind: label for label, kind in SHARE_KINDS.items()}
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def write(split: Split, index: int, value: bytes, password: str | Bytes | None) 
     numbers = [der.encode_unsigned(bytes([n])) for n in (VERSION, index, split.count)]
     commitments = der.encode(OCTET_STRING, b"".join(split.commitments))
     body = der.encode_sequence(*numbers, commitments, container)
-    return armour.encode_pem(SHARE_LABELS[split.kind], body, None, None)
+    return armour.encode_pem(_LABELS[split.kind], body, None, None)
 
 
 def is_share(data: bytes) -> bool:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from sm9.arguments import Bytes
 from sm9.errors import FormatError
 from sm9.formats.keyfiles import armour, keys
-from sm9.formats.keyfiles.labels import WRAPPED_KINDS, WRAPPED_LABELS
-from sm9.formats.keyfiles.records import PUBLIC_OF, KeyRecord, Kind
+from sm9.formats.keyfiles.records import PUBLIC_OF, WRAPPED_KINDS, KeyRecord, Kind
+
+_LABELS = {kind: label for label, kind in WRAPPED_KINDS.items()}
 
 
 class Wrapped(NamedTuple):
@@ -30,7 +31,7 @@ def _public_pem(kind: Kind, public: bytes) -> bytes:
 
 def write(key: KeyRecord, ciphertext: bytes, recipient: str) -> bytes:
     """Return the file for a key's ciphertext. The secret in `key` is not used."""
-    block = armour.encode_pem(WRAPPED_LABELS[key.kind], ciphertext, key.identity, key.hid)
+    block = armour.encode_pem(_LABELS[key.kind], ciphertext, key.identity, key.hid)
     return block + f"SM9-Wrapped-To: {recipient}\n".encode() + _public_pem(key.kind, key.public)
 
 

@@ -1,47 +1,37 @@
 """Reading a message by a table of its layouts, and the raw layouts that SM9 and SM2 share."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from sm9.curves.encoding import check_point, decode_point, encode_point
 from sm9.curves.parameters import Curve
 from sm9.errors import FormatError
 from sm9.formats import der
 
-T_co = TypeVar("T_co", covariant=True)
+T = TypeVar("T")
+
+Layout = tuple[str, der.Tags | int | Callable[[bytes], object], Callable[..., T]]
+"""One way to write a message: a name, a shape, and a reader that may raise FormatError.
+
+A shape is the tags of a SEQUENCE, whose fields go to the reader, or a length or test of raw bytes.
+"""
 
 C3_BYTES = 32
 
 # For each form of C1: how a format's name starts, the prefixes of the point, and its length.
-# A bare x can begin with any byte, and half of all strings pass for a compressed point, so the bare
-# form goes first: other bytes pass for that once in 2^256.
+# A bare x can begin with any byte, and half of all strings pass for a compressed point, so that
+# form goes last. Other bytes pass for any of the rest once in 2^256.
 _C1_FORMS = [
-    ("", bytes(range(256)), 64),
     ("04-", b"\x04", 65),
+    ("", bytes(range(256)), 64),
     ("hybrid-", b"\x06\x07", 65),
     ("compressed-", b"\x02\x03", 33),
 ]
 
 
-@dataclass(frozen=True)
-class Layout(Generic[T_co]):
-    """One way to write a message. `read` raises FormatError if the content is invalid."""
-
-    name: str
-    shape: der.Tags | Callable[[bytes], object]
-    """Either the tags of a SEQUENCE, whose fields go to `read`, or a test of the raw bytes."""
-    read: Callable[..., T_co]
-
-
-def sized(length: int) -> Callable[[bytes], bool]:
-    """Return the shape of exactly so many bytes."""
-    return lambda data: len(data) == length
-
-
 def readings(
-    table: Iterable[Layout[T_co]], data: bytes, expected: str, first_only: bool = False
-) -> list[tuple[str, T_co]]:
+    table: Iterable[Layout[T]], data: bytes, expected: str, first_only: bool = False
+) -> list[tuple[str, T]]:
     """Return the name and value of each layout that reads `data`, in the table's order.
 
     If none does, raise an error that has a next step, else the first, else what was `expected`.
@@ -52,12 +42,12 @@ def readings(
             tags, fields = der.split_sequence(data)
         except FormatError as error:
             errors.append((error.cause, error.step))
-    for layout in table:
+    for name, shape, read in table:
         try:
-            if layout.shape == tags:
-                found.append((layout.name, layout.read(*fields)))
-            elif callable(layout.shape) and layout.shape(data):
-                found.append((layout.name, layout.read(data)))
+            if shape == tags:
+                found.append((name, read(*fields)))
+            elif shape(data) if callable(shape) else shape == len(data):
+                found.append((name, read(data)))
         except FormatError as error:
             errors.append((error.cause, error.step))
         if found and first_only:
@@ -69,18 +59,19 @@ def readings(
     raise FormatError(cause, step=step)
 
 
-def raw_layouts(
-    curve: Curve, order: str, split: Callable[[bytes, bytes], T_co]
-) -> list[Layout[T_co]]:
-    """Return a raw ciphertext's layout for each form of C1. `split` gets C1 and what follows."""
+def raw_layouts(curve: Curve, order: str, make: Callable[..., T]) -> list[Layout[T]]:
+    """Return a raw ciphertext's layout for each form of C1. `make` gets C1, C3 and C2."""
 
-    def layout(form: str, prefixes: bytes, length: int) -> Layout[T_co]:
-        decode = decode_point if form else check_point
-        return Layout(
-            form + order,
-            lambda data: len(data) >= length + C3_BYTES and data[0] in prefixes,
-            lambda data: split(decode(curve, data[:length]), data[length:]),
-        )
+    def layout(form: str, prefixes: bytes, length: int) -> Layout[T]:
+        decode, c3_end = decode_point if form else check_point, length + C3_BYTES
+
+        def read(data: bytes) -> T:
+            c1 = decode(curve, data[:length])
+            if order == "c1c2c3":
+                return make(c1, data[-C3_BYTES:], data[length:-C3_BYTES])
+            return make(c1, data[length:c3_end], data[c3_end:])
+
+        return form + order, lambda data: len(data) >= c3_end and data[0] in prefixes, read
 
     return [layout(*form) for form in _C1_FORMS]
 

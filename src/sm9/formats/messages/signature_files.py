@@ -48,9 +48,8 @@ def signer_in(data: bytes) -> SignerInfo:
         with suppress(FormatError):
             block = armour.decode(data[data.index(_BEGIN) :])[0]
             centres = {found.decode().lower() for found in _CENTRE.findall(data.partition(_END)[2])}
-            return SignerInfo(
-                block.identity, block.hid, centres.pop() if len(centres) == 1 else None
-            )
+            centre = centres.pop() if len(centres) == 1 else None
+            return SignerInfo(block.identity, block.hid, centre)
     return SignerInfo()
 
 

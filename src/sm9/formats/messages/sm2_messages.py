@@ -1,7 +1,9 @@
 """The layouts of SM2 signatures and ciphertexts. Points go in and come out bare."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, get_args
 
 from sm9.choices import Sm2CiphertextFormat, Sm2SignatureFormat
@@ -24,10 +26,16 @@ _SIGNATURE_SHAPES = [
 # An INTEGER that has all its 32 bytes, as 255 of 256 do.
 _WHOLE = rb"\x02(?:\x20(?=[\x01-\x7f])|\x21\x00(?=[\x80-\xff]))(.{32})"
 _USUAL_SIGNATURE = re.compile(rb"\x30." + _WHOLE * 2, re.DOTALL).fullmatch
+_LENGTH = rb"(?:[\0-\x7f]|\x81.|\x82..)"  # Of under 64 KiB.
+# The groups are the head of the SEQUENCE, x, y, C3, and the head of C2.
+_USUAL_CIPHERTEXT = re.compile(
+    rb"(\x30%b)%b\x04\x20(.{32})(\x04%b)" % (_LENGTH, _WHOLE * 2, _LENGTH), re.DOTALL
+).match
 
 _CIPHERTEXT_FIELDS = (INTEGER, INTEGER, OCTET_STRING, OCTET_STRING)
 # How a ciphertext in DER starts: a SEQUENCE, then two INTEGERs of a coordinate's length.
 _DER_START = re.compile(rb"\x30.{1,5}\x02[\x1c-\x21].{28,33}\x02[\x1c-\x21]", re.DOTALL)
+_new = tuple.__new__  # This takes a third of the time of a NamedTuple's constructor.
 
 
 class Sm2Ciphertext(NamedTuple):
@@ -61,23 +69,23 @@ def _raw_signature(r_length: int, s_length: int) -> Layout[tuple[bytes, bytes]]:
     def read(data: bytes) -> tuple[bytes, bytes]:
         return der.in_32_bytes(data[:r_length]), der.in_32_bytes(data[r_length:])
 
-    return Layout("r-s", layouts.sized(r_length + s_length), read)
+    return "r-s", r_length + s_length, read
 
 
-SIGNATURES = [
+def _der_signature(name: str, read: Callable[[bytes], bytes]) -> Layout[tuple[bytes, bytes]]:
+    return name, (INTEGER, INTEGER), lambda r, s: (read(r), read(s))
+
+
+SIGNATURES: list[Layout[tuple[bytes, bytes]]] = [
     _raw_signature(32, 32),
-    Layout("der", (INTEGER, INTEGER), lambda r, s: (decode_unsigned(r), decode_unsigned(s))),
-    Layout("skf", lambda d: len(d) == 128 and blob_numbers(d), lambda d: (d[32:64], d[96:])),
+    _der_signature("der", decode_unsigned),
+    ("skf", lambda d: len(d) == 128 and blob_numbers(d), lambda d: (d[32:64], d[96:])),
 ]
-# The integers have spare zeros in front, or lack the one that marks the sign.
-LENIENT_DER = Layout(
-    "der-lenient", (INTEGER, INTEGER), lambda r, s: (der.in_32_bytes(r), der.in_32_bytes(s))
-)
-_LENIENT_SIGNATURES = [
-    *SIGNATURES,
-    LENIENT_DER,
-    # Leading zero bytes were dropped, from r or from s.
-    *(_raw_signature(*lengths) for lengths in [(31, 32), (32, 31), (30, 32), (31, 31), (32, 30)]),
+# These integers have spare zeros in front, or lack the one that marks the sign.
+RECOGNISED_SIGNATURES = [*SIGNATURES, _der_signature("der-lenient", der.in_32_bytes)]
+# Leading zero bytes were dropped, from r or from s. Without a key, any bytes would pass for these.
+_LENIENT_SIGNATURES = RECOGNISED_SIGNATURES + [
+    _raw_signature(*lengths) for lengths in [(31, 32), (32, 31), (30, 32), (31, 31), (32, 30)]
 ]
 
 
@@ -107,27 +115,23 @@ def encode_ciphertext(ciphertext: tuple[bytes, bytes, bytes], format: str) -> by
 
 
 def _read_der(x: bytes, y: bytes, c3: bytes, c2: bytes) -> Sm2Ciphertext:
-    parts = check_point(SM2, decode_unsigned(x) + decode_unsigned(y)), check_c3(c3), c2
-    return tuple.__new__(Sm2Ciphertext, parts)  # This takes a third of the constructor's time.
+    c1 = check_point(SM2, decode_unsigned(x) + decode_unsigned(y))
+    return Sm2Ciphertext(c1, check_c3(c3), c2)
 
 
 def _read_der_c1c2c3(x: bytes, y: bytes, c2: bytes, c3: bytes) -> Sm2Ciphertext:
     return _read_der(x, y, c3, c2)
 
 
-def _with_spare_bytes(layout: Layout[Sm2Ciphertext]) -> Layout[Sm2Ciphertext]:
-    """Return the layout of DER that is followed by the rest of a device's buffer."""
-
-    def read(data: bytes) -> Sm2Ciphertext:
-        _, end = der.locate(data, 0, len(data))
-        if end == len(data):
-            raise FormatError("no spare bytes follow the DER")
-        ciphertext = layout.read(*der.decode_sequence(data[:end], *_CIPHERTEXT_FIELDS))
-        if _DER_START.search(data, end):  # Its message would be lost unnoticed.
-            raise FormatError("this is several SM2 ciphertexts in a row", step=Step.SEPARATE)
-        return ciphertext
-
-    return Layout(f"{layout.name}-spare-bytes", lambda data: data[:1] == b"\x30", read)
+def _read_with_spare_bytes(read: Callable[..., Sm2Ciphertext], data: bytes) -> Sm2Ciphertext:
+    """Read DER that is followed by the rest of a device's buffer."""
+    _, end = der.locate(data, 0, len(data))
+    if end == len(data):
+        raise FormatError("no spare bytes follow the DER")
+    ciphertext = read(*der.decode_sequence(data[:end], *_CIPHERTEXT_FIELDS))
+    if _DER_START.search(data, end):  # Its message would be lost unnoticed.
+        raise FormatError("this is several SM2 ciphertexts in a row", step=Step.SEPARATE)
+    return ciphertext
 
 
 def _read_blob(data: bytes) -> Sm2Ciphertext:
@@ -138,24 +142,15 @@ def _read_blob(data: bytes) -> Sm2Ciphertext:
     return Sm2Ciphertext(check_point(SM2, blob_numbers(data[:128])), data[128:160], data[164:end])
 
 
-def _c3_first(c1: bytes, rest: bytes) -> Sm2Ciphertext:
-    return Sm2Ciphertext(c1, rest[:C3_BYTES], rest[C3_BYTES:])
-
-
-def _c3_last(c1: bytes, rest: bytes) -> Sm2Ciphertext:
-    return Sm2Ciphertext(c1, rest[-C3_BYTES:], rest[:-C3_BYTES])
-
-
-_DER_CIPHERTEXTS = [
-    Layout("der", _CIPHERTEXT_FIELDS, _read_der),
-    Layout("der-c1c2c3", _CIPHERTEXT_FIELDS, _read_der_c1c2c3),
-]
-CIPHERTEXTS = [
-    *_DER_CIPHERTEXTS,
-    *map(_with_spare_bytes, _DER_CIPHERTEXTS),
-    Layout("skf", lambda data: data.startswith(bytes(32)) and blob_numbers(data[:128]), _read_blob),
-    *layouts.raw_layouts(SM2, "c1c3c2", _c3_first),
-    *layouts.raw_layouts(SM2, "c1c2c3", _c3_last),
+_starts_as_der = re.compile(rb"\x30").match
+CIPHERTEXTS: list[Layout[Sm2Ciphertext]] = [
+    ("der", _CIPHERTEXT_FIELDS, _read_der),
+    ("der-c1c2c3", _CIPHERTEXT_FIELDS, _read_der_c1c2c3),
+    ("der-spare-bytes", _starts_as_der, partial(_read_with_spare_bytes, _read_der)),
+    ("der-c1c2c3-spare-bytes", _starts_as_der, partial(_read_with_spare_bytes, _read_der_c1c2c3)),
+    ("skf", lambda data: data.startswith(bytes(32)) and blob_numbers(data[:128]), _read_blob),
+    *layouts.raw_layouts(SM2, "c1c3c2", Sm2Ciphertext),
+    *layouts.raw_layouts(SM2, "c1c2c3", Sm2Ciphertext),
 ]
 
 
@@ -165,12 +160,21 @@ def decode_ciphertext(data: bytes) -> list[Sm2Ciphertext]:
     Only the private key can tell the order of C2 and C3 in a raw ciphertext, or in DER whose C2
     has 32 bytes, so these have two.
     """
+    if usual := _USUAL_CIPHERTEXT(data):  # This takes half the time of the table.
+        head, x, y, c3, c2_head = usual.groups()
+        c2 = data[usual.end() :]
+        is_whole = head == der.head(SEQUENCE, len(data) - len(head))
+        if is_whole and c2_head == der.head(OCTET_STRING, len(c2)):
+            c1 = check_point(SM2, x + y)
+            if len(c2) != C3_BYTES:
+                return [_new(Sm2Ciphertext, (c1, c3, c2))]
+            return [_new(Sm2Ciphertext, (c1, c3, c2)), _new(Sm2Ciphertext, (c1, c2, c3))]
     expected = "an SM2 ciphertext holds at least C1 and C3"
     ((name, parts),) = readings(CIPHERTEXTS, data, expected, first_only=True)
-    c1, c3, c2 = parts
-    if len(c2) == C3_BYTES and name != "skf":
-        return [parts, tuple.__new__(Sm2Ciphertext, (c1, c2, c3))]
-    return [parts, _c3_last(c1, c3 + c2)] if "c1c3c2" in name else [parts]
+    if "c1c3c2" not in name and (len(parts.c2) != C3_BYTES or name == "skf"):
+        return [parts]
+    rest = parts.c3 + parts.c2
+    return [parts, _new(Sm2Ciphertext, (parts.c1, rest[-C3_BYTES:], rest[:-C3_BYTES]))]
 
 
 def lacks_c2(data: bytes) -> bool:

@@ -10,7 +10,7 @@ from sm9.errors import FormatError, Step
 from sm9.formats import der
 from sm9.formats.der import BIT_STRING, INTEGER, OCTET_STRING, SEQUENCE
 from sm9.formats.messages import layouts, signature_files
-from sm9.formats.messages.layouts import C3_BYTES, Layout, check_c3, readings, sized
+from sm9.formats.messages.layouts import C3_BYTES, Layout, check_c3, readings
 
 SIGNATURE_FORMATS = get_args(SignatureFormat)
 CIPHERTEXT_FORMATS = get_args(CiphertextFormat)
@@ -22,6 +22,7 @@ _MODE_NAMES = {bytes([en_type]): name for name, en_type in MODES.items()}
 
 _POINT_HEAD = b"\x03\x42\x00\x04"  # A BIT STRING of 66 bytes: no unused bits, then 04 + x + y.
 _SIGNATURE_HEAD = b"\x30\x66\x04\x20"  # A SEQUENCE of 102 bytes, then an OCTET STRING of 32.
+_new = tuple.__new__  # This takes a third of the time of a NamedTuple's constructor.
 
 
 class Sm9Ciphertext(NamedTuple):
@@ -59,12 +60,12 @@ def _read_der_signature(h: bytes, s: bytes) -> tuple[bytes, bytes]:
     return h, _point_in_bits(s)
 
 
-SIGNATURES = [
-    Layout("der", (OCTET_STRING, BIT_STRING), _read_der_signature),
-    Layout("gmssl2", (INTEGER, OCTET_STRING), lambda h, s: (der.decode_unsigned(h), _der_point(s))),
-    Layout("h-04s", sized(97), lambda data: (data[:32], decode_point(G1, data[32:]))),
-    Layout("h-s", sized(96), lambda data: (data[:32], check_point(G1, data[32:]))),
-    Layout("h-compressed-s", sized(65), lambda data: (data[:32], decode_point(G1, data[32:]))),
+SIGNATURES: list[Layout[tuple[bytes, bytes]]] = [
+    ("der", (OCTET_STRING, BIT_STRING), _read_der_signature),
+    ("gmssl2", (INTEGER, OCTET_STRING), lambda h, s: (der.decode_unsigned(h), _der_point(s))),
+    ("h-04s", 97, lambda data: (data[:32], decode_point(G1, data[32:]))),
+    ("h-s", 96, lambda data: (data[:32], check_point(G1, data[32:]))),
+    ("h-compressed-s", 65, lambda data: (data[:32], decode_point(G1, data[32:]))),
 ]
 
 
@@ -90,10 +91,8 @@ def encode_ciphertext(ciphertext: tuple[str | None, bytes, bytes, bytes], format
 @lru_cache(256)
 def _der_heads(mode: str, length: int) -> tuple[bytes, bytes]:
     """Return the DER of a ciphertext before C1, and between C3 and a C2 of this length."""
-    before_c1, before_c2 = (
-        b"\x02\x01%c%b" % (MODES[mode], _POINT_HEAD),
-        der.head(OCTET_STRING, length),
-    )
+    before_c1 = b"\x02\x01%c%b" % (MODES[mode], _POINT_HEAD)
+    before_c2 = der.head(OCTET_STRING, length)
     content = len(before_c1) + G1.size + 2 + C3_BYTES + len(before_c2) + length
     return der.head(SEQUENCE, content) + before_c1, before_c2
 
@@ -103,21 +102,21 @@ def _read_der_ciphertext(en_type: bytes, c1: bytes, c3: bytes, c2: bytes) -> Sm9
     if parts[0] is None:
         cause = "the ciphertext's EnType is none of the standard's 0, 1, 2, 4 and 8"
         raise FormatError(cause, step=Step.CHANGE_MODE)
-    return tuple.__new__(Sm9Ciphertext, parts)  # This takes a third of the constructor's time.
+    return _new(Sm9Ciphertext, parts)
 
 
 def _read_gmssl2_ciphertext(c1: bytes, c2: bytes, c3: bytes) -> Sm9Ciphertext:
     return Sm9Ciphertext("xor", _der_point(c1), check_c3(c3), c2)
 
 
-def _split_raw(c1: bytes, rest: bytes) -> Sm9Ciphertext:
-    return Sm9Ciphertext(None, c1, rest[:C3_BYTES], rest[C3_BYTES:])
+def _from_raw(c1: bytes, c3: bytes, c2: bytes) -> Sm9Ciphertext:
+    return _new(Sm9Ciphertext, (None, c1, c3, c2))
 
 
-CIPHERTEXTS = [
-    Layout("der", (INTEGER, BIT_STRING, OCTET_STRING, OCTET_STRING), _read_der_ciphertext),
-    Layout("gmssl2", (OCTET_STRING, OCTET_STRING, OCTET_STRING), _read_gmssl2_ciphertext),
-    *layouts.raw_layouts(G1, "c1c3c2", _split_raw),
+CIPHERTEXTS: list[Layout[Sm9Ciphertext]] = [
+    ("der", (INTEGER, BIT_STRING, OCTET_STRING, OCTET_STRING), _read_der_ciphertext),
+    ("gmssl2", (OCTET_STRING, OCTET_STRING, OCTET_STRING), _read_gmssl2_ciphertext),
+    *layouts.raw_layouts(G1, "c1c3c2", _from_raw),
 ]
 
 
@@ -138,13 +137,13 @@ def _is_bit_string(data: bytes) -> bool:
     return data[:1] == b"\x03" and len(data) in (36, 68)
 
 
-CAPSULES = [
-    Layout("raw-04", sized(65), partial(decode_point, G1)),
-    Layout("raw-xy", sized(64), partial(check_point, G1)),
-    Layout("raw-compressed", sized(33), partial(decode_point, G1)),
-    Layout("der", _is_bit_string, lambda data: _point_in_bits(der.decode(data, BIT_STRING))),
+CAPSULES: list[Layout[bytes]] = [
+    ("raw-04", 65, partial(decode_point, G1)),
+    ("raw-xy", 64, partial(check_point, G1)),
+    ("raw-compressed", 33, partial(decode_point, G1)),
+    ("der", _is_bit_string, lambda data: _point_in_bits(der.decode(data, BIT_STRING))),
     # gmsm's key package. The key that it holds is ignored.
-    Layout("der-keypackage", (OCTET_STRING, BIT_STRING), lambda key, c: _point_in_bits(c)),
+    ("der-keypackage", (OCTET_STRING, BIT_STRING), lambda key, c: _point_in_bits(c)),
 ]
 
 

@@ -1,0 +1,1 @@
+from tests.interop.conftest import stretching_once  # noqa: F401
