@@ -78,10 +78,10 @@ def test_the_manual_s_example():
     assert [identity.partition("|")[0] for (identity,) in logged("identity")] == ["dev-1"]
 
 
-def test_the_package_is_loaded_on_first_use_and_has_no_terminal():
+def test_the_package_is_loaded_only_on_first_use_and_has_no_terminal():
     script = """
 import sys, sm9
-assert "sm9.centre" not in sys.modules and not hasattr(sm9, "nothing")
+assert not {"sm9.centre", "pyasn1"} & set(sys.modules) and not hasattr(sm9, "nothing")
 assert sm9.centre.DenyList and "click" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,5 +1,6 @@
 """The recipes of the interoperability page, so that the tests run what readers are told."""
 
+import functools
 import re
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support import ROOT, scalar
 PAGE = ROOT / "docs" / "interoperability.md"
 
 
+@functools.cache
 def rows(heading):
     """The cells of each row of the first table under a heading."""
     section = PAGE.read_text("utf-8").partition(f"\n## {heading}\n")[2]
@@ -44,6 +46,7 @@ class Sm2Recipe:
         return eval(f"public.encrypt({message!r}, {self._encrypting})", self._names)
 
 
+@functools.cache
 def key_starting(prefix):
     """An SM2 key whose public x starts with these hex digits."""
     for d in range(1, 5000):

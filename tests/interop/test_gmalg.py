@@ -1,16 +1,34 @@
 """The package gmalg, in both directions, and the table for those who move from it."""
 
+import functools
+
 import pytest
 
 import sm9
 from sm9 import sm2
 from tests.interop.page import Sm2Recipe, replacements
+from tests.support import nonces, scalar
 
 gmalg = pytest.importorskip("gmalg")
 
 ALICE, BOB, MESSAGE = b"alice@example.com", "张三".encode(), bytes(range(256)) * 2
 SIGN, ENCRYPT = sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate()
 SM2 = sm2.PrivateKey.generate()
+NONCE = 7**90
+
+
+@pytest.fixture(autouse=True, scope="module")
+def computing_once():
+    """Remember gmalg's pairings and powers, which are slow. With one nonce, most are repeats."""
+    curve, field = gmalg.ellipticcurve.SM9BNBP, gmalg.primefield.PrimeField12
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(curve, "e", functools.cache(curve.e))
+        patch.setattr(field, "pow", functools.cache(field.pow))
+        yield
+
+
+def our_nonce():
+    return nonces(scalar(NONCE))
 
 
 def peer(identity, **options):
@@ -22,6 +40,7 @@ def peer(identity, **options):
         mpk_e=ENCRYPT.public_key().to_bytes(),
         sk_e=ENCRYPT.extract(identity).to_bytes(),
         uid=identity,
+        rnd_fn=lambda bits: NONCE,
         **options,
     )
 
@@ -42,7 +61,8 @@ def test_keys():
 def test_sm9_signatures():
     h, s = peer(ALICE).sign(MESSAGE)
     SIGN.public_key().verify(ALICE, MESSAGE, padded(h) + s)
-    ours = SIGN.extract(ALICE).sign(MESSAGE, format="raw")
+    with our_nonce():
+        ours = SIGN.extract(ALICE).sign(MESSAGE, format="raw")
     assert peer(ALICE).verify(MESSAGE, ours[:32], ours[32:])
 
 
@@ -53,13 +73,16 @@ def test_sm9_signatures():
 def test_sm9_ciphertexts(pc_mode, format):
     theirs = peer(ALICE, pc_mode=pc_mode).encrypt(MESSAGE, BOB)
     assert ENCRYPT.extract(BOB).decrypt(theirs, mode="xor") == MESSAGE
-    assert peer(BOB).decrypt(ENCRYPT.public_key().encrypt(BOB, MESSAGE, format=format)) == MESSAGE
+    with our_nonce():
+        ours = ENCRYPT.public_key().encrypt(BOB, MESSAGE, format=format)
+    assert peer(BOB).decrypt(ours) == MESSAGE
 
 
 def test_sm9_capsules():
     key, capsule = peer(ALICE).encapsulate(48, BOB)
     assert ENCRYPT.extract(BOB).decapsulate(capsule, 48) == key
-    key, capsule = ENCRYPT.public_key().encapsulate(BOB, 48)
+    with our_nonce():
+        key, capsule = ENCRYPT.public_key().encapsulate(BOB, 48)
     assert peer(BOB).decapsulate(capsule, 48) == key
 
 
@@ -98,7 +121,8 @@ def test_moving(call, old, new):
     elif call.startswith("de"):
         names["x"] = g.encrypt(MESSAGE, BOB) if call == "decrypt" else g.encapsulate(16, BOB)[1]
 
-    theirs, ours = eval(old, names), eval(new, names)
+    with our_nonce() if call in ("sign", "encrypt", "encapsulate") else nonces():
+        theirs, ours = eval(old, names), eval(new, names)
     if call == "sign":
         assert g.verify(MESSAGE, *theirs) and g.verify(MESSAGE, ours[:32], ours[32:])
     elif call == "verify":

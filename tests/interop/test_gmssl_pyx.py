@@ -6,10 +6,10 @@ from click.testing import CliRunner
 import sm9
 from sm9 import sm2
 from sm9.cli import main
+from sm9.formats import pbes2
 from tests.support import Example
 
 gmssl = pytest.importorskip("gmssl_pyx")
-pytestmark = pytest.mark.usefixtures("full_stretching")  # GmSSL refuses few iterations.
 
 IDENTITY, PASSWORD = "张三@example.com".encode(), "P@ssw0rd"
 MESSAGES = pytest.mark.parametrize("message", [b"hi", bytes(range(255))], ids=len)
@@ -23,6 +23,16 @@ SM2_POINT = SM2.public_key().to_bytes()[1:]
 PRIVATE_KEYS = pytest.mark.parametrize(
     ("key", "cls"), [(MASTER, gmssl.SM9MasterKey), (USER, gmssl.SM9PrivateKey)]
 )
+
+
+@pytest.fixture(autouse=True)
+def least_stretching(monkeypatch):
+    monkeypatch.setattr(pbes2, "ITERATIONS", 10_000)  # GmSSL refuses fewer.
+
+
+def test_gmssl_accepts_our_number_of_iterations(least_stretching, full_stretching):
+    theirs = gmssl.SM9MasterKey.decrypt_from_der(PASSWORD, MASTER.to_der(PASSWORD))
+    assert theirs.to_der() == MASTER.to_der()
 
 
 def test_both_sides_derive_the_same_keys():

@@ -19,27 +19,40 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def node(package, key, calls=CALLS, ciphertext=None):
-    recipe = Sm2Recipe(package, key)
-    given = {
-        "message": MESSAGE,
-        "privateKey": recipe.private,
-        "publicKey": recipe.public,
-        "signatureFromPython": recipe.sign(MESSAGE.encode()).hex(),
-        "ciphertextFromPython": (ciphertext or recipe.encrypt(MESSAGE.encode())).hex(),
-    }
-    script = f"""
-        const {{ sm2 }} = require("{package}");
-        const {{ {", ".join(given)} }} = {json.dumps(given)};
-        {calls}
-        console.log(JSON.stringify({{ signature, valid, ciphertext, decrypted }}));
+@pytest.fixture(scope="module")
+def node():
+    """Run the calls in a package, in one process for all the tests."""
+    serve = """
+        const lines = require("readline").createInterface({ input: process.stdin });
+        lines.on("line", (line) => console.log(JSON.stringify(eval(JSON.parse(line)))));
     """
-    return json.loads(subprocess.check_output(["node", "-e", script], cwd=HERE, timeout=120))
+
+    def run(package, key, calls=CALLS, ciphertext=None):
+        recipe = Sm2Recipe(package, key)
+        given = {
+            "message": MESSAGE,
+            "privateKey": recipe.private,
+            "publicKey": recipe.public,
+            "signatureFromPython": recipe.sign(MESSAGE.encode()).hex(),
+            "ciphertextFromPython": (ciphertext or recipe.encrypt(MESSAGE.encode())).hex(),
+        }
+        script = f"""
+            const {{ sm2 }} = require("{package}");
+            const {{ {", ".join(given)} }} = {json.dumps(given)};
+            let signature, valid, ciphertext;  // For the calls that are left out.
+            {{ {calls}; ({{ signature, valid, ciphertext, decrypted }}) }}
+        """
+        print(json.dumps(script), file=process.stdin, flush=True)
+        return json.loads(process.stdout.readline())
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(["node", "-e", serve], cwd=HERE, **pipes) as process:
+        yield run
 
 
 @pytest.mark.parametrize("package", ["sm-crypto", "sm-crypto-v2"])
 @pytest.mark.parametrize("prefix", ["00", "04", "f"])
-def test_the_recipe(package, prefix):
+def test_the_recipe(node, package, prefix):
     key = key_starting(prefix)
     theirs = node(package, key)
     assert (theirs["valid"], theirs["decrypted"]) == (True, MESSAGE)
@@ -48,13 +61,14 @@ def test_the_recipe(package, prefix):
 
 
 @pytest.mark.parametrize("format", ["der", "raw", "c1c2c3"])
-def test_another_layout_decrypts_to_an_empty_string(format):
+def test_another_layout_decrypts_to_an_empty_string(node, format):
     key = key_starting("f")
     ciphertext = key.public_key().encrypt(MESSAGE.encode(), format=format)
-    assert node("sm-crypto", key, ciphertext=ciphertext)["decrypted"] == ""
+    (decrypting,) = (line for line in CALLS.splitlines() if "doDecrypt" in line)
+    assert node("sm-crypto", key, decrypting, ciphertext)["decrypted"] == ""
 
 
-def test_v2_does_not_hash_unasked():
+def test_v2_does_not_hash_unasked(node):
     key = key_starting("f")
     theirs = node("sm-crypto-v2", key, CALLS.replace("hash: true", ""))
     signature = bytes.fromhex(theirs["signature"])
