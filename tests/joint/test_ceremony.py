@@ -298,9 +298,8 @@ def test_a_dealer_of_something_other_than_its_share():
         (lambda p: bytes(32) + p[32:], "cannot be read"),
     ],
 )
-def test_a_dealer_that_cheats_one_member(change, says):
-    ceremony = Ceremony()
-    files = ceremony.round_2()
+def test_a_dealer_that_cheats_one_member(dealt_round, change, says):
+    ceremony, files = dealt_round
     second = SecondRound(
         ceremony.first, {**files, "ann": ceremony.with_parcel(files["ann"], "cy", change)}
     )

@@ -34,19 +34,17 @@ print(set(sys.modules) - loaded, "click" in sys.modules)
     assert run(script) == "set() False"
 
 
-def test_inspect_and_convert_load_it_only_for_its_files():
-    script = "import sys, sm9.cli.commands.convert, sm9.cli.commands.inspect; print(*sys.modules)"
-    assert "sm9.joint" not in run(script)
-
-
-def test_a_pickle_names_the_public_class_and_loads_the_package():
+def test_a_pickle_names_the_public_class_and_loads_what_inspect_and_convert_leave_out():
     group, members = dealt()
     saved = pickle.dumps((group, members[0]), protocol=0)
     assert b"csm9.joint\nGroup\n" in saved
     assert b"csm9.joint\nMember\n" in saved
-    assert (
-        run("import pickle, sys; print(pickle.load(sys.stdin.buffer)[1].name)", saved) == "member-1"
-    )
+    script = """
+import pickle, sys, sm9.cli.commands.convert, sm9.cli.commands.inspect
+assert "sm9.joint" not in " ".join(sys.modules)
+print(pickle.load(sys.stdin.buffer)[1].name)
+"""
+    assert run(script, saved) == "member-1"
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -3,6 +3,7 @@
 import base64
 import dataclasses
 import json
+import multiprocessing
 import os
 import re
 import shlex
@@ -66,6 +67,22 @@ def deal_and_confirm(step, codes, names=NAMES, more=""):
     return epoch
 
 
+@pytest.fixture(scope="module")
+def saved_ceremony(tmp_path_factory):
+    return tmp_path_factory.mktemp("ceremony")
+
+
+@pytest.fixture
+def confirmed(run, step, saved_ceremony):
+    """Put a ceremony that lacks only `finish` in the folder, and return its codes. It runs once."""
+    if not any(saved_ceremony.iterdir()):
+        deal_and_confirm(step, codes := start(run, step))
+        Path("codes").write_text(json.dumps(codes))
+        shutil.copytree(".", saved_ceremony, dirs_exist_ok=True)
+    shutil.copytree(saved_ceremony, ".", dirs_exist_ok=True)
+    return json.loads(Path("codes").read_text())
+
+
 def finish(step, name, *expected):
     files = f"-o {name}.member --group group.pem" if name in NAMES else ""
     return step("finish", name, files, *expected)
@@ -103,8 +120,7 @@ def test_every_step_can_be_repeated(run, step):
     issued().check_identity()
 
 
-def test_starting_again_after_finishing_does_not_stop_the_others(run, step):
-    deal_and_confirm(step, start(run, step))
+def test_starting_again_after_finishing_does_not_stop_the_others(step, confirmed):
     finish(step, "ann")
     sent = public_files()
     step("start", "ann", "--name ann", 2, "is past round 1")
@@ -113,8 +129,7 @@ def test_starting_again_after_finishing_does_not_stop_the_others(run, step):
     finish(step, "bo")
 
 
-def test_the_state_is_kept_unless_the_member_file_is(run, step):
-    deal_and_confirm(step, start(run, step))
+def test_the_state_is_kept_unless_the_member_file_is(step, confirmed):
     if os.name == "posix":
         step("finish", "ann", "-o /dev/null --group group.pem", 2, "name ordinary files")
     shutil.copy(FROZEN / "member-v1-ann.pem", "old.member")  # It has another password.
@@ -351,14 +366,20 @@ def spawn(line, patch):
     program = f"""
 import os, time
 vars(os).pop("O_TMPFILE", None)
-from sm9.formats.keyfiles import pbes2
+from sm9.formats import pbes2
 pbes2.ITERATIONS, link = 2, os.link
 {patch}
 from sm9.cli import main
-main()
+main({[*shlex.split(line), "--engine", "gmp"]})
 """
-    environment = {**os.environ, "SM9_ENGINE": "gmp"}
-    return subprocess.Popen([sys.executable, "-c", program, *shlex.split(line)], env=environment)
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    (process := context.Process(target=exec, args=(program, {}))).start()
+    return process
+
+
+def status_of(process):
+    process.join(120)
+    return process.exitcode
 
 
 def secret_files():
@@ -378,7 +399,7 @@ def die(draft, name, **options):
         os._exit(9)
 os.link = die
 """
-        assert spawn(f"joint {line} --messages mail --state ann.state", patch).wait(120) == 9
+        assert status_of(spawn(f"joint {line} --messages mail --state ann.state", patch)) == 9
         return [path.parent.name for path in secret_files() if path.name.startswith(".")]
 
     run(f"joint plan sign --messages mail {MEMBERS}")
@@ -412,24 +433,21 @@ Participant.start, os.link = start, lambda *a, **k: (time.sleep(0.5), link(*a, *
     line = "joint start --messages mail --state ann.state --name ann"
     processes = [spawn(line, patch) for _ in range(2)]
     try:
-        assert [process.wait(120) for process in processes] == [0, 0]
+        assert [status_of(process) for process in processes] == [0, 0]
     finally:
         for process in processes:
             process.kill()
     deal_and_confirm(step, start(run, step))
 
 
-def test_a_member_signs_only_one_epoch(run, step):
-    codes = start(run, step)
-    deal_and_confirm(step, codes)
+def test_a_member_signs_only_one_epoch(step, confirmed):
     os.remove("bo.state/round-2.pem")
-    step("deal", "bo", heard(codes, "bo"))
+    step("deal", "bo", heard(confirmed, "bo"))
     step("confirm", "ann", "", 2, "round 3 message has been made here already")
     finish(step, "ann", 2, "someone has sent two versions")
 
 
-def test_a_bad_message_names_its_sender_and_nothing_is_lost(run, step):
-    deal_and_confirm(step, start(run, step))
+def test_a_bad_message_names_its_sender_and_nothing_is_lost(step, confirmed):
     good = Path("mail/cy-2.pem").read_bytes()
     Path("mail/cy-2.pem").write_bytes(good[:100])
     finish(step, "ann", 2, "the round 2 message from cy is refused")
@@ -443,8 +461,7 @@ def test_a_bad_message_names_its_sender_and_nothing_is_lost(run, step):
 
 
 @posix
-def test_secrets_are_protected_like_a_master_key(run, step):
-    deal_and_confirm(step, start(run, step))
+def test_secrets_are_protected_like_a_master_key(run, step, confirmed):
     finish(step, "ann")
     assert os.stat("bo.state").st_mode & 0o777 == 0o700
     for path in "ann.member", "bo.state/secrets.pem":
@@ -464,10 +481,10 @@ def test_inspect_reads_every_file(run, path):
 
 
 def test_inspect_checks_a_member(run):
-    shutil.copy(FROZEN / "member-v1-bo.pem", "bo.member")
+    Path("bo.member").write_bytes(dealt()[1][1].to_pem("sample 密码"))
     assert "share matches" in run("inspect --check bo.member", SM9_PASSWORD="sample 密码").stdout
     run("inspect --check bo.member", 2, "password is wrong")
-    run("inspect bo.member --public enc.pub", 2, "another master key", SM9_PASSWORD="sample 密码")
+    run("inspect bo.member --public sign.pub", 2, "another master key", SM9_PASSWORD="sample 密码")
     run("inspect bo.member --show-secrets", 2, "not for a joint centre's files")
 
 
@@ -619,22 +636,25 @@ def test_collect_joins_what_is_signed(run, lists):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_collect_keeps_flat_memory():
     """Only the check of the signatures is left out, which would take a minute on gmp."""
-    patch = """
-import atexit, re, sys, sm9.joint.commands.collect
+    program = """
+import re, sm9.cli, sm9.joint.commands.collect
 sm9.joint.commands.collect._LINES_AT_ONCE = 100
 sm9.joint.Group.signed_answers = lambda self, items, hid: [dict(zip("abc", i[1])) for i in items]
-peak = lambda: re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
-atexit.register(lambda: open("peak", "w").write(peak()))
+for name in "short", "long":
+    line = f"joint collect --engine gmp --group group.pem {name} -o {name}.out"
+    assert not sm9.cli.main(line.split(), standalone_mode=False)
+    print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
 """
     Path("group.pem").write_bytes(dealt()[0].to_pem())
-    three, peaks = [bytes([i]) * 500 for i in range(3)], []
-    for count in 5_000, 20_000:
-        lines = [AnswerLine(b"dev-%d" % i, 1, bytes(65), three).encode() for i in range(count)]
-        Path("list").write_bytes(b"".join(lines))
-        assert spawn(f"joint collect --group group.pem list -o {count}", patch).wait(120) == 0
-        assert sorted(Path(str(count)).read_bytes().splitlines(True)) == sorted(lines)
-        peaks.append(int(Path("peak").read_text()))
-    assert peaks[1] - peaks[0] < 4_000  # KiB. The further answers have 22,000.
+    three = [bytes([i]) * 500 for i in range(3)]
+    lines = [AnswerLine(b"dev-%d" % i, 1, bytes(65), three).encode() for i in range(16_000)]
+    lists = {"short": lines[:4_000], "long": lines}
+    for name, given in lists.items():
+        Path(name).write_bytes(b"".join(given))
+    short, long = map(int, subprocess.check_output([sys.executable, "-c", program]).split())
+    for name, given in lists.items():
+        assert sorted(Path(f"{name}.out").read_bytes().splitlines(True)) == sorted(given)
+    assert long - short < 3_200  # KiB. The further answers have 17,500.
 
 
 def test_collect_says_when_its_temporary_file_fails(run, lists, monkeypatch):
