@@ -36,8 +36,13 @@ LAYERS = [
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
 
+@functools.cache
+def nodes(path):
+    return list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+
+
 def imported(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in nodes(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -85,11 +90,6 @@ MODULES = {
 }
 
 
-@functools.cache
-def tree(module):
-    return ast.parse(MODULES[module].read_text(encoding="utf-8"))
-
-
 def test_no_modules_import_each_other_in_a_circle():
     # The root only names the public interface.
     graph = {module: imported_modules(module) - {"sm9"} for module in MODULES}
@@ -109,14 +109,15 @@ def top_of(module):
     return [*module.split("."), ""][1]
 
 
+@functools.cache
 def offered_by(module):
-    imports = [node for node in ast.walk(tree(module)) if isinstance(node, ast.ImportFrom)]
+    imports = [node for node in nodes(MODULES[module]) if isinstance(node, ast.ImportFrom)]
     return {alias.asname or alias.name for node in imports for alias in node.names}
 
 
 def opened_by(module):
     """Yield the modules of sm9 that this one imports, or the front doors that offer them."""
-    for node in ast.walk(tree(module)):
+    for node in nodes(MODULES[module]):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names if alias.name in MODULES)
         elif isinstance(node, ast.ImportFrom) and node.module in MODULES:
@@ -159,12 +160,14 @@ def test_only_its_commands_tie_the_joint_centre_to_the_command_line():
 
 
 def test_no_python_is_generated_at_run_time():
-    calls = [n for module in MODULES for n in ast.walk(tree(module)) if isinstance(n, ast.Call)]
+    calls = [n for module in MODULES for n in nodes(MODULES[module]) if isinstance(n, ast.Call)]
     assert not {"exec", "eval"} & {getattr(call.func, "id", None) for call in calls}
 
 
 def test_no_class_name_is_defined_twice():
-    classes = [n.name for m in MODULES for n in tree(m).body if isinstance(n, ast.ClassDef)]
+    classes = [
+        n.name for m in MODULES for n in nodes(MODULES[m])[0].body if isinstance(n, ast.ClassDef)
+    ]
     assert [name for name, count in Counter(classes).items() if count > 1] == []
 
 
@@ -192,7 +195,7 @@ def test_no_package_uses_the_underscore_names_of_another():
     used, taken = [], []
     for module in MODULES:
         package = package_of(module)
-        for node in ast.walk(tree(module)):
+        for node in nodes(MODULES[module]):
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
                 own[package].add(node.name)
             elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
@@ -256,14 +259,13 @@ def test_the_library_imports_only_the_compiled_engines_late():
         (module, ast.unparse(node))
         for module in MODULES
         if not module.startswith("sm9.cli")
-        for function in ast.walk(tree(module))
+        for function in nodes(MODULES[module])
         if isinstance(function, ast.FunctionDef)
         for node in ast.walk(function)
         if isinstance(node, ast.Import | ast.ImportFrom) and "llvmlite" not in ast.unparse(node)
     }
     assert sorted(found for found in late if "cuda" not in found[1]) == [
         ("sm9.engines", "from sm9.engines import native"),
-        ("sm9.formats", "from sm9.formats import conversion, descriptions, recognise, text"),
     ]
     by_name = {module for module, path in MODULES.items() if "importlib" in imported(path)}
     assert by_name == {"sm9", "sm9.cli.command"}

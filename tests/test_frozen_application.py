@@ -1,4 +1,4 @@
-"""An application that PyInstaller builds with no options."""
+"""An application that PyInstaller builds, with no option to help it find anything."""
 
 import importlib.util
 import os
@@ -26,6 +26,8 @@ main("extract --engine gmp --master master.pem --ids ids --no-password -o keys".
 def test_it_runs_the_library_and_the_commands(tmp_path):
     (tmp_path / "app.py").write_text(APPLICATION)
     build = [sys.executable, "-m", "PyInstaller", "app.py"]
+    # pydantic would bring in these tools of the tests, which doubles the time of the build.
+    build += [f"--exclude-module={name}" for name in ("hypothesis", "mypy", "numpy", "setuptools")]
     subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
     environment = {**os.environ, "SM9_ENGINE": "", "SM9_CACHE_DIR": str(tmp_path / "cache")}
     environment["PYTHON_CPU_COUNT"] = "2"  # With several cores, a long list could use processes.

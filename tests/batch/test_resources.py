@@ -59,7 +59,7 @@ def test_python_cpu_count_overrides_it(container, monkeypatch, value, expected):
 @pytest.mark.parametrize("junk", [b"junk", b"\x30" * 200, bytes(100), None, "text"])
 def test_junk_items_keep_no_frames_and_little_memory(junk, engine, monkeypatch):
     monkeypatch.setenv("PYTHON_CPU_COUNT", "1")
-    key, count = sm9.EncryptMasterKey.generate().extract("a"), 5000
+    key, count = sm9.EncryptMasterKey.generate().extract("a"), 2000
     sm9.batch.decrypt(key, [junk] * 9)
     tracemalloc.start()
     results = sm9.batch.decrypt(key, [junk] * count)

@@ -3,6 +3,7 @@
 import functools
 import gc
 import inspect
+import itertools
 import operator
 import os
 
@@ -125,13 +126,10 @@ def test_no_secret_scalar_takes_a_path_for_public_ones(engine, monkeypatch):
 
 
 def reachable_bytes():
-    found, seen, waiting = [], set(), gc.get_objects()
-    while waiting:
-        if id(value := waiting.pop()) not in seen:
-            seen.add(id(value))
-            waiting += gc.get_referents(value)
-            if type(value) is bytes:
-                found.append(value)
+    found, holders = set(), gc.get_objects()
+    while holders:  # What the collector does not track holds no cycle, so this ends.
+        holders = [*itertools.filterfalse(gc.is_tracked, gc.get_referents(*holders))]
+        found.update(value for value in holders if type(value) is bytes)
     return found
 
 
@@ -154,8 +152,8 @@ def test_no_cache_keeps_a_private_key_after_its_object(engine):
 
     def kept():
         gc.collect()
-        everything = b"".join(reachable_bytes()).hex()
-        return [secret in everything for secret in secrets]
+        everything = b"".join(reachable_bytes())
+        return [bytes.fromhex(secret) in everything for secret in secrets]
 
     holder = use_keys()
     secrets = [key.to_bytes()[-32:].hex() for key in holder]
