@@ -156,7 +156,10 @@ def test_a_recipient_cannot_be_removed():
     header = envelope_header.read(source)
     header.recipients.popitem()
     assert (
-        released_before_refusal(envelope_header.encode(header) + header.mac + source.read()) == b""
+        released_before_refusal(
+            envelope_header.encode(header) + header.encoded[-32:] + source.read()
+        )
+        == b""
     )
 
 
@@ -173,7 +176,7 @@ def test_damaged_envelopes_raise_only_our_errors(scheme, data):
         header = envelope_header.read(io.BytesIO(envelope))
     except FormatError:
         return
-    assert envelope.startswith(envelope_header.encode(header) + header.mac)
+    assert envelope.startswith(envelope_header.encode(header) + header.encoded[-32:])
 
 
 class Trickle(io.RawIOBase):

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from sm9 import batch
 from sm9.arguments import show_identity
-from sm9.envelope.header import Header, Scheme, check_size, encode
+from sm9.envelope.header import MAC_BYTES, Header, Scheme, check_size
 from sm9.errors import DecryptionError, Error, FormatError, Step
 from sm9.keys.base import record_of
 from sm9.keys.encryption import (
@@ -41,12 +41,14 @@ _FAILED = (
 _DECAPSULATE = replace(DECAPSULATE, checks_identity=False)
 
 
-def header_mac(file_key: bytes, header: Header) -> bytes:
-    return hmac.new(file_key, b"\x01" + encode(header), sm3).digest()
+def with_mac(file_key: bytes, header: bytes) -> bytes:
+    """Return a header's bytes followed by their MAC."""
+    return header + hmac.new(file_key, b"\x01" + header, sm3).digest()
 
 
-def payload_key(file_key: bytes, header: Header) -> bytes:
-    return hmac.new(file_key, b"\x02" + header.mac, sm3).digest()[:16]
+def payload_key(file_key: bytes, header: bytes) -> bytes:
+    """Return the key of the chunks, which depends on the MAC at the end of `header`."""
+    return hmac.new(file_key, b"\x02" + header[-MAC_BYTES:], sm3).digest()[:16]
 
 
 def wrap_sm9(
@@ -90,7 +92,7 @@ def unwrap(key: EncryptKey | PrivateKey, headers: Sequence[Header]) -> list[byte
         if (
             isinstance(file_key, bytes)
             and len(file_key) == _FILE_KEY_BYTES
-            and hmac.compare_digest(header.mac, header_mac(file_key, header))
+            and hmac.compare_digest(header.encoded, with_mac(file_key, header.encoded[:-MAC_BYTES]))
         ):
             return file_key
         raise DecryptionError(_explain(key, header) if isinstance(key, EncryptKey) else _FAILED)

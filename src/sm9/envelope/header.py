@@ -19,7 +19,7 @@ from sm9.formats.streams import read_up_to
 UNSIGNED_VERSION, SIGNED_VERSION = 1, 2
 
 _START = struct.Struct(">8sBBI")
-_MAC_BYTES = 32
+MAC_BYTES = 32
 _CENTRE_BYTES = 33
 _DAMAGED = "the envelope's header is damaged or cut short; get a fresh copy of the file"
 
@@ -48,7 +48,8 @@ class Header(NamedTuple):
     fingerprint: bytes = b""
     """The master public key's fingerprint. Like the hid, it is stored only for SM9."""
     version: int = UNSIGNED_VERSION
-    mac: bytes = b""
+    encoded: bytes = b""
+    """Once it has been read, all of the header's bytes, which end in its MAC."""
 
 
 def check_size(scheme: Scheme, names: list[bytes]) -> None:
@@ -87,17 +88,17 @@ def read(source: Readable) -> Header:
         raise FormatError(
             f"the envelope's header is over {limits.ENVELOPE_HEADER_BYTES} bytes; it is damaged"
         )
-    body, mac = read_up_to(source, length), read_up_to(source, _MAC_BYTES)
-    if len(mac) < _MAC_BYTES:
+    body, mac = read_up_to(source, length), read_up_to(source, MAC_BYTES)
+    if len(mac) < MAC_BYTES:
         raise FormatError(_DAMAGED)
     if (scheme := Scheme(code)) is Scheme.SM2:
-        return Header(scheme, _decode_recipients(body, scheme), mac=mac)
+        return Header(scheme, _decode_recipients(body, scheme), encoded=start + body + mac)
     recipients = _decode_recipients(body[_CENTRE_BYTES:], scheme)
-    return Header(scheme, recipients, body[0], body[1:_CENTRE_BYTES], version, mac)
+    return Header(scheme, recipients, body[0], body[1:_CENTRE_BYTES], version, start + body + mac)
 
 
 def _decode_recipients(data: bytes, scheme: Scheme) -> dict[bytes, bytes]:
-    """Decode strictly, so that `encode` gives back the very bytes that were read."""
+    """Decode strictly, so that a header has one reading."""
     recipients: dict[bytes, bytes] = {}
     offset = 0
     while offset < len(data):

@@ -89,11 +89,10 @@ def _envelope(
     """Yield one envelope in pieces. Its file key must not be used for any other."""
     if signer is not None:
         header = header._replace(version=SIGNED_VERSION)
-    header = header._replace(mac=file_keys.header_mac(file_key, header))
-    start = encode(header) + header.mac
+    start = file_keys.with_mac(file_key, encode(header))
     if signer is not None:
         source = Joined(segments.signed(signer, start, source))
-    payload = chunks.encrypted(file_keys.payload_key(file_key, header), source)
+    payload = chunks.encrypted(file_keys.payload_key(file_key, start), source)
     # Take the first chunk now, so that nothing is written if the source cannot be read.
     pieces = itertools.chain([start, next(payload)], payload)
     yield from armour.armoured(pieces) if armor else pieces
@@ -193,10 +192,10 @@ def _content(
     header: Header, payload: Readable, file_key: bytes, sender: Sender | None
 ) -> Generator[bytes, None, None]:
     """Yield the content in pieces, under a file key that the header's MAC confirms."""
-    plain = chunks.decrypted(file_keys.payload_key(file_key, header), payload)
+    plain = chunks.decrypted(file_keys.payload_key(file_key, header.encoded), payload)
     with contextlib.closing(plain), _as_decryption_error():  # Armour is decoded as it is read.
         if header.version == SIGNED_VERSION:
-            yield from segments.verified(sender, encode(header) + header.mac, Joined(plain))
+            yield from segments.verified(sender, header.encoded, Joined(plain))
         elif sender is None:
             yield from plain
         else:
