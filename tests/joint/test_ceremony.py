@@ -10,13 +10,7 @@ from hypothesis import strategies as st
 import sm9
 from sm9.joint import container
 from sm9.joint.committee import Committee
-from sm9.joint.participant import (
-    Participant,
-    check_old_member,
-    share_of,
-    sign_as_old_member,
-    whole_key,
-)
+from sm9.joint.participant import OldShare, Participant, share_of, sign_as_old_member, whole_key
 from sm9.joint.transcript import FirstRound, Plan, SecondRound, dealing_digest
 from sm9.protocols import sharing
 from tests.joint.support import DEVICE, MASTERS, THIEF, ask, dealt
@@ -87,8 +81,13 @@ def secret_of(members):
     return sm9.engines.run(sharing.recover, {m._secrets.index: m._secrets.share for m in members})
 
 
+def held_by(member):
+    own = member._secrets
+    return OldShare(member.group._record.commitments, own.index, own.share, own.epoch)
+
+
 def refresh(old, dealers, committee):
-    holdings = {member.name: share_of(member) for member in dealers}
+    holdings = {member.name: held_by(member) for member in dealers}
     numbers, record = bytes(held.number for held in holdings.values()), old._record
     plan = Plan(committee, tuple(holdings), numbers, record.commitments, record.epoch)
     return Ceremony(plan, **holdings)
@@ -161,7 +160,7 @@ def test_an_old_member_signs_one_message_under_its_own_name():
     stale = sm9.joint.deal(MASTERS["encrypt"], 4)[1][2]
     for member, says in (members[1], "not of member-3"), (stale, "another key, split or epoch"):
         with pytest.raises(sm9.FormatError, match=says):
-            check_old_member(member, plan, name)
+            share_of(member, plan, name)
 
 
 @pytest.mark.parametrize(("t", "names"), [(1, NAMES), (2, ("member-2", *NAMES))])
@@ -184,8 +183,9 @@ def test_a_dealer_refuses_a_plan_for_another_key_or_share():
     plan = refresh(old, members[:2], COMMITTEE).plan
     stale = sm9.joint.deal(MASTERS["encrypt"], 4)[1][0]
     for holding, says in [
-        (share_of(members[2]), "this is share 3"),
-        (share_of(stale), "another key, split or epoch"),
+        (held_by(members[2]), "this is share 3"),
+        (held_by(stale), "another key, split or epoch"),
+        (dataclasses.replace(held_by(members[0]), epoch=b""), "another key, split or epoch"),
         (whole_key(MASTERS["encrypt"]), "another key, split or epoch"),
         (None, "must give its part"),
     ]:

@@ -60,15 +60,9 @@ def _check_item(item: object, kind: type[PrivateKey | PublicKey] = PrivateKey) -
 class Assembler:
     """Checks and combines a group's answers. Each step is one batch for all the identities."""
 
-    def __init__(
-        self,
-        group: "Group",
-        hid: int | None,
-        engine: EngineName = "auto",
-        executor: Executor | None = None,
-    ) -> None:
+    def __init__(self, group: "Group", hid: int | None, runner: Runner | None = None) -> None:
         self._record, self._committee = group._record, group._record.committee
-        self._runner, self._hid = Runner(engine, executor), hid_for(group, hid)
+        self._runner, self._hid = runner or Runner("auto", None), hid_for(group, hid)
         self._local = self._runner.local_engine
 
     def check_signatures(self, batch: Sequence[PendingKey]) -> None:
@@ -243,7 +237,7 @@ class Group:
         executor: Executor | None = None,
     ) -> list[Assembly | Error]:
         """Assemble each (identity, answers, sm2_private), and say which members lied."""
-        assembler = Assembler(self, hid, engine, executor)
+        assembler = Assembler(self, hid, Runner(engine, executor))
         return on_valid(assembler.assemble, each(_check_item, list(items), wrong_types=True))
 
     def signed_answers(

@@ -1,4 +1,4 @@
-"""One participant's secrets during a ceremony, and the messages that it makes with them.
+"""A participant's secrets during a ceremony, the messages that it makes with them, and `deal`.
 
 A participant must send only one message in each round, so its caller keeps what it has sent.
 """
@@ -37,16 +37,15 @@ def whole_key(master: SignMasterKey | EncryptMasterKey) -> OldShare:
     return OldShare((point_of(master.public_key()).value,), 0, master.to_bytes())
 
 
-def share_of(member: Member) -> OldShare:
+def share_of(member: Member, plan: Plan, name: str) -> OldShare | None:
+    """Check that this is the old member `name` of a refresh, and return its share if it deals."""
     own = member._secrets
-    return OldShare(member.group._record.commitments, own.index, own.share, own.epoch)
-
-
-def check_old_member(member: Member, plan: Plan, name: str) -> None:
-    if member._secrets.epoch != plan.previous:
+    if own.epoch != plan.previous:
         raise FormatError(_OTHER_KEY)
     if member.name != name:
         raise FormatError(f"this is the member file of {member.name}, not of {name}")
+    share = OldShare(member.group._record.commitments, own.index, own.share, own.epoch)
+    return share if name in plan.dealers else None
 
 
 def sign_as_old_member(member: Member, announcement: bytes) -> bytes:

@@ -18,7 +18,7 @@ from sm9.joint import Group, Member, container, record_of
 from sm9.joint.commands.files import describe_plan, readable
 from sm9.joint.commands.folders import MessageFolder, StateFolder, is_inside, may_be_file_of
 from sm9.joint.committee import MOST_TOLERATED, SCHEMES, Committee
-from sm9.joint.participant import OldShare, Participant, check_old_member, share_of, whole_key
+from sm9.joint.participant import OldShare, Participant, share_of, whole_key
 from sm9.joint.transcript import CODE_BYTES, Plan
 from sm9.keys import PublicPointKey, point_of, shares
 
@@ -129,7 +129,8 @@ def plan(
     """
     if (old is None) != (not dealer) or (old is None and purpose is None):
         raise click.UsageError("give sign or encrypt for a new key, or else --from with --dealer.")
-    if (source := None if old is None else keys.load(_load_source, old)) is None:
+    source = None if old is None else keys.load(_load_source, old)
+    if source is None:
         made = Plan(Committee(purpose or "", tolerate or 1, member), member)
     else:
         made = _plan_from(source, dealer, tolerate, member)
@@ -211,9 +212,7 @@ def start(
     held = None if key is None else keys.load(_load_key, key, state.passwords)
     password = state.passwords.given if new_password_file is None and not no_password else None
     with toolkit.about(key or mail.plan_path):
-        if isinstance(held, Member):
-            check_old_member(held, plan, name)
-        share = (share_of(held) if deals_old_key else None) if isinstance(held, Member) else held
+        share = share_of(held, plan, name) if isinstance(held, Member) else held
         own = Participant.start(plan, name, share) if is_new else None
     if own is not None:
         password = password or new.new("--password-file", "SM9_PASSWORD")
