@@ -209,16 +209,14 @@ def from_ber(data: bytes) -> bytes:
 
     BER adds lengths with spare digits, indefinite lengths, and strings in pieces.
     """
-    element, end = _to_der(data, 0, len(data), 1, itertools.count(1))
+    element, end = _read(data, 0, len(data), 1, itertools.count(1))
     if end != len(data):
         raise FormatError(f"there are bytes after the end of the DER; {_CHECK_COPY}")
     return element
 
 
-def _to_der(
-    data: bytes, at: int, limit: int, depth: int, count: Iterator[int]
-) -> tuple[bytes, int]:
-    """Return the DER of the element that starts `at` this offset, and the offset of its end."""
+def _read(data: bytes, at: int, limit: int, depth: int, count: Iterator[int]) -> tuple[bytes, int]:
+    """Return as DER the element of BER that starts `at` this offset, and the offset of its end."""
     if next(count) > limits.ASN1_FIELDS:
         raise FormatError(f"the key's ASN.1 has over {limits.ASN1_FIELDS} fields")
     start = at + 2
@@ -238,7 +236,7 @@ def _to_der(
         raise FormatError(f"the key's ASN.1 is nested over {limits.ASN1_DEPTH} deep")
     fields = []
     while not (data.startswith(_END_OF_CONTENTS, start, end) if indefinite else start == end):
-        field, start = _to_der(data, start, end, depth + 1, count)
+        field, start = _read(data, start, end, depth + 1, count)
         fields.append(field)
     return _join(tag, fields), start + len(_END_OF_CONTENTS) if indefinite else end
 

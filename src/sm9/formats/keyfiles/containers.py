@@ -129,7 +129,7 @@ def _read_sec1(data: bytes) -> KeyRecord:
 
 
 def _read_sequence(data: bytes) -> KeyRecord:
-    """Read GmSSL's SEQUENCE: any scalar or user's point, and then the master public key."""
+    """Read GmSSL's SEQUENCE: Ppub, which in a private key follows the scalar or the point."""
     tags, fields = der.split_sequence(data)
     point = der.decode_bits(fields[-1])
     # The length of Ppub tells G2, and so signing, from G1.

@@ -19,8 +19,8 @@ A shape is the tags of a SEQUENCE, whose fields go to the reader, or a length or
 C3_BYTES = 32
 
 # For each form of C1: how a format's name starts, the prefixes of the point, and its length.
-# A bare x can begin with any byte, and half of all strings pass for a compressed point, so that
-# form goes last. Other bytes pass for any of the rest once in 2^256.
+# A bare x can begin with any byte. Half of all strings pass for a compressed point, so that form
+# goes last; other bytes pass for any of the first three once in 2^256.
 _C1_FORMS = [
     ("04-", b"\x04", 65),
     ("", bytes(range(256)), 64),

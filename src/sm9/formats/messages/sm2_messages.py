@@ -27,9 +27,9 @@ _SIGNATURE_SHAPES = [
 _WHOLE = rb"\x02(?:\x20(?=[\x01-\x7f])|\x21\x00(?=[\x80-\xff]))(.{32})"
 _USUAL_SIGNATURE = re.compile(rb"\x30." + _WHOLE * 2, re.DOTALL).fullmatch
 _LENGTH = rb"(?:[\0-\x7f]|\x81.|\x82..)"  # Of under 64 KiB.
-# The groups are the head of the SEQUENCE, x, y, C3, and the head of C2.
+# The groups are the head of the SEQUENCE, x, y, C3, the head of C2, and C2.
 _USUAL_CIPHERTEXT = re.compile(
-    rb"(\x30%b)%b\x04\x20(.{32})(\x04%b)" % (_LENGTH, _WHOLE * 2, _LENGTH), re.DOTALL
+    rb"(\x30%b)%b\x04\x20(.{32})(\x04%b)(.*)" % (_LENGTH, _WHOLE * 2, _LENGTH), re.DOTALL
 ).match
 
 _CIPHERTEXT_FIELDS = (INTEGER, INTEGER, OCTET_STRING, OCTET_STRING)
@@ -161,8 +161,7 @@ def decode_ciphertext(data: bytes) -> list[Sm2Ciphertext]:
     has 32 bytes, so these have two.
     """
     if usual := _USUAL_CIPHERTEXT(data):  # This takes half the time of the table.
-        head, x, y, c3, c2_head = usual.groups()
-        c2 = data[usual.end() :]
+        head, x, y, c3, c2_head, c2 = usual.groups()
         is_whole = head == der.head(SEQUENCE, len(data) - len(head))
         if is_whole and c2_head == der.head(OCTET_STRING, len(c2)):
             c1 = check_point(SM2, x + y)
