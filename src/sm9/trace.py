@@ -41,6 +41,7 @@ def join(*values: Traced) -> bytes:
 
 
 class TracedStep(NamedTuple):
+    scheme: str
     section: str
     label: str
     """The standard's label, such as A3, or empty where it has none."""
@@ -50,14 +51,14 @@ class TracedStep(NamedTuple):
 
 
 class Recorder(list[TracedStep]):
-    """The steps so far. Each new one goes under the current `section`."""
+    """The steps so far. Each new one goes under the current `scheme` and `section`."""
 
-    section = ""
+    scheme = section = ""
 
     def __call__(self, label: str, definition: str, value: V) -> V:
         """Record a value under its "name" or "name = formula", and return it."""
         name, _, formula = definition.partition(" = ")
-        self.append(TracedStep(self.section, label, name, formula, value))
+        self.append(TracedStep(self.scheme, self.section, label, name, formula, value))
         return value
 
 

@@ -1,3 +1,4 @@
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -37,7 +38,7 @@ def test_the_examples_work_in_order(run, folder, monkeypatch):
     Path("report.pdf").write_bytes(b"%PDF")
     Path("staff.txt").write_text("erin@example.com\nfrank@example.com\n")
     for path, command in COMMANDS.items():
-        for line in command.example.splitlines() if path != ("speed",) else ():
+        for line in inspect.cleandoc(command.epilog).splitlines() if path != ("speed",) else ():
             # The key centre, its users and whoever gets a key from a list each have a password.
             is_users = re.search("--key (alice|bob)|alice.pem$|convert staff", line)
             old = "a user's" if is_users and "extract" not in line else "secret"

@@ -5,8 +5,6 @@ import click
 import sm9
 from sm9.cli.command import CommandGroup
 
-__all__ = ["main"]
-
 main = CommandGroup(
     "sm9",
     help="""SM9 identity-based signatures and encryption, with SM2 and SM3.
@@ -28,7 +26,7 @@ main = CommandGroup(
         "decrypt": ("encryption:decrypt", "Decrypt a file."),
         "inspect": ("inspect:inspect", "Say what a key, signature or ciphertext is."),
         "convert": ("convert:convert", "Change the layout of a key, signature or ciphertext."),
-        "sm2": ("sm2:sm2", "Sign and encrypt with SM2 keys."),
+        "sm2": ("sm9.cli:sm2", "Sign and encrypt with SM2 keys."),
         "sm3": ("sums:sm3", "Print or check SM3 sums."),
         "demo": ("demo:demo", "Check the standard's examples and run every scheme."),
         "speed": ("speed:speed", "Time each operation on this machine."),
@@ -46,3 +44,16 @@ main = CommandGroup(
     """,
 )
 click.version_option(sm9.__version__, message="sm9 %(version)s")(main)
+
+sm2 = CommandGroup(
+    "sm2",
+    help="Sign and encrypt with SM2 keys. `sm9 inspect` and `sm9 convert` take SM2 files too.",
+    subcommands={
+        "setup": ("master_keys:sm2_setup", "Create a key pair."),
+        "sign": ("signing:sm2_sign", "Sign a file."),
+        "verify": ("signing:sm2_verify", "Check a file's signature."),
+        "encrypt": ("encryption:sm2_encrypt", "Encrypt a file to one or more public keys."),
+        "decrypt": ("encryption:sm2_decrypt", "Decrypt a file."),
+    },
+    example="sm9 sm2 setup -o dave.pem --public dave.pub",
+)

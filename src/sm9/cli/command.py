@@ -8,7 +8,8 @@ import inspect
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import click
 
@@ -17,23 +18,11 @@ from sm9.cli.files import inputs, passwords
 
 
 class _WithExample(click.Command):
-    def __init__(
-        self,
-        name: str,
-        *,
-        help: str,
-        example: str,
-        callback: Callable[..., None] | None = None,
-        params: list[click.Parameter] | None = None,
-    ) -> None:
-        super().__init__(name, callback=callback, params=params, help=help)
-        self.example = inspect.cleandoc(example)
-        self.context_settings["help_option_names"] = ["-h", "--help"]
-        self.params.append(engine.option())
+    """A command or a group whose `epilog` is an example."""
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Example"):
-            for line in self.example.splitlines():
+            for line in inspect.cleandoc(self.epilog or "").splitlines():
                 formatter.write(f"  {line}\n")  # Unwrapped, so that it can be pasted.
 
 
@@ -53,8 +42,9 @@ class Command(_WithExample):
     def invoke(self, ctx: click.Context) -> None:
         for path in inputs.paths(ctx):
             inputs.claim(path)
-        with engine.running(ctx), _dependable_streams():
-            super().invoke(ctx)
+        engine.start(ctx)
+        _steady_streams(ctx)
+        super().invoke(ctx)
         passwords.refuse_unused_file()  # Commands that write a file check this earlier too.
 
 
@@ -64,8 +54,10 @@ class CommandGroup(_WithExample, click.Group):
     def __init__(
         self, name: str, *, subcommands: Mapping[str, tuple[str, str]], help: str, example: str
     ) -> None:
-        super().__init__(name, help=help, example=example)
+        super().__init__(name, help=help, epilog=example)
+        self.context_settings["help_option_names"] = ["-h", "--help"]
         self._subcommands = subcommands
+        engine.option(self)
 
     def __call__(self, *arguments: object, **settings: object) -> object:
         """Run as a program, which ends its process unless click's `standalone_mode` is off."""
@@ -100,13 +92,13 @@ class CommandGroup(_WithExample, click.Group):
             return super().invoke(ctx)
 
 
-def command(example: str) -> Callable[[Callable[..., None]], Command]:
-    """Like `click.command`, for a command whose help ends in `example`."""
-    return click.command(cls=Command, example=example)
+def command(*example: str) -> Callable[[Callable[..., None]], Command]:
+    """Like `click.command`, for a command whose help ends in these lines of an `example`."""
+    declare = click.command(cls=Command, epilog="\n".join(example))
+    return lambda function: engine.option(declare(function))
 
 
-@contextlib.contextmanager
-def _dependable_streams() -> Iterator[None]:
+def _steady_streams(context: click.Context) -> None:
     """Make the standard streams block, and standard output report a write that was cut short.
 
     Otherwise a pause in the input would pass for its end, and a full disk for success.
@@ -115,11 +107,10 @@ def _dependable_streams() -> Iterator[None]:
         # Under PYTHONUNBUFFERED, a write that fills the disk returns a count and raises nothing.
         buffered = os.fdopen(sys.stdout.fileno(), "wb", closefd=False)
         sys.stdout = io.TextIOWrapper(buffered, sys.stdout.encoding, sys.stdout.errors)
-    with contextlib.ExitStack() as stack:
-        for stream in sys.stdin, sys.stdout:
-            # A stream may be closed or have no descriptor, and Windows may lack these calls.
-            with contextlib.suppress(AttributeError, OSError):
-                if not os.get_blocking(descriptor := stream.fileno()):
-                    os.set_blocking(descriptor, True)
-                    stack.callback(os.set_blocking, descriptor, False)  # The caller shares it.
-        yield
+    for stream in sys.stdin, sys.stdout:
+        # A stream may be closed or have no descriptor, and Windows may lack these calls.
+        with contextlib.suppress(AttributeError, OSError):
+            if not os.get_blocking(descriptor := stream.fileno()):
+                os.set_blocking(descriptor, True)
+                # The caller shares the stream, so it gets its own setting back.
+                context.call_on_close(partial(os.set_blocking, descriptor, False))

@@ -4,9 +4,9 @@ A command is taken to make a few calls on the default engine, unless it says oth
 """
 
 import contextlib
+import functools
 import os
 import sys
-from collections.abc import Iterator
 
 import click
 
@@ -21,34 +21,29 @@ def _keep_name(context: click.Context, _: click.Parameter, name: str | None) -> 
         context.meta[_NAMED] = name
 
 
-def option() -> click.Option:
-    return click.Option(
-        ["--engine"],
-        type=click.Choice(["auto", *engines.ENGINE_NAMES]),
-        callback=_keep_name,
-        expose_value=False,
-        help="What does the arithmetic; overrides SM9_ENGINE.",
-    )
+option = click.option(
+    "--engine",
+    type=click.Choice(["auto", *engines.ENGINE_NAMES]),
+    callback=_keep_name,
+    expose_value=False,
+    help="What does the arithmetic; overrides SM9_ENGINE.",
+)
 
 
-@contextlib.contextmanager
-def running(context: click.Context) -> Iterator[None]:
-    """Run a command on the engine of --engine, without tables, and say when it must compile."""
+def start(context: click.Context) -> None:
+    """Until a command ends, use the engine of --engine without tables, and say if it compiles."""
 
+    @functools.cache  # It is said only once.
     def announce_compile() -> None:
-        if not announced and is_terminal(sys.stderr):
+        if is_terminal(sys.stderr):
             note("Compiling for this processor. It takes some seconds, and is done only once.")
-        announced.append(True)
 
-    announced: list[bool] = []
     if _NAMED in context.meta:
         engines.use_engine(context.meta[_NAMED])
-    with contextlib.ExitStack() as stack:
-        engines.on_compile.append(announce_compile)
-        stack.callback(engines.on_compile.remove, announce_compile)
-        context.meta[_SHORT_PROCESS] = short = stack.enter_context(contextlib.ExitStack())
-        short.enter_context(engines.short_process())
-        yield
+    engines.on_compile.append(announce_compile)
+    context.call_on_close(lambda: engines.on_compile.remove(announce_compile))
+    context.meta[_SHORT_PROCESS] = short = context.with_resource(contextlib.ExitStack())
+    short.enter_context(engines.short_process())
 
 
 def use_tables() -> None:

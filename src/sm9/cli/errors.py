@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 import click
 
+from sm9 import formats
 from sm9.cli.terminal import note, printable
 from sm9.errors import DecryptionError, Error, FormatError, InvalidSignature, PasswordError, Step
-from sm9.formats import LineError
 
 REJECTED = 1
 FAILED = 2
@@ -79,9 +79,24 @@ def explain(error: Error | OSError) -> str:
     return error.worded(_STEPS)
 
 
-def failure_of(error: Error | OSError) -> Failure:
-    is_rejection = isinstance(error, InvalidSignature | DecryptionError)
-    return Failure(explain(error), REJECTED if is_rejection else FAILED)
+def failure_of(error: BaseException) -> click.ClickException:
+    """Give an error its words and its exit status."""
+    match error:
+        case Failure() | click.exceptions.NoArgsIsHelpError():
+            return error
+        case click.ClickException():
+            error.message, error.exit_code = printable(error.message), FAILED  # type: ignore[misc]
+            return error
+        case InvalidSignature() | DecryptionError():
+            return Failure(explain(error), REJECTED)
+        case Error() | OSError():
+            return Failure(explain(error))
+        case MemoryError():
+            return Failure("out of memory; give the command more, or less input at a time")
+        case KeyboardInterrupt() | click.Abort():
+            return Failure("interrupted")
+    sys.excepthook(type(error), error, error.__traceback__)
+    return Failure("this is a fault in sm9; please report it with the lines above")
 
 
 @contextlib.contextmanager
@@ -90,7 +105,7 @@ def about(path: str) -> Iterator[None]:
     try:
         yield
     except (FormatError, PasswordError) as error:
-        separator = "," if isinstance(error, LineError) else ":"
+        separator = "," if isinstance(error, formats.LineError) else ":"
         raise Failure(f"{show_path(path)}{separator} {explain(error)}") from None
 
 
@@ -136,45 +151,20 @@ def reported() -> Iterator[None]:
     which means "rejected" here.
     """
     try:
-        with _as_failure(), warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             yield
-    except click.ClickException as failure:
-        with contextlib.suppress(OSError):
-            failure.show()
-        _drop_unwritable_output()
+    except click.exceptions.Exit:
+        raise
+    except (Exception, KeyboardInterrupt) as error:
+        failure = failure_of(error)
+        if not isinstance(error, BrokenPipeError):
+            with contextlib.suppress(OSError):
+                failure.show()
+        # Keep Python from failing on a standard stream again, with another status, as it exits.
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         raise click.exceptions.Exit(failure.exit_code) from None
-
-
-@contextlib.contextmanager
-def _as_failure() -> Iterator[None]:
-    """Give each error its words and its exit status."""
-    try:
-        yield
-    except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError, Failure):
-        raise
-    except click.ClickException as error:
-        error.message = printable(error.message)  # type: ignore[misc]
-        error.exit_code = FAILED  # type: ignore[misc]
-        raise
-    except BrokenPipeError:
-        _drop_unwritable_output()
-        raise click.exceptions.Exit(FAILED) from None
-    except (Error, OSError) as error:
-        raise failure_of(error) from None
-    except MemoryError:
-        raise Failure("out of memory; give the command more, or less input at a time") from None
-    except (KeyboardInterrupt, click.Abort):
-        raise Failure("interrupted") from None
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-        raise Failure("this is a fault in sm9; please report it with the lines above") from None
-
-
-def _drop_unwritable_output() -> None:
-    """Keep Python from failing on a standard stream again, with another status, as it exits."""
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        try:
-            stream.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

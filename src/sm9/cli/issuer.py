@@ -16,7 +16,7 @@ from sm9.batch import usable_cores
 from sm9.centre import AuditLog, KeyRequest
 from sm9.cli.files import overwrite_guard
 from sm9.cli.files.outputs import Output
-from sm9.cli.progress import progress
+from sm9.cli.terminal import progress
 from sm9.errors import Error
 
 T = TypeVar("T")

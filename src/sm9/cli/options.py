@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import itertools
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar, cast
@@ -12,50 +14,42 @@ from sm9 import periods
 from sm9.arguments import as_identity
 from sm9.cli.files.inputs import FILE
 from sm9.cli.terminal import note
-from sm9.errors import FormatError
+from sm9.formats import DIALECTS
 
 F = TypeVar("F", bound=Callable[..., object])
 
 
-class IdentityType(click.ParamType):  # type: ignore[type-arg]
-    """An identity exactly as typed: its UTF-8, in which bytes that are not text stay unchanged."""
+class _Parsed(click.ParamType):  # type: ignore[type-arg]
+    """Text that goes through `parse`, whose ValueError says what is wrong with it."""
 
-    name = "identity"
-
-    def __init__(self, may_be_empty: bool = False) -> None:
-        self._may_be_empty = may_be_empty
+    def __init__(self, name: str, parse: Callable[[str], object]) -> None:
+        self.name, self._parse = name, parse
 
     def convert(
         self, value: str, param: click.Parameter | None, ctx: click.Context | None
-    ) -> bytes:
+    ) -> object:
         try:
-            data = value.encode(errors="surrogateescape")
-            return as_identity(data, may_be_empty=self._may_be_empty)
-        except (FormatError, UnicodeEncodeError) as error:
+            return self._parse(value)
+        except ValueError as error:
             self.fail(str(error), param, ctx)
 
 
-def _fix_period(_: click.Context, __: click.Parameter, period: str | None) -> str | None:
+def _fix_period(period: str) -> str:
     """Turn "month" into its date once, so that a long run cannot straddle two periods."""
-    try:
-        return None if period is None else str(periods.read(period))
-    except FormatError as error:
-        raise click.BadParameter(str(error)) from None
+    return str(periods.read(period))
 
 
-def hex_bytes(_: click.Context, __: click.Parameter, text: str | None) -> bytes | None:
-    """Read an option's hex in either case, with spaces or colons, or after 0x."""
-    if text is None:
-        return None
+def hex_bytes(text: str) -> bytes:
     if len(digits := hex_digits(text)) % 2:
-        raise click.BadParameter("this has an odd number of hex digits.")
+        raise ValueError("this has an odd number of hex digits.")
     return bytes.fromhex(digits)
 
 
 def hex_digits(text: str) -> str:
+    """Read hex in either case, with spaces or colons, or after 0x."""
     digits = re.sub(r"[\s:]", "", text).lower().removeprefix("0x")
     if not re.fullmatch("[0-9a-f]*", digits):
-        raise click.BadParameter("this is not hex.")
+        raise ValueError("this is not hex.")
     return digits
 
 
@@ -113,8 +107,22 @@ def choice(flag: str, words: Iterable[str], help: str, **settings: object) -> Ca
     return _option(flag, type=kind, show_default=True, help=help, **settings)
 
 
-def identity(help: str, name: str = "identity", **settings: object) -> Callable[[F], F]:
-    return _option("--id", name, type=IdentityType(), help=help, **settings)
+def in_hex(
+    flag: str, help: str, parse: Callable[[str], bytes] = hex_bytes, **settings: object
+) -> Callable[[F], F]:
+    return _option(flag, type=_Parsed("hex", parse), help=help, **settings)
+
+
+def identity(
+    help: str, *names: str, may_be_empty: bool = False, **settings: object
+) -> Callable[[F], F]:
+    """An option, by default --id, for an identity as typed. Bytes that are not text stay too."""
+
+    def parse(text: str) -> bytes:
+        return as_identity(text.encode(errors="surrogateescape"), may_be_empty=may_be_empty)
+
+    names = names or ("--id", "identity")
+    return _option(*names, type=_Parsed("identity", parse), help=help, **settings)
 
 
 def hid(help: str, flag: str = "--hid", **settings: object) -> Callable[[F], F]:
@@ -140,6 +148,13 @@ def refuse(reason: str, **values: object) -> None:
         raise click.UsageError(f"--{name.replace('_', '-')} {reason}.")
 
 
+def require_distinct(paths: Iterable[str | None]) -> None:
+    places = sorted((os.path.realpath(path), path) for path in paths if path is not None)
+    for (place, first), (other_place, second) in itertools.pairwise(places):
+        if place == other_place:
+            raise click.UsageError(f"'{first}' and '{second}' name the same file; name two.")
+
+
 file = click.argument("file", type=FILE, default="-")
 output = output_file("Where to write; by default standard output.", default="-")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -160,8 +175,7 @@ new_password = together(
 )
 period = click.option(
     "--period",
-    metavar="PERIOD",
-    callback=_fix_period,
+    type=_Parsed("period", _fix_period),
     help="Use the identity NAME|DATE: 2027, 2027-03 or 2027-03-15; the current year, month or "
     "day in UTC; or next-year, next-month or next-day.",
 )
@@ -173,3 +187,7 @@ charset = click.option(
     help="The encoding of lists and tables; Chinese Excel saves CSV in gbk.",
 )
 deny = input_file("--deny", "A list of names that are refused in every period, one a line.")
+dialect = choice(
+    "--dialect", DIALECTS, "Whose key layout to write; by default GmSSL 3.2's (gmssl)."
+)
+public_file = output_file("Also write the public key, to this new file.", "--public")

@@ -1,11 +1,16 @@
-"""Text for people, in which an identity or a file name cannot pass for a terminal's commands."""
+"""What people see: lines in which no name can pass for a terminal's commands, and progress bars."""
 
 import contextlib
+import itertools
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from typing import IO
 
 import click
+
+_DELAY_SECONDS = 0.3
+_BAR_COLUMNS = 60
 
 
 def printable(text: str) -> str:
@@ -50,3 +55,36 @@ def taking_turns(terminal: IO[str]) -> Iterator[None]:
                 fcntl.lockf(terminal, fcntl.LOCK_EX)
                 stack.callback(fcntl.lockf, terminal, fcntl.LOCK_UN)
         yield
+
+
+@contextlib.contextmanager
+def progress(label: str | None, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with each amount of work done. `total` is None if unknown.
+
+    Work that has a `label` and proves long gets a bar, if standard error is a terminal.
+    """
+    may_show, bar = label and is_terminal(sys.stderr), None
+    done, due = 0, 0.0
+
+    def advance(amount: int) -> None:
+        nonlocal bar, done, due
+        done += amount
+        # The wait for a pipe's first data is not this command's work.
+        due = due or time.monotonic() + _DELAY_SECONDS
+        if may_show and bar is None and amount and time.monotonic() >= due:
+            steps = itertools.count() if total is None else None
+            new = click.progressbar(
+                steps, total, label, show_pos=bool(steps), width=24, file=sys.stderr
+            )
+            bar = stack.enter_context(new)
+        if bar is not None:
+            bar.update(done - bar.pos)
+
+    with contextlib.ExitStack() as stack:
+        yield advance
+
+
+def clear_bar() -> None:
+    """Make room for a line of text. The bar comes back below it."""
+    if is_terminal(sys.stderr):
+        click.echo(f"\r{' ' * _BAR_COLUMNS}\r", nl=False, err=True)

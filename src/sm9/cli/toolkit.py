@@ -4,18 +4,13 @@ It lies beside `__init__`, and not in it, so that other commands need not load a
 """
 
 from sm9.cli import options
+from sm9.cli import options as saving
 from sm9.cli.command import CommandGroup, command
 from sm9.cli.engine import use_tables
 from sm9.cli.errors import Failure, about, show_path
-from sm9.cli.files import identity_list, inputs, keys, saving
+from sm9.cli.files import identity_list, inputs, keys
 from sm9.cli.files.drafts import is_draft
 from sm9.cli.files.outputs import Output, write_together
 from sm9.cli.files.passwords import Passwords, warn_if_short
 from sm9.cli.issuer import open_audit_log, succeeded, write_chunks
 from sm9.cli.terminal import note, say
-
-__all__ = [
-    "CommandGroup", "Failure", "Output", "Passwords", "about", "command", "identity_list", "inputs",
-    "is_draft", "keys", "note", "open_audit_log", "options", "saving", "say", "show_path",
-    "succeeded", "use_tables", "warn_if_short", "write_chunks", "write_together",
-]  # fmt: skip

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import sm9
-from sm9.cli.files import each, places
+from sm9.cli.files import each, folders
 from tests.cli.support import finish, posix, start
 from tests.envelope.support import Opened, file_key_in
 
@@ -280,7 +280,7 @@ def test_two_files_never_share_an_output(run):
 @posix
 @pytest.mark.parametrize("by_descriptor", [True, False])
 def test_no_link_is_followed(run, monkeypatch, by_descriptor):
-    monkeypatch.setattr(places, "_OPENS_FOLDERS", by_descriptor)  # Windows goes by paths.
+    monkeypatch.setattr(folders, "_OPENS_FOLDERS", by_descriptor)  # Windows goes by paths.
     Path("secret").mkdir()
     Path("secret/file").write_bytes(b"outside")
     os.symlink("../secret", "d/folder")

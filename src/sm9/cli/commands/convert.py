@@ -9,7 +9,7 @@ from sm9 import formats
 from sm9.choices import Dialect
 from sm9.cli import errors, options
 from sm9.cli.command import command
-from sm9.cli.files import inputs, keys, outputs, saving
+from sm9.cli.files import inputs, keys, outputs
 from sm9.cli.files.outputs import Output
 from sm9.cli.files.passwords import warn_if_short
 from sm9.cli.terminal import note
@@ -19,14 +19,14 @@ from sm9.keys import KEY_CLASSES, AnyKey, MasterKey, PublicPointKey, UserKey, re
 
 _KINDS = {SHORT_NAMES[kind]: cls for kind, cls in KEY_CLASSES.items()}
 _KEY_FORMATS = ("pem", "der", "raw")
+_PASSWORD_OPTIONS = ("password_file", "new_password_file", "no_password")
+_FOR_OPENED_KEYS = ("hid", "public", "unwrap", "kind", "dialect", "public_only", *_PASSWORD_OPTIONS)
 
 
 @command(
-    """
-    sm9 convert master.pem --public-only -o copy.pub
-    sm9 convert staff.jsonl --id erin@example.com -o erin.pem
-    sm9 convert report.pdf.sig --format raw --encoding hex
-    """
+    "sm9 convert master.pem --public-only -o copy.pub",
+    "sm9 convert staff.jsonl --id erin@example.com -o erin.pem",
+    "sm9 convert report.pdf.sig --format raw --encoding hex",
 )
 @options.file
 @options.output
@@ -37,7 +37,7 @@ _KEY_FORMATS = ("pem", "der", "raw")
     "that `sign` or `encrypt` takes.",
 )
 @options.encoding
-@saving.dialect
+@options.dialect
 @click.option("--public-only", is_flag=True, help="Write the key's (master) public key.")
 @options.choice("--kind", _KINDS, "What a raw key is.", metavar="KIND")
 @keys.reader_options
@@ -51,13 +51,11 @@ def convert(
     output: str,
     format: str | None,
     encoding: str,
-    scheme: str | None,
-    order: str | None,
-    mode: str | None,
     dialect: Dialect | None,
     public_only: bool,
     kind: str | None,
     reader: keys.KeyReader,
+    **of_raw_input: str | None,
 ) -> None:
     """Write the key, signature or ciphertext in FILE, or standard input, in another layout.
 
@@ -68,47 +66,38 @@ def convert(
     KIND is sign-master, sign-public, sign-user, encrypt-master,
     encrypt-public, encrypt-user, sm2-private or sm2-public.
     """
-    for_keys = {**reader.flags, "kind": kind, "dialect": dialect, "public_only": public_only}
+    with inputs.parsing(file) as source:
+        if is_list := keys.is_key_list(source):
+            data = reader.read(source, file)
+        elif source.is_envelope():
+            data = magic.ENVELOPE  # The library refuses an envelope by this start alone.
+        else:
+            problem = "this is too long for a key, signature or ciphertext; check the file"
+            data = source.read_within(formats.LONGEST, FormatError(problem))
     with errors.about(file):
-        data, is_list = _read(file, reader)
         if keys.is_joint(data):
             from sm9.joint.commands import files as joint
 
             if not public_only:
-                options.refuse(
-                    joint.NOT_FOR_THESE_FILES,
-                    format=format, encoding=encoding != "binary", dialect=dialect, kind=kind,
-                    scheme=scheme, order=order, mode=mode,
-                )  # fmt: skip
+                options.refuse(joint.NOT_FOR_THESE_FILES, encoding=encoding != "binary")
+                reader.refuse(joint.NOT_FOR_THESE_FILES, "format", "dialect", "kind", *of_raw_input)
                 return joint.change_password(data, file, output, reader)
             data = joint.group_in(data, file, reader).public_key().to_pem()
         if not (kind or _is_key(data, format)):
-            options.refuse("is for keys only", **for_keys)
-            result = formats.convert(data, format or "der", scheme=scheme, order=order, mode=mode)
+            reader.refuse("is for keys only", "id", *_FOR_OPENED_KEYS)
+            result = formats.convert(data, format or "der", **of_raw_input)
             Output(output, binary=encoding == "binary").write(outputs.encode(result, encoding))
             return
-        options.refuse("is not for a key", scheme=scheme, order=order, mode=mode)
-        only_picks = not format and options.given(**for_keys).keys() <= {"id"}
+        options.refuse("is not for a key", **of_raw_input)
+        only_picks = not (format or options.given(**reader.flags).keys() & _FOR_OPENED_KEYS)
         closed = wrapped.read(data) if only_picks else None
         if closed and reader.identity in (None, closed.identity):
             Output(output, private=True).write(data)
-            note("The key is still wrapped; with --unwrap it would be opened.")
-            return
+            return note("The key is still wrapped; with --unwrap it would be opened.")
         key = _load(data, file, kind, reader)
         if public_only and not isinstance(key, PublicPointKey):
             key = key.master_public_key() if isinstance(key, UserKey) else key.public_key()
-    _write_key(key, output, format or "pem", encoding, dialect, reader, file if is_list else None)
-
-
-def _read(path: str, reader: keys.KeyReader) -> tuple[bytes, bool]:
-    """Return what is to be converted, and whether it was taken from a key list."""
-    with inputs.source(path) as source:
-        if keys.is_key_list(source):
-            return reader.read(source, path), True
-        if source.is_envelope():
-            return magic.ENVELOPE, False  # The library refuses an envelope by this start alone.
-        refusal = FormatError("this is too long for a key, signature or ciphertext; check the file")
-        return source.read_within(formats.LONGEST, refusal), False
+    _write_key(key, output, format or "pem", encoding, dialect, reader, file if is_list else "")
 
 
 def _is_key(data: bytes, format: str | None) -> bool:
@@ -138,7 +127,7 @@ def _write_key(
     encoding: str,
     dialect: Dialect | None,
     reader: keys.KeyReader,
-    key_list: str | None,
+    key_list: str,
 ) -> None:
     if format not in _KEY_FORMATS:
         raise click.UsageError(f"the --format of a key is one of {', '.join(_KEY_FORMATS)}.")
@@ -147,7 +136,7 @@ def _write_key(
     private = not isinstance(key, PublicPointKey)
     if format == "raw":
         options.refuse("is not for a raw key", dialect=dialect)
-        if private and not reader.flags["no_password"]:
+        if private and not reader.passwords.no_password:
             raise click.UsageError("a raw private key cannot be encrypted; add --no-password.")
     binary = format != "pem" and encoding == "binary"
     target = Output(output, key=True, private=private, binary=binary)

@@ -12,17 +12,15 @@ from sm9.cli import issuer, options
 from sm9.cli.command import command
 from sm9.cli.engine import use_tables
 from sm9.cli.errors import Failure
-from sm9.cli.files import identity_list, keys, saving
+from sm9.cli.files import identity_list, keys
 from sm9.cli.files.outputs import Output
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
 
 
 @command(
-    """
-    sm9 extract --master centre.pem --id bob@example.com -o bob.pem
-    sm9 extract --master centre.pem --ids staff.txt -o staff.jsonl
-    """
+    "sm9 extract --master centre.pem --id bob@example.com -o bob.pem",
+    "sm9 extract --master centre.pem --ids staff.txt -o staff.jsonl",
 )
 @options.input_file("--master", "The key centre's master key.", required=True)
 @options.identity("Who the key is for, exactly: case and spaces count.")
@@ -37,9 +35,9 @@ from sm9.cli.terminal import note
 @options.deny
 @options.charset
 @options.output_file("Add a line to this file for each key issued.", "--audit-log")
-@options.password_file
+@keys.password_options
 @options.new_password
-@saving.dialect
+@options.dialect
 def extract(
     master: str,
     identity: bytes | None,
@@ -52,9 +50,7 @@ def extract(
     deny: str | None,
     charset: str,
     audit_log: str | None,
-    password_file: str | None,
-    new_password_file: str | None,
-    no_password: bool,
+    passwords: Passwords,
     dialect: Dialect | None,
 ) -> None:
     """Issue the private key of one identity, or the keys of a list.
@@ -66,16 +62,15 @@ def extract(
         raise click.UsageError("give either --id for one key, or --ids or --devices for many.")
     if devices is not None:
         options.refuse("is not for --devices, whose rows have their own keys", to=to)
-    if wraps := to is not None or devices is not None:
-        options.refuse(
-            "is not for wrapped keys", new_password_file=new_password_file, dialect=dialect
-        )
+    if to is not None or devices is not None:
+        reason = "is not for wrapped keys"
+        options.refuse(reason, new_password_file=passwords.new_file, dialect=dialect)
+        passwords.no_password = True
     if identity is None:
         use_tables()
     target = Output(output, private=True)
     denied = identity_list.read_deny_list(deny, charset)
     recipient = None if to is None else keys.load(sm9.sm2.PublicKey.load, to)
-    passwords = Passwords(password_file, new_password_file, no_password or wraps)
 
     def unlock() -> tuple[keys.Master, str | None, AuditLog | None]:
         """Ask for passwords and create the log only once the input has been checked."""

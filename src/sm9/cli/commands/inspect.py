@@ -18,12 +18,7 @@ from sm9.keys import shares
 _NOT_LISTED = ("type", "summary", "scheme", "kind", "private", "identity_hex")
 
 
-@command(
-    """
-    sm9 inspect report.pdf.sm9
-    sm9 inspect --json --check alice.pem
-    """
-)
+@command("sm9 inspect report.pdf.sm9", "sm9 inspect --json --check alice.pem")
 @options.file
 @options.as_json
 @click.option("--show-secrets", is_flag=True, help="Also print a private key's value.")

@@ -1,23 +1,64 @@
-"""`sm9 setup`, `split` and `combine`: creating a master key, backing it up, and restoring it."""
+"""`setup`, `split` and `combine`: creating a key, backing a master key up, and restoring it."""
 
+import functools
 import os
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
 import click
 
 import sm9
 from sm9 import limits
+from sm9.choices import Dialect
 from sm9.cli import options
 from sm9.cli.command import command
 from sm9.cli.errors import about, show_path
-from sm9.cli.files import inputs, keys, passwords, saving
+from sm9.cli.files import inputs, keys, passwords
 from sm9.cli.files.outputs import Output, write_together
 from sm9.cli.terminal import note
 from sm9.keys import combine_named, shares
 
 _NUMBER = click.IntRange(2, limits.SHARES)
 _NO_PLAN = "give --threshold, and name the shares' files with --share."
+
+
+class _KeyPairFiles:
+    """Where and how to write a private key and its public key. Either may be left out."""
+
+    def __init__(
+        self,
+        output: str | None,
+        password_file: str | None,
+        no_password: bool,
+        dialect: Dialect | None,
+        public: str | None = None,
+    ) -> None:
+        options.require_distinct([output, public])
+        if output is None:
+            reason = "is for the key in -o; see --share-password-file"
+            options.refuse(reason, password_file=password_file)
+        self.output, self.public, self.no_password = output, public, no_password
+        self._private = None if output is None else Output(output, private=True)
+        self._public = None if public is None else Output(public, key=True)
+        self._passwords = passwords.Passwords(None, password_file, no_password or output is None)
+        self._dialect = dialect
+
+    @functools.cached_property
+    def password(self) -> str | None:
+        return self._passwords.new("--password-file", "SM9_PASSWORD")
+
+    def files(self, key: keys.Master | sm9.sm2.PrivateKey) -> list[tuple[Output, bytes]]:
+        public_pem = key.public_key().to_pem(dialect=self._dialect)
+        files = [] if self._public is None else [(self._public, public_pem)]
+        if self._private is not None:
+            files.append((self._private, key.to_pem(self.password, dialect=self._dialect)))
+        return files
+
+
+def _pair_options(*files: Callable[[options.F], options.F]) -> Callable[[options.F], options.F]:
+    """Declare the `files` to write and their protection, which a command receives as `pair`."""
+    help = "Its first line is the new key's password; else SM9_PASSWORD or a prompt."
+    protection = options.input_file("--password-file", help), options.no_password
+    return options.bundle("pair", _KeyPairFiles, *files, *protection, options.dialect)
 
 
 class _Backup:
@@ -54,7 +95,7 @@ class _Backup:
             )
         if no_share_passwords and has_passwords:
             raise click.UsageError("give the shares passwords or --no-share-passwords, not both.")
-        saving.require_distinct(share)
+        options.require_distinct(share)
         self._targets = [Output(path, private=True) for path in share]
         self._password_files = share_password_file
         self._ask, self._in_clear = ask_passwords, no_share_passwords
@@ -113,18 +154,18 @@ _backup_options = options.bundle(
 
 @command("sm9 setup encrypt -o centre.pem --public centre.pub")
 @click.argument("purpose", type=click.Choice(["sign", "encrypt"]))
-@saving.pair_options(
+@_pair_options(
     options.output_file("The master key's file, which must not exist. Shares can take its place."),
-    saving.public_file,
+    options.public_file,
 )
 @_backup_options
-def setup(purpose: str, pair: saving.KeyPairFiles, backup: _Backup) -> None:
+def setup(purpose: str, pair: _KeyPairFiles, backup: _Backup) -> None:
     """Create a key centre's master key, for signatures or for encryption.
 
     Whoever holds the master key can sign or decrypt as anyone. Give the public key to everybody.
     With --threshold and --share, the key is also written as shares, as by `sm9 split`.
     """
-    saving.require_distinct([pair.output, pair.public, *backup.paths])
+    options.require_distinct([pair.output, pair.public, *backup.paths])
     if pair.output is None and not backup.paths:
         raise click.UsageError("name the master key's file with -o.")
     master = (sm9.SignMasterKey if purpose == "sign" else sm9.EncryptMasterKey).generate()
@@ -132,10 +173,22 @@ def setup(purpose: str, pair: saving.KeyPairFiles, backup: _Backup) -> None:
     if backup.paths:
         files = backup.files(master, not pair.no_password, pair.password) + files
     write_together(files)
-    saving.announce(master)
+    note(f"Created a key with the fingerprint {master.fingerprint()}")
     passwords.warn_if_short(pair.password)
     if backup.paths:
         backup.announce()
+
+
+@command("sm9 sm2 setup -o carol.pem --public carol.pub")
+@_pair_options(
+    options.output_file("The private key's file, which must not exist.", required=True),
+    options.public_file,
+)
+def sm2_setup(pair: _KeyPairFiles) -> None:
+    """Create an SM2 key pair."""
+    key = sm9.sm2.PrivateKey.generate()
+    write_together(pair.files(key))
+    note(f"Created a key with the fingerprint {key.fingerprint()}")
 
 
 @command(
@@ -163,13 +216,13 @@ def split(master: str, backup: _Backup, password_file: str | None) -> None:
 @click.option("--check", is_flag=True, help="Restore the key in memory only, as a drill.")
 @options.input_file("--public", "The master public key that the shares must belong to.", "owner")
 @_share_password_files
-@saving.pair_options(options.output_file("The master key's file, which must not exist."))
+@_pair_options(options.output_file("The master key's file, which must not exist."))
 def combine(
     paths: tuple[str, ...],
     check: bool,
     owner: str | None,
     share_password_file: tuple[str, ...],
-    pair: saving.KeyPairFiles,
+    pair: _KeyPairFiles,
 ) -> None:
     """Restore a master key from SHARES, naming any that is wrong, repeated or foreign.
 
@@ -187,9 +240,14 @@ def combine(
         if waiting:
             return passwords.from_file(waiting.pop(0))
         name, share = named[position]
+
+        def tried(password: str) -> str:
+            shares.check(share, password, None)  # Its holder is still at the keyboard.
+            return password
+
         otherwise = f"{name} is encrypted; give its password with --share-password-file"
         with about(paths[position]):
-            return passwords.prompt(f"Password of {name}", otherwise, partial(_opens, share))
+            return passwords.prompt(f"Password of {name}", otherwise, tried)
 
     master = combine_named(named, password_of, trusted)
     if waiting:
@@ -201,9 +259,3 @@ def combine(
     verb = "The shares restore" if check else "Restored"
     note(f"{verb} the key with the fingerprint {master.fingerprint()}")
     passwords.warn_if_short(pair.password)
-
-
-def _opens(share: bytes, password: str) -> str:
-    """Try a password while its holder is still at the keyboard, and return it if it is right."""
-    shares.check(share, password, None)
-    return password

@@ -15,8 +15,7 @@ import sm9
 from sm9.cli import options
 from sm9.cli.command import command
 from sm9.cli.engine import use_tables
-from sm9.cli.progress import progress
-from sm9.cli.terminal import say
+from sm9.cli.terminal import progress, say
 from sm9.engines import forget_shared
 from sm9.groups import G1, G2, GT, h1, h2, kdf, pairing, random_scalar
 from sm9.keys import Key
@@ -36,21 +35,7 @@ class _Timed(NamedTuple):
     subjects: Sequence[_Subject] = ()
 
 
-class _Times(NamedTuple):
-    scheme: str
-    operation: str
-    cold_ms: float
-    warm_ms: float
-    warm_per_second: int
-
-
-@command(
-    """
-    sm9 speed
-    sm9 speed sm2 --seconds 0.1 --json
-    sm9 speed groups
-    """
-)
+@command("sm9 speed", "sm9 speed sm2 --seconds 0.1 --json", "sm9 speed groups")
 @click.argument("scheme", type=click.Choice(["sm9", "sm2", "groups"]), required=False)
 @click.option(
     "--seconds",
@@ -76,7 +61,7 @@ def speed(scheme: str | None, seconds: float, as_json: bool) -> None:
     with progress("Timing", len(rows)) as advance:
         advance(0)
         for name, row in rows:
-            results.append(_measure(name, row, seconds))
+            results.append({"scheme": name, "operation": row.name, **_measure(row, seconds)})
             advance(1)
     setting = {
         "version": sm9.__version__,
@@ -85,18 +70,17 @@ def speed(scheme: str | None, seconds: float, as_json: bool) -> None:
         "machine": f"{platform.system()} {platform.machine()}",
     }
     if as_json:
-        click.echo(json.dumps({**setting, "results": [r._asdict() for r in results]}, indent=2))
-        return
+        return click.echo(json.dumps({**setting, "results": results}, indent=2))
     say("sm9 {version}, {engine} engine, {python}, {machine}".format(**setting))
     say()
     if scheme == "groups":
         say(f"{'':<12}{'no table, ms':>14}{'with table, ms':>16}")
-        for _, operation, cold, warm, _ in results:
-            say(f"{operation:<12}{cold:>14.4f}{warm:>16.4f}")
+        line = "{operation:<12}{cold_ms:>14.4f}{warm_ms:>16.4f}"
     else:
         say(f"{'':<31}{'cold ms':>9}{'warm ms':>10}{'warm /s':>10}")
-        for name, operation, cold, warm, rate in results:
-            say(f"{name} {operation:<27}{cold:>9.3f}{warm:>10.3f}{rate:>10,}")
+        line = "{scheme} {operation:<27}{cold_ms:>9.3f}{warm_ms:>10.3f}{warm_per_second:>10,}"
+    for result in results:
+        say(line.format(**result))
 
 
 def _sm9_rows() -> Iterator[_Timed]:
@@ -181,8 +165,9 @@ def _median(row: _Timed, subjects: Callable[[], Sequence[_Subject]], seconds: fl
     return statistics.median(samples) * 1000
 
 
-def _measure(scheme: str, row: _Timed, seconds: float) -> _Times:
+def _measure(row: _Timed, seconds: float) -> dict[str, float]:
     cold = warm = _median(row, lambda: _fresh(row), seconds)
     if prepared := [subject.precompute() for subject in _fresh(row)]:
         warm = _median(row, lambda: prepared, seconds)
-    return _Times(scheme, row.name, round(cold, 4), round(warm, 4), round(1000 / warm))
+    rate = round(1000 / warm)
+    return {"cold_ms": round(cold, 4), "warm_ms": round(warm, 4), "warm_per_second": rate}

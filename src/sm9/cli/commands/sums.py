@@ -14,6 +14,7 @@ from sm9.cli.command import command
 from sm9.cli.errors import FAILED, REJECTED, Failure, show_path
 from sm9.cli.files import inputs
 from sm9.cli.terminal import is_terminal, note, say
+from sm9.formats import LineError, text_lines
 from sm9.sm3 import new
 
 _PLAIN = re.compile(r"\s*(?P<escaped>\\?)(?P<sum>[0-9a-fA-F]{64})[ \t][ *]?(?P<name>.+)")
@@ -22,12 +23,7 @@ _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 
 
-@command(
-    """
-    sm9 sm3 report.pdf > SM3SUMS
-    sm9 sm3 --check SM3SUMS
-    """
-)
+@command("sm9 sm3 report.pdf > SM3SUMS", "sm9 sm3 --check SM3SUMS")
 @click.argument("files", nargs=-1, type=click.Path(allow_dash=True, readable=False))
 @click.option("-c", "--check", is_flag=True, help="Check the sums that FILES list.")
 @click.option("--tag", is_flag=True, help='Print "SM3 (name) = sum".')
@@ -86,23 +82,21 @@ def _print(before: str, name: str, after: str = "") -> None:
 def _print_sum(path: str, tag: bool) -> int:
     if (digest := _digest(path)) is None:
         return FAILED
-    if tag:
-        _print("SM3 (", path, f") = {digest}")
-    else:
-        _print(f"{digest}  ", path)
+    before, after = ("SM3 (", f") = {digest}") if tag else (f"{digest}  ", "")
+    _print(before, path, after)
     return 0
 
 
 def _entries(path: str) -> Iterator[tuple[str, str]]:
     """Yield each name in a list with its sum."""
     inputs.claim(path)
-    with inputs.opened(path) as file:
-        for number, line in inputs.lines(inputs.Source(file), path, "surrogateescape"):
+    with inputs.parsing(path, None) as file:
+        for number, line in text_lines(file, "surrogateescape"):
             if not line.strip() or line.startswith("#"):
                 continue
             if not (match := _PLAIN.fullmatch(line) or _TAGGED.fullmatch(line)):
                 problem = "this is not a sum of 64 hex digits and a file name; mend or remove it"
-                raise inputs.line_failure(path, number, problem)
+                raise LineError(number, problem)
             name = os.fsdecode(match["name"].encode(errors="surrogateescape"))
             if match["escaped"]:
                 name = re.sub(r"\\[\\nr]", lambda escape: _UNESCAPES[escape[0]], name)

@@ -5,7 +5,6 @@ import itertools
 import json
 import re
 from collections.abc import Callable
-from functools import partial
 
 import click
 
@@ -20,7 +19,7 @@ from sm9.cli.terminal import say
 from sm9.formats import sm9_messages
 from sm9.groups import G1, G2, ORDER
 from sm9.protocols import MACS
-from sm9.trace import Recorder, Traced, bare
+from sm9.trace import Recorder, bare
 
 _WARNING = "This trace prints secrets: master keys, private keys and nonces. Use test keys only."
 _LONGEST = 1 << 20
@@ -30,36 +29,28 @@ _SCHEMES: dict[str, Callable[..., None]] = {
 }
 
 
-def _scalar(_: click.Context, __: click.Parameter, text: str | None) -> bytes | None:
-    if text is None:
-        return None
+def _scalar(text: str) -> bytes:
     if not 0 < (k := int("0" + options.hex_digits(text), 16)) < ORDER:
-        raise click.BadParameter("it must lie between 1 and N - 1.")
+        raise ValueError("it must lie between 1 and N - 1.")
     return bare(k)
 
 
-_scalar_option = partial(click.option, metavar="HEX", callback=_scalar)
-_bytes_option = partial(click.option, metavar="HEX", callback=options.hex_bytes)
-
-
 @command(
-    """
-    sm9 trace sign
-    sm9 trace encrypt --master-secret 1234ABCD --id bob --message hello --nonce 5678 --json
-    """
+    "sm9 trace sign",
+    "sm9 trace encrypt --master-secret 1234ABCD --id bob --message hello --nonce 5678 --json",
 )
 @click.argument("scheme", type=click.Choice(list(_SCHEMES)), required=False)
 @options.input_file("--master", "A master key's file.", "master_file")
-@_scalar_option("--master-secret", help="Or its secret, ks or ke.")
+@options.in_hex("--master-secret", "Or its secret, ks or ke.", _scalar)
 @options.password_file
 @options.identity("The signer, the recipient, or in an exchange A, who starts it.")
-@click.option("--peer", type=options.IdentityType(), help="In an exchange, B.")
+@options.identity("In an exchange, B.", "--peer")
 @options.hid("The hid of every key.")
 @click.option("--message", "text", metavar="TEXT", help="The message, as UTF-8.")
-@_bytes_option("--message-hex", help="Or as hex.")
+@options.in_hex("--message-hex", "Or as hex.")
 @options.input_file("--message-file", "Or as a file.")
-@_scalar_option("--nonce", help="r, or in an exchange rA.")
-@_scalar_option("--peer-nonce", help="In an exchange, rB.")
+@options.in_hex("--nonce", "r, or in an exchange rA.", _scalar)
+@options.in_hex("--peer-nonce", "In an exchange, rB.", _scalar)
 @click.option(
     "--length",
     type=click.IntRange(1, _LONGEST),
@@ -68,7 +59,7 @@ _bytes_option = partial(click.option, metavar="HEX", callback=options.hex_bytes)
 )
 @options.choice("--mode", sm9_messages.MODES, "How C2 is enciphered.")
 @options.choice("--mac", MACS, "How C3 is computed.")
-@_bytes_option("--iv", help="The IV of an SM4 mode; by default zeros.")
+@options.in_hex("--iv", "The IV of an SM4 mode; by default zeros.")
 @click.option("--omit-iv", is_flag=True, help="Leave the IV out of C2, and so out of the MAC.")
 @options.as_json
 def trace(
@@ -104,10 +95,11 @@ def trace(
     chosen["master"] = master_secret
     given = options.given(**chosen)
     _check(names, given)
-    records = {name: Recorder() for name in names}
-    for name, recorder in records.items():
-        _SCHEMES[name](recorder, **{key: given[key] for key in given.keys() & _inputs_of(name)})
-    (_print_json if as_json else _print)(records)
+    steps = Recorder()
+    for name in names:
+        steps.scheme = name
+        _SCHEMES[name](steps, **{key: given[key] for key in given.keys() & _inputs_of(name)})
+    (_print_json if as_json else _print)(steps)
 
 
 def _inputs_of(scheme: str) -> set[str]:
@@ -150,27 +142,21 @@ def _check(names: list[str], given: dict[str, object]) -> None:
         raise click.UsageError("the mode xor cannot encrypt an empty message; give another --mode.")
 
 
-def _print(records: dict[str, Recorder]) -> None:
+def _print(steps: Recorder) -> None:
     say(_WARNING)
     say("Values are big-endian hex. A point is x, then y; in Fq2 and GT the top term comes first.")
-    for scheme, record in records.items():
-        for title, steps in itertools.groupby(record, lambda step: step.section):
-            say()
-            say(f"== {scheme}: {title} ==")
-            for _, label, name, formula, value in steps:
-                say(f"{label:<4}{name} = {formula}" if formula else f"{label:<4}{name}")
-                for line in re.findall(".{1,64}", bare(value).hex()) or ["(empty)"]:
-                    say(f"      {line}")
+    for title, section in itertools.groupby(steps, lambda step: f"{step.scheme}: {step.section}"):
+        say()
+        say(f"== {title} ==")
+        for _, _, label, name, formula, value in section:
+            say(f"{label:<4}{name} = {formula}" if formula else f"{label:<4}{name}")
+            for line in re.findall(".{1,64}", bare(value).hex()) or ["(empty)"]:
+                say(f"      {line}")
 
 
-def _encoded(value: Traced) -> str:
-    return (value.to_bytes() if isinstance(value, G1 | G2) else bare(value)).hex()
-
-
-def _print_json(records: dict[str, Recorder]) -> None:
-    steps = [
-        {"scheme": scheme, **step._asdict(), "value": _encoded(step.value)}
-        for scheme, record in records.items()
-        for step in record
-    ]
-    click.echo(json.dumps({"warning": _WARNING, "steps": steps}, indent=2))
+def _print_json(steps: Recorder) -> None:
+    objects = []
+    for step in steps:
+        value = step.value.to_bytes() if isinstance(step.value, G1 | G2) else bare(step.value)
+        objects.append({**step._asdict(), "value": value.hex()})
+    click.echo(json.dumps({"warning": _WARNING, "steps": objects}, indent=2))

@@ -6,20 +6,20 @@ like a single file, which also says what is wrong with it.
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import BinaryIO, TypeVar
 
 import click
 
-from sm9 import limits
+from sm9.arguments import Readable
 from sm9.batch import spread
+from sm9.cli.engine import use_tables
 from sm9.cli.errors import REJECTED, Failure, naming, show_path, termination_as_interrupt
-from sm9.cli.files import drafts, inputs, overwrite_guard
-from sm9.cli.files.folders import FilePair
+from sm9.cli.files import drafts, inputs, overwrite_guard, passwords
+from sm9.cli.files.folders import FilePlace, FolderSearch, FoundFile, Partners, Tally, inode_of
 from sm9.cli.files.inputs import Source
 from sm9.cli.files.outputs import WriteMany, WriteOne
-from sm9.cli.files.places import FilePlace, inode_of
-from sm9.cli.files.tally import Tally
-from sm9.cli.progress import progress
+from sm9.cli.terminal import note, progress
 
 _SMALL_BYTES = 1 << 17
 _BATCH_FILES = 128
@@ -27,158 +27,155 @@ _OPEN_DRAFTS = 16  # Each holds two descriptors, of which a process may have few
 _SYNCING_THREADS = 4  # A disk serves several requests to flush as one.
 _BYTES_PER_FILE = 1 << 15  # In the progress bar, a file takes as long as this much more content.
 
+S = TypeVar("S")
 Advance = Callable[[int], None]
 
 
-def _weight(pairs: Sequence[FilePair]) -> int:
-    return sum(pair.size + _BYTES_PER_FILE for pair in pairs)
+def _weight(files: Iterable[FoundFile]) -> int:
+    return sum(file.size + _BYTES_PER_FILE for file in files)
 
 
-def _batches(
-    pairs: Sequence[FilePair], advance: Advance
-) -> Iterator[tuple[list[FilePair], Advance]]:
+def _batches(files: Partners, advance: Advance) -> Iterator[tuple[list[FoundFile], Advance]]:
     """Yield small files together and each large one alone, with what reports their reading."""
     advance(0)
-    small = [pair for pair in pairs if pair.size <= _SMALL_BYTES]
+    small = [file for file in files if file.size <= _SMALL_BYTES]
     for start in range(0, len(small), _BATCH_FILES):
         yield (batch := small[start : start + _BATCH_FILES]), lambda amount: None
         advance(_weight(batch))
-    for pair in pairs:
-        if pair.size > _SMALL_BYTES:
-            yield [pair], advance
+    for file in files:
+        if file.size > _SMALL_BYTES:
+            yield [file], advance
             advance(_BYTES_PER_FILE)
 
 
-def _read_small(place: FilePlace, size: int) -> bytes | None:
-    """Return the content of a small file, or None if it is large, unreadable or over `size`."""
-    if size <= _SMALL_BYTES:
-        with contextlib.suppress(OSError, Failure), place.open() as file:
-            content = file.read(size + 1)
-            return content if len(content) <= size else None
-    return None
-
-
-def _small_contents(batch: list[FilePair]) -> dict[FilePair, bytes]:
-    contents = {pair: _read_small(pair.source, pair.size) for pair in batch}
-    return {pair: content for pair, content in contents.items() if content is not None}
+def _small_contents(files: Iterable[FoundFile]) -> dict[FoundFile, bytes]:
+    """Read the small files, but leave out any that is unreadable or has grown."""
+    contents = {}
+    for file in files:
+        if file.size <= _SMALL_BYTES:
+            with contextlib.suppress(OSError, Failure), file.place.open() as data:
+                contents[file] = data.read(file.size + 1)
+    return {file: content for file, content in contents.items() if len(content) <= file.size}
 
 
 def check(
-    pairs: Sequence[FilePair],
-    one: Callable[[Source, Source, str], object],
-    many: Callable[[list[tuple[bytes, bytes]]], Sequence[bool]],
-    tally: Tally,
+    search: FolderSearch,
+    read: Callable[[Readable, str], S],
+    one: Callable[[Readable, S], object],
+    many: Callable[[list[tuple[bytes, S]]], Sequence[bool]],
 ) -> None:
-    """Verify files: `one` takes a file, its signature and that one's path, and `many` contents."""
-    # A signature may be a link, since it is checked wherever it comes from.
-    pairs = [pair._replace(partner=pair.partner._replace(may_be_link=True)) for pair in pairs]
-    with progress("Verifying", _weight(pairs)) as advance_bar:
-        for batch, advance in _batches(pairs, advance_bar):
-            small = {
-                pair: (content, signature)
-                for pair, content in _small_contents(batch).items()
-                if (signature := _read_small(pair.partner, limits.SIGNATURE_FILE_BYTES))
-            }
-            is_good = dict(zip(small, many(list(small.values()))))
-            for pair in batch:
-                with tally.attempt(pair.source.path):
-                    if not is_good.get(pair):
-                        try:
-                            partner = pair.partner.open()
-                        except (FileNotFoundError, Failure):
-                            missing = f"its signature {show_path(pair.partner.path)} is missing"
-                            raise Failure(missing, REJECTED) from None
-                        with partner, pair.source.open() as file:
-                            one(Source(file, advance), Source(partner), pair.partner.path)
-                    tally.done += 1
+    """Verify each file by `one`, or small ones by `many`. `read` takes a signature and its path."""
+    use_tables()
+    places = search.with_signatures()
+    with progress("Verifying", _weight(places)) as advance_bar:
+        for batch, advance in _batches(places, advance_bar):
+            signatures = {}
+            for file in batch:
+                with search.tally.attempt(file.place.path), _open_signature(places[file]) as data:
+                    signatures[file] = read(data, places[file].path)
+            small = _small_contents(signatures)
+            is_good = dict(zip(small, many([(small[file], signatures[file]) for file in small])))
+            for file, signature in signatures.items():
+                with search.tally.attempt(file.place.path):
+                    if not is_good.get(file):
+                        with file.place.open() as data:
+                            one(Source(data, advance), signature)
+                    search.tally.done += 1
+
+
+def _open_signature(place: FilePlace) -> BinaryIO:
+    try:
+        # A signature may be a link, since it is checked wherever it comes from.
+        return place._replace(may_be_link=True).open()
+    except (FileNotFoundError, Failure):
+        raise Failure(f"its signature {show_path(place.path)} is missing", REJECTED) from None
 
 
 def write(
-    label: str,
-    pairs: Sequence[FilePair],
-    one: WriteOne,
-    many: WriteMany | None,
-    force: bool,
-    tally: Tally,
+    verb: str, search: FolderSearch, one: WriteOne, many: WriteMany | None, force: bool
 ) -> None:
-    """Write the output of each file."""
+    """Write the output of each file, and say how many were written."""
+    use_tables()
+    passwords.refuse_unused_file()
+    outputs = search.without_suffix() if verb == "Decrypt" else search.with_suffix()
     with (
         termination_as_interrupt(),
-        progress(label, _weight(pairs)) as advance_bar,
-        contextlib.closing(_OutputWriter(pairs, one, force, tally)) as writer,
+        progress(f"{verb}ing", _weight(outputs)) as advance_bar,
+        contextlib.closing(_OutputWriter(outputs, one, force, search.tally)) as writer,
     ):
-        for batch, advance in _batches(pairs, advance_bar):
-            results: dict[FilePair, object] = {}
+        for batch, advance in _batches(outputs, advance_bar):
+            results = {}
             if many is not None and (small := _small_contents(batch)):
                 results = dict(zip(small, many(list(small.values()))))
             for start in range(0, len(batch), _OPEN_DRAFTS):
                 writer.write(batch[start : start + _OPEN_DRAFTS], results, advance)
+    ending = "ends" if verb == "Decrypt" else "does not end"
+    note(f"{verb}ed {search.tally.conclude(f'file whose name {ending} in {search.suffix}')}.")
 
 
 class _OutputWriter:
     """Writes the outputs of one run, over no input, no key, and none of each other."""
 
-    def __init__(self, pairs: Sequence[FilePair], one: WriteOne, force: bool, tally: Tally) -> None:
-        self._one, self._force, self._tally = one, force, tally
+    def __init__(self, outputs: Partners, one: WriteOne, force: bool, tally: Tally) -> None:
+        self._outputs, self._one, self._force, self._tally = outputs, one, force, tally
         self._new_names: dict[str, FilePlace] = {}
         """One of the names that were made in each folder, by that folder's path."""
-        self._taken = {pair.inode for pair in pairs}
         context = click.get_current_context()
-        for path in set(inputs.paths(context)) - {"-", *context.params["files"]}:
-            self._taken.add(inode_of(os.stat(path)))
+        named = set(inputs.paths(context)) - {"-", *context.params["files"]}
+        self._taken = {file.inode for file in outputs} | {inode_of(os.stat(p)) for p in named}
 
     def write(
-        self, pairs: list[FilePair], results: dict[FilePair, object], advance: Advance
+        self, files: list[FoundFile], results: dict[FoundFile, object], advance: Advance
     ) -> None:
         """Write drafts, wait for the disk to have all of them, and then give them their names."""
-        written: dict[drafts.Draft, FilePair] = {}
+
+        def sync(file: FoundFile) -> list[FoundFile]:
+            with self._tally.attempt(file.place.path), naming(self._outputs[file].path):
+                written[file].sync()
+                return [file]
+            return []
+
+        written: dict[FoundFile, drafts.Draft] = {}
         with contextlib.ExitStack() as stack:
-            for pair in pairs:
-                with self._tally.attempt(pair.source.path):
-                    folder, name = stack.enter_context(pair.partner.entered(create=True))
-                    draft = stack.enter_context(contextlib.closing(drafts.Draft(name, folder)))
-                    with naming(pair.partner.path):
-                        self._create(draft, pair.partner, folder, name)
-                    if isinstance(result := results.get(pair), bytes):
+            for file in files:
+                with self._tally.attempt(file.place.path):
+                    draft = self._draft(self._outputs[file], stack)
+                    if isinstance(result := results.get(file), bytes):
                         draft.file.write(result)
                     else:
-                        with pair.source.open() as file:
-                            self._one(Source(file, advance), draft.file)
+                        with file.place.open() as data:
+                            self._one(Source(data, advance), draft.file)
                     draft.file.flush()
-                    written[draft] = pair
-            errors = dict(spread(_sync, list(written), _SYNCING_THREADS))
-            for draft, pair in written.items():
-                with self._tally.attempt(pair.source.path), naming(pair.partner.path):
-                    if draft in errors:
-                        raise errors[draft]
-                    draft.publish()
-                    self._note_new(pair.partner)
+                    written[file] = draft
+            for file in spread(sync, list(written), _SYNCING_THREADS):
+                with self._tally.attempt(file.place.path), naming(self._outputs[file].path):
+                    written[file].publish()
+                    self._note_new(self._outputs[file])
                     self._tally.done += 1
 
-    def _create(self, draft: drafts.Draft, place: FilePlace, folder: int | None, name: str) -> None:
-        """Create the draft of an output, or refuse its place."""
-        try:
-            existing = os.lstat(name, dir_fd=folder)
-        except FileNotFoundError:
-            draft.create()
-        else:
-            output = show_path(place.path)
-            if inode_of(existing) in self._taken:
-                raise Failure(
-                    f"its output {output} is also an input of this command, or the output of "
-                    "another file; give this file a run and an output folder of its own"
-                )
-            overwrite_guard.check_chosen_name(place.path, existing, self._force)
-            with place.open() as file:
-                is_writable = os.access(name, os.W_OK, dir_fd=folder)
-                if not is_writable or overwrite_guard.is_protected(file):
+    def _draft(self, place: FilePlace, stack: contextlib.ExitStack) -> drafts.Draft:
+        """Create the draft of an output, which `stack` closes, or refuse its place."""
+        folder, name = stack.enter_context(place.entered(create=True))
+        draft = stack.enter_context(contextlib.closing(drafts.Draft(name, folder)))
+        with naming(place.path):
+            try:
+                existing = os.lstat(name, dir_fd=folder)
+            except FileNotFoundError:
+                draft.create()
+            else:
+                if inode_of(existing) in self._taken:
                     raise Failure(
-                        f"{output} is read-only, a key or a key centre's record; refusing to "
-                        "overwrite it"
+                        f"its output '{place.path}' is also an input of this command, or the "
+                        "output of another file; give this file a run and an -o of its own"
                     )
-                draft.create(replaced=file)
-            self._taken.add(inode_of(existing))
+                overwrite_guard.check_chosen_name(place.path, existing, self._force)
+                with place.open() as file:
+                    is_writable = os.access(name, os.W_OK, dir_fd=folder)
+                    overwrite_guard.check_replaceable(place.path, file, is_writable)
+                    draft.create(replaced=file)
+                self._taken.add(inode_of(existing))
         self._taken.add(inode_of(os.fstat(draft.file.fileno())))
+        return draft
 
     def _note_new(self, place: FilePlace) -> None:
         """Remember an output's folder and those above it, which may be new as well."""
@@ -191,12 +188,3 @@ class _OutputWriter:
         for place in self._new_names.values():
             with contextlib.suppress(OSError, Failure), place.entered() as (folder, name):
                 drafts.sync_folder(os.path.dirname(name), folder)
-
-
-def _sync(draft: drafts.Draft) -> list[tuple[drafts.Draft, OSError]]:
-    """Sync a draft, and return it with its error if that fails."""
-    try:
-        draft.sync()
-    except OSError as error:
-        return [(draft, error)]
-    return []

@@ -1,27 +1,139 @@
-"""Finding the files that `--each` works on, and pairing each with its output or its signature."""
+"""The files that `--each` works on, each with its output or its signature.
 
+They are reached through no link, even one that appears while the command runs. A file that fails
+is named, and the rest go on.
+"""
+
+import contextlib
 import os
 import stat
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
-from sm9.cli.errors import Failure, naming, show_path
+from click import ClickException
+
+from sm9.cli.errors import Failure, failure_of, naming, show_path
 from sm9.cli.files.drafts import is_draft
-from sm9.cli.files.places import FilePlace, Inode, inode_of, is_link
-from sm9.cli.files.tally import Tally
-from sm9.cli.terminal import note
+from sm9.cli.terminal import clear_bar, note
+from sm9.errors import Error
+
+# Windows has none of these. There a link is only looked for just before each step.
+_OPENS_FOLDERS = os.open in os.supports_dir_fd
+_NO_LINK = getattr(os, "O_NOFOLLOW", 0)
+_NO_WAITING = getattr(os, "O_NONBLOCK", 0)
+
+Inode = tuple[int, int]
 
 
-class FilePair(NamedTuple):
-    """A file to read, and its output or its signature."""
-
-    source: FilePlace
-    partner: FilePlace
-    size: int
-    inode: Inode
+def inode_of(status: os.stat_result) -> Inode:
+    """Identify a file. Its name would not do, since a disk may ignore letter case."""
+    return status.st_dev, status.st_ino
 
 
-class _Found(NamedTuple):
+def _is_link(status: os.stat_result) -> bool:
+    """Say whether this is a symbolic link or, on Windows, a junction."""
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003
+
+
+class FilePlace(NamedTuple):
+    """The path `below` in the folder `top`. Links are followed only in `top`, which was named."""
+
+    top: str
+    below: str
+    may_be_link: bool = False
+    """The last name of the path is followed too, as that of a file which the user named."""
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.top, self.below)
+
+    @contextlib.contextmanager
+    def entered(self, *, create: bool = False) -> Iterator[tuple[int | None, str]]:
+        """Yield the `dir_fd` and the name by which to find the file, at any depth.
+
+        With `create`, missing folders are made on the way.
+        """
+        *parts, last = self.below.split(os.sep)
+        folder, name = None, self.top
+        try:
+            with naming(self.path):
+                if create and self.top:
+                    os.makedirs(self.top, exist_ok=True)
+                for part in parts:
+                    name = os.path.join(name, part)
+                    if create:
+                        with contextlib.suppress(FileExistsError):
+                            os.mkdir(name, dir_fd=folder)
+                    outer, folder = folder, _open_folder(name, folder, self)
+                    if folder is not None:
+                        name = ""
+                    if outer is not None:
+                        os.close(outer)
+            yield folder, os.path.join(name, last)
+        finally:
+            if folder is not None:
+                os.close(folder)
+
+    def open(self) -> BinaryIO:
+        """Open a regular file for reading, and refuse anything else without waiting for it."""
+        flags = os.O_RDONLY | _NO_WAITING | getattr(os, "O_BINARY", 0)
+        flags |= 0 if self.may_be_link else _NO_LINK
+        with self.entered() as (folder, name), naming(self.path):
+            if stat.S_ISREG(os.stat(name, dir_fd=folder, follow_symlinks=self.may_be_link).st_mode):
+                descriptor = os.open(name, flags, dir_fd=folder)
+                if stat.S_ISREG(os.fstat(descriptor).st_mode):
+                    return os.fdopen(descriptor, "rb")
+                os.close(descriptor)
+        raise Failure(f"{show_path(self.path)} is not a regular file, so it is not read")
+
+
+def _open_folder(name: str, folder: int | None, wanted: FilePlace) -> int | None:
+    """Open a folder on the way to `wanted`, unless it is a link. On Windows, only look for one."""
+    try:
+        if _OPENS_FOLDERS:
+            return os.open(name, os.O_RDONLY | os.O_DIRECTORY | _NO_LINK, dir_fd=folder)
+        if not _is_link(os.lstat(name)):
+            return None
+    except OSError:
+        if not _is_link(os.lstat(name, dir_fd=folder)):
+            raise
+    raise Failure(f"{show_path(wanted.path)} is under a link, which is not followed")
+
+
+class Tally:
+    """Counts the files of a run that are done and that failed."""
+
+    def __init__(self) -> None:
+        self.done = 0
+        self._statuses: list[int] = []  # The exit status of each file that failed.
+
+    @contextlib.contextmanager
+    def attempt(self, path: str) -> Iterator[None]:
+        """Let an error in the block fail only this file."""
+        try:
+            yield
+        except (Error, OSError, ClickException) as error:
+            self.fail(path, error)
+
+    def fail(self, path: str, error: Exception) -> None:
+        failure = failure_of(error)
+        clear_bar()
+        is_named = isinstance(error, OSError) and error.filename == path
+        note(failure.message if is_named else f"{show_path(path)}: {failure.message}")
+        self._statuses.append(failure.exit_code)
+
+    def conclude(self, wanted: str) -> str:
+        """Return the number of files in words, or raise if any failed or there were none."""
+        failed = len(self._statuses)
+        files = "1 file" if self.done + failed == 1 else f"{self.done + failed} files"
+        if failed:
+            raise Failure(f"{failed} of {files} failed, as named above", max(self._statuses))
+        if not self.done:
+            raise Failure(f"there is no {wanted}; check which folder was given")
+        return files
+
+
+class FoundFile(NamedTuple):
     place: FilePlace
     size: int
     inode: Inode
@@ -34,42 +146,32 @@ class _Found(NamedTuple):
         return self.place.may_be_link
 
 
+Partners = dict[FoundFile, FilePlace]
+"""The output or the signature of each file."""
+
+
 class FolderSearch:
     """Finds each file that is named or lies in a named folder, except in the folder `output`.
 
-    A file's partner is its output or its signature. That has `suffix` added or removed, and lies
-    beside the file or under `output`.
+    A file's partner has `suffix` added or removed, and lies beside the file or under `output`.
     """
 
     def __init__(self, names: Sequence[str], suffix: str, output: str | None) -> None:
         self.tally = Tally()
-        self._suffix, self._output = suffix, None if output == "-" else output
+        self.suffix, self._output = suffix, None if output == "-" else output
         self._real_output = self._output and os.path.realpath(self._output)
-        self._files: dict[str, _Found] = {}
+        self._files: dict[str, FoundFile] = {}
         for name in names:
             with self.tally.attempt(name):
-                for file in self._named(name):
+                for file in self._walk(name) if os.path.isdir(name) else [_named_file(name)]:
                     self._files.setdefault(file.real, file)
 
-    def _named(self, name: str) -> Iterator[_Found]:
-        status = os.stat(name)
-        if stat.S_ISDIR(status.st_mode):
-            yield from self._walk(name)
-        elif stat.S_ISREG(status.st_mode):
-            folder, base = os.path.split(name)
-            real = os.path.join(os.path.realpath(folder), base)
-            yield _Found(
-                FilePlace(folder, base, may_be_link=True), status.st_size, inode_of(status), real
-            )
-        else:
-            raise Failure("this is neither a regular file nor a folder; leave out --each")
-
-    def _walk(self, top: str) -> Iterator[_Found]:
+    def _walk(self, top: str) -> Iterator[FoundFile]:
         real_top, waiting = os.path.realpath(top), [FilePlace(top, "")]
         while waiting:
             for place, status in self._listing(waiting.pop()):
                 real = os.path.join(real_top, place.below)
-                if is_link(status):
+                if _is_link(status):
                     _pass_over(place, "a link")
                 elif stat.S_ISDIR(status.st_mode):
                     if real != self._real_output:
@@ -79,7 +181,7 @@ class FolderSearch:
                 elif is_draft(os.path.basename(real)):
                     _pass_over(place, "an unfinished output")
                 else:
-                    yield _Found(place, status.st_size, inode_of(status), real)
+                    yield FoundFile(place, status.st_size, inode_of(status), real)
 
     def _listing(self, folder: FilePlace) -> Iterator[tuple[FilePlace, os.stat_result]]:
         """Yield what lies in a folder, whose `below` is empty or ends in a separator."""
@@ -91,78 +193,82 @@ class FolderSearch:
                 with self.tally.attempt(place.path), naming(place.path):
                     yield place, os.lstat(os.path.join(path, name), dir_fd=opened)
 
-    def _has_suffix(self, file: _Found) -> bool:
+    def _has_suffix(self, file: FoundFile) -> bool:
         name = os.path.basename(file.real)
-        return name.lower().endswith(self._suffix) and len(name) > len(self._suffix)
+        return name.lower().endswith(self.suffix) and len(name) > len(self.suffix)
 
     def _cut(self, path: str) -> str:
-        return path[: -len(self._suffix)]
+        return path[: -len(self.suffix)]
 
-    def _pair(self, file: _Found, *, removing: bool = False) -> FilePair:
-        below = self._cut(file.place.below) if removing else file.place.below + self._suffix
-        return FilePair(
-            file.place, FilePlace(self._output or file.place.top, below), file.size, file.inode
-        )
+    def _partner(self, file: FoundFile, *, removing: bool = False) -> FilePlace:
+        below = self._cut(file.place.below) if removing else file.place.below + self.suffix
+        return FilePlace(self._output or file.place.top, below)
 
-    def _is_among_partners(self, file: _Found) -> bool:
+    def _is_among_partners(self, file: FoundFile) -> bool:
         """Say whether a file lies in the folder where its own partner would."""
         top = self._real_output
         return top is None or file.real == os.path.join(top, file.place.below)
 
-    def _is_earlier_output(self, file: _Found) -> bool:
+    def _is_earlier_output(self, file: FoundFile) -> bool:
         """An output has the suffix, and lies beside its original or was found where outputs go."""
         return self._has_suffix(file) and (
             self._cut(file.real) in self._files
             or (self._is_among_partners(file) and not file.is_named)
         )
 
-    def with_suffix(self) -> list[FilePair]:
+    def with_suffix(self) -> Partners:
         """Pair each file with its name plus the suffix, but pass over an earlier run's outputs."""
-        return [self._pair(f) for f in self._files.values() if not self._is_earlier_output(f)]
+        return {f: self._partner(f) for f in self._files.values() if not self._is_earlier_output(f)}
 
-    def without_suffix(self) -> list[FilePair]:
+    def without_suffix(self) -> Partners:
         """Pair each file that ends in the suffix with its name without it."""
         chosen = [file for file in self._files.values() if self._has_suffix(file)]
         originals = {self._cut(file.real) for file in chosen}
         for file in self._files.values():
             if file.is_named and not self._has_suffix(file) and file.real not in originals:
-                problem = f"the name does not end in {self._suffix}; rename it, or leave out --each"
+                problem = f"the name does not end in {self.suffix}; rename it, or leave out --each"
                 self.tally.fail(file.place.path, Failure(problem))
-        return [self._pair(file, removing=True) for file in chosen]
+        return {file: self._partner(file, removing=True) for file in chosen}
 
-    def with_signatures(self) -> list[FilePair]:
+    def with_signatures(self) -> Partners:
         """Pair each file with its signature, and report a signature whose file is lost."""
         if self._output is None:
-            return list(self._with_signatures_beside())
-        pairs = self.with_suffix()
+            return dict(self._with_signatures_beside())
+        signatures = self.with_suffix()
         for file in self._files.values():
-            if self._is_earlier_output(file) and not self._is_among_partners(file):
+            if file not in signatures and not self._is_among_partners(file):
                 _pass_over(file.place, "named like a signature")
         if os.path.isdir(self._output) and not any(f.is_named for f in self._files.values()):
-            wanted = {pair.partner for pair in pairs}
+            wanted = set(signatures.values())
             for file in self._walk(self._output):
                 if self._has_suffix(file) and file.place not in wanted:
                     problem = "the file of this signature is missing"
                     self.tally.fail(file.place.path, Failure(problem))
-        return pairs
+        return signatures
 
-    def _with_signatures_beside(self) -> Iterator[FilePair]:
+    def _with_signatures_beside(self) -> Iterator[tuple[FoundFile, FilePlace]]:
         for file in self._files.values():
-            if not self._has_suffix(file) or file.real + self._suffix in self._files:
-                yield self._pair(file)
-                continue
-            signed = file.place._replace(below=self._cut(file.place.below))
-            if self._cut(file.real) not in self._files:
-                # A signature that is named alone stands for its file.
-                with self.tally.attempt(signed.path):
-                    if not (file.is_named and os.path.isfile(signed.path)):
-                        signature = show_path(file.place.path)
-                        raise Failure(f"this file is missing, but {signature} is there")
-                    status = os.stat(signed.path)
-                    yield FilePair(signed, file.place, status.st_size, inode_of(status))
-            elif not _is_same(file.place.path, signed.path + self._suffix):
+            path, signed = file.place.path, self._cut(file.place.path)
+            if not self._has_suffix(file) or file.real + self.suffix in self._files:
+                yield file, self._partner(file)
+            elif self._cut(file.real) in self._files:
                 # Where case counts, NAME.SIG is not the signature of NAME, but a file of its own.
-                yield self._pair(file)
+                if not _is_same(path, signed + self.suffix):
+                    yield file, self._partner(file)
+            else:
+                with self.tally.attempt(signed):
+                    if not (file.is_named and os.path.isfile(signed)):
+                        raise Failure(f"this file is missing, but {show_path(path)} is there")
+                    yield _named_file(signed), file.place  # A signature that is named alone.
+
+
+def _named_file(path: str) -> FoundFile:
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise Failure("this is neither a regular file nor a folder; leave out --each")
+    folder, name = os.path.split(path)
+    place, real = FilePlace(folder, name, may_be_link=True), os.path.realpath(folder)
+    return FoundFile(place, status.st_size, inode_of(status), os.path.join(real, name))
 
 
 def _pass_over(place: FilePlace, what: str) -> None:

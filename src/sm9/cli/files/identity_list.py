@@ -1,53 +1,47 @@
-"""Opening the lists of identities, tables of devices and deny lists that a command names.
-
-`sm9.centre` loads on first use, so a command without a list does not pay for it.
-"""
-
-from __future__ import annotations
+"""Opening the lists of identities, tables of devices and deny lists that a command names."""
 
 import contextlib
 import itertools
 from collections.abc import Iterator
 
-import sm9
+from sm9 import centre
 from sm9.arguments import show_identity
+from sm9.centre import DenyList
 from sm9.cli import options
-from sm9.cli.errors import Failure, about, show_path
+from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import inputs
 from sm9.cli.terminal import note
 
 _WARNINGS_SHOWN = 10
 
 
-def read_deny_list(
-    path: str | None, charset: str, into: sm9.centre.DenyList | None = None
-) -> sm9.centre.DenyList:
+def read_deny_list(path: str | None, charset: str, into: DenyList | None = None) -> DenyList:
     """Return the list that --deny names, or an empty one. It may be added `into` another."""
-    deny_list = into or sm9.centre.DenyList()
+    deny_list = into or DenyList()
     if path is not None:
-        with about(path), inputs.opened(path) as file:
-            sm9.centre.extend_deny_list(deny_list, inputs.Source(file), charset)
+        with inputs.parsing(path, None) as file:
+            centre.extend_deny_list(deny_list, file, charset)
     return deny_list
 
 
 def read(path: str, charset: str, period: str | None, limit: int) -> list[bytes]:
     """Return up to `limit` identities of a list, which must have one."""
     with inputs.parsing(path) as file:
-        entries = itertools.islice(sm9.centre.read_list(file, charset, period), limit)
+        entries = itertools.islice(centre.read_list(file, charset, period), limit)
         if found := [entry.identity for entry in entries]:
             return found
     raise Failure(f"{show_path(path)} holds no identity; put one on each line")
 
 
 def read_devices(path: str, charset: str) -> dict[bytes, bytes]:
-    with about(path), inputs.opened(path) as file:
-        return sm9.centre.read_devices(inputs.Source(file), charset)
+    with inputs.parsing(path, None) as file:
+        return centre.read_devices(file, charset)
 
 
 @contextlib.contextmanager
 def checked(
-    path: str, charset: str, period: str | None, with_keys: bool, deny_list: sm9.centre.DenyList
-) -> Iterator[sm9.centre.CheckedList]:
+    path: str, charset: str, period: str | None, with_keys: bool, deny_list: DenyList
+) -> Iterator[centre.CheckedList]:
     """Check a whole list for issuing. Report who is denied, and deny lines that match nobody."""
     options.warn_of_period(period)
     denials = 0
@@ -57,9 +51,9 @@ def checked(
         if (denials := denials + 1) <= _WARNINGS_SHOWN:
             note(f"Warning: {show_identity(identity)} is on the deny list, and gets no key.")
 
-    with contextlib.closing(sm9.centre.CheckedList(deny_list)) as listed:
+    with contextlib.closing(centre.CheckedList(deny_list)) as listed:
         with inputs.parsing(path, "Checking") as file:
-            listed.fill(sm9.centre.read_list(file, charset, period, with_keys), on_denied)
+            listed.fill(centre.read_list(file, charset, period, with_keys), on_denied)
         if denials > _WARNINGS_SHOWN:
             note(f"Warning: {denials - _WARNINGS_SHOWN} more identities are on the deny list.")
         if (earlier := len(listed.unmatched) - _WARNINGS_SHOWN) > 0:

@@ -10,12 +10,11 @@ from typing import BinaryIO
 
 import click
 
-from sm9 import limits
+from sm9 import formats, limits
 from sm9.arguments import check_not_at_end
 from sm9.cli.errors import Failure, about, show_path
-from sm9.cli.progress import progress
-from sm9.cli.terminal import is_terminal, note
-from sm9.formats import magic, text_lines
+from sm9.cli.terminal import is_terminal, note, progress
+from sm9.formats import magic
 
 FILE = click.Path(allow_dash=True, readable=False)
 """The type of a parameter that names a file to read. No output may replace such a file."""
@@ -127,14 +126,14 @@ class Source(io.RawIOBase):
 
 
 @contextlib.contextmanager
-def source(path: str, label: str = "Reading") -> Iterator[Source]:
+def source(path: str, label: str | None = "Reading") -> Iterator[Source]:
     """Open a file of any size, with a progress bar under `label` if reading it takes long."""
     with opened(path) as file, progress(label, size_of(file)) as advance:
         yield Source(file, advance)
 
 
 @contextlib.contextmanager
-def parsing(path: str, label: str = "Reading") -> Iterator[Source]:
+def parsing(path: str, label: str | None = "Reading") -> Iterator[Source]:
     """Open a file as `source` does, and name it in any error about its content."""
     with about(path), source(path, label) as file:
         yield file
@@ -143,7 +142,7 @@ def parsing(path: str, label: str = "Reading") -> Iterator[Source]:
 def lines(file: Source, path: str, errors: str = "strict") -> Iterator[tuple[int, str]]:
     """Number the lines of a text file, as `text_lines` does."""
     with about(path):
-        yield from text_lines(file, errors)
+        yield from formats.text_lines(file, errors)
 
 
 def line_failure(path: str, number: int, problem: str) -> Failure:

@@ -5,29 +5,17 @@ import stat
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import click
 
-from sm9.cli import engine, options
+from sm9.cli import options
 from sm9.cli.errors import show_path
-from sm9.cli.files import inputs, overwrite_guard, passwords
+from sm9.cli.files import inputs, overwrite_guard
 from sm9.cli.files.outputs import Output, WriteMany, WriteOne
 from sm9.cli.terminal import is_terminal, note
 
 
-class Verb(NamedTuple):
-    """A command's words for its messages, and the suffix that it adds to or removes from names."""
-
-    doing: str
-    done: str
-    suffix: str
-    removes_suffix: bool = False
-
-
-def _or_standard_input(
-    context: click.Context, _: click.Parameter, files: tuple[str, ...]
-) -> tuple[str, ...]:
+def _or_standard_input(context: click.Context, _: object, files: Sequence[str]) -> Sequence[str]:
     # `sm2 verify --digest` reads no file.
     return files if files or context.params.get("digest") else ("-",)
 
@@ -59,23 +47,32 @@ def name_beside(path: str, suffix: str) -> str | None:
 
 
 class FileJob:
-    """The files that a command works on, and where their outputs go."""
+    """The files that a command works on, and where their outputs go.
+
+    The `verb` is Sign or Encrypt, which add the `suffix` to a name, or Decrypt, which removes it.
+    """
 
     def __init__(
-        self, verb: Verb, files: Sequence[str], many: bool, force: bool, output: str | None
+        self,
+        verb: str,
+        suffix: str,
+        files: Sequence[str],
+        many: bool,
+        force: bool,
+        output: str | None,
     ) -> None:
         check_files(files, many, output)
-        if not many and (output is not None or verb.removes_suffix):
+        if not many and (output is not None or verb == "Decrypt"):
             options.refuse("needs --each here; -o replaces its file unasked", force=force)
-        self._verb, self._files, self.many, self._force = verb, files, many, force
-        self._output, self._chosen_name = output, ""
+        self._verb, self._suffix, self._files, self.many = verb, suffix, files, many
+        self._force, self._output, self._chosen_name = force, output, ""
 
     def check_output(self, *, binary: bool) -> None:
         """Refuse a bad output. Call this before `run`, and before a password is asked for."""
         if self.many:
             return
         if binary and self._output is None and is_terminal(sys.stdout):
-            self._chosen_name = name = name_beside(self._files[0], self._verb.suffix) or ""
+            self._chosen_name = name = name_beside(self._files[0], self._suffix) or ""
             if os.path.lexists(name):
                 overwrite_guard.check_chosen_name(name, os.lstat(name), self._force)
         path = (self._chosen_name or "-") if self._output is None else self._output
@@ -83,31 +80,25 @@ class FileJob:
 
     def run(self, one: WriteOne, many: WriteMany | None = None) -> None:
         if self.many:
-            return self._run_each(one, many)
-        with self._target.open() as sink, inputs.source(self._files[0], self._verb.doing) as source:
-            one(source, sink)
+            from sm9.cli.files import each, folders  # A command on one file does not load these.
+
+            search = folders.FolderSearch(self._files, self._suffix, self._output)
+            return each.write(self._verb, search, one, many, self._force)
+        with self._target.open() as sink, inputs.source(self._files[0], f"{self._verb}ing") as file:
+            one(file, sink)
         if self._chosen_name:
             note(f"Wrote {show_path(self._chosen_name)}.")
 
-    def _run_each(self, one: WriteOne, many: WriteMany | None) -> None:
-        from sm9.cli.files import each, folders  # A command on one file does not load these.
 
-        passwords.refuse_unused_file()
-        engine.use_tables()
-        doing, done, suffix, removes_suffix = self._verb
-        search = folders.FolderSearch(self._files, suffix, self._output)
-        pairs = search.without_suffix() if removes_suffix else search.with_suffix()
-        each.write(doing, pairs, one, many, self._force, search.tally)
-        ending = "ends" if removes_suffix else "does not end"
-        note(f"{done} {search.tally.conclude(f'file whose name {ending} in {suffix}')}.")
-
-
-def arguments(verb: Verb, each_help: str) -> Callable[[options.F], options.F]:
+def job_options(verb: str, suffix: str) -> Callable[[options.F], options.F]:
     """Declare FILE, --each, --force and -o, which a command receives as its `job`."""
-    beside = "" if verb.removes_suffix else f", or FILE{verb.suffix} if that is a terminal"
+    each_help = f"{verb} each FILE, or the files in each folder, to NAME{suffix}."
+    beside = f", or FILE{suffix} if that is a terminal"
+    if verb == "Decrypt":
+        each_help, beside = f"Decrypt each NAME{suffix}, also in folders, to a new file NAME.", ""
     return options.bundle(
         "job",
-        partial(FileJob, verb),
+        partial(FileJob, verb, suffix),
         files_and_each(each_help),
         click.option("--force", is_flag=True, help="Replace outputs whose names sm9 chooses."),
         options.output_file(

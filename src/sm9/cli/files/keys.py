@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from typing import TypedDict, TypeVar
 
+import click
+
 import sm9
 from sm9 import limits
 from sm9.cli import errors, options
@@ -13,6 +15,7 @@ from sm9.cli.files.passwords import Passwords
 from sm9.errors import FormatError, PasswordError
 from sm9.formats import is_encrypted, wrapped
 from sm9.keys import kind_of, record_of
+from sm9.sm2 import PrivateKey
 
 K = TypeVar("K")
 
@@ -25,7 +28,7 @@ class Known(TypedDict):
     identity: bytes | None
     hid: int | None
     master_public: bytes | None
-    unwrap: sm9.sm2.PrivateKey | None
+    unwrap: PrivateKey | None
 
 
 class KeyReader:
@@ -33,51 +36,34 @@ class KeyReader:
 
     def __init__(
         self,
-        password_file: str | None,
-        identity: bytes | None,
+        passwords: Passwords,
+        id: bytes | None,
         hid: int | None,
         public: str | None,
         unwrap: str | None,
         period: str | None = None,
-        new_password_file: str | None = None,
-        no_password: bool = False,
     ) -> None:
-        if identity is None:
+        self.flags = click.get_current_context().params
+        """The value of each of the command's options."""
+        if id is None:
             options.refuse("needs --id", period=period)
-        self.identity = identity and options.dated(identity, period)
+        self.passwords, self.identity = passwords, id and options.dated(id, period)
         self._hid, self._public, self._unwrap = hid, public, unwrap
-        self.passwords = Passwords(password_file, new_password_file, no_password)
-        self.flags: dict[str, object] = {
-            "id": identity,
-            "hid": hid,
-            "public": public,
-            "unwrap": unwrap,
-            "password_file": password_file,
-            "new_password_file": new_password_file,
-            "no_password": no_password,
-        }
 
     def refuse(self, reason: str, *names: str) -> None:
         options.refuse(reason, **{name: self.flags[name] for name in names})
 
     @functools.cached_property
     def known(self) -> Known:
-        public, unwrap = self._public, self._unwrap
-        return Known(
-            identity=self.identity,
-            hid=self._hid,
-            master_public=None if public is None else load(bytes, public),
-            unwrap=None
-            if unwrap is None
-            else load(sm9.sm2.PrivateKey.load, unwrap, self.passwords),
+        public = None if self._public is None else load(bytes, self._public)
+        unwrap = (
+            None if self._unwrap is None else load(PrivateKey.load, self._unwrap, self.passwords)
         )
+        return Known(identity=self.identity, hid=self._hid, master_public=public, unwrap=unwrap)
 
     def load(self, loader: Callable[..., K], path: str) -> K:
-        known = self.known
-        with errors.about(path):
-            with inputs.source(path) as source:
-                data = self.read(source, path, loader)
-            return self.passwords.unlock(path, lambda password: loader(data, password, **known))
+        read = functools.partial(self.read, path=path, loader=loader)
+        return load(functools.partial(loader, **self.known), path, self.passwords, read)
 
     def read(
         self, source: inputs.Source, path: str, loader: Callable[..., object] = sm9.load_key
@@ -129,11 +115,14 @@ class KeyReader:
         return key
 
 
+password_options = options.bundle("passwords", Passwords, options.password_file)
 reader_options = options.bundle(
     "reader",
     KeyReader,
-    options.password_file,
-    options.identity("The key's identity: for a file that lacks it, or to pick from a key list."),
+    password_options,
+    options.identity(
+        "The key's identity: for a file that lacks it, or to pick from a key list.", "--id"
+    ),
     options.hid("The key's hid, if its file lacks it and it is not the usual one."),
     options.input_file("--public", "The master public key, if the key's file lacks it."),
     options.input_file("--unwrap", "The SM2 private key to which the key was wrapped."),
@@ -163,14 +152,19 @@ def _read_key_file(source: inputs.Source) -> bytes:
     return source.read_within(limit, refusal)
 
 
-def load(loader: Callable[..., K], path: str, passwords: Passwords | None = None) -> K:
+def load(
+    loader: Callable[..., K],
+    path: str,
+    passwords: Passwords | None = None,
+    read: Callable[[inputs.Source], bytes] = _read_key_file,
+) -> K:
     """Load a key by a class's `load`, or by `sm9.load_key`. A public key needs no `passwords`."""
     with errors.about(path):
         with inputs.source(path) as source:
-            data = _read_key_file(source)
+            data = read(source)
         if passwords is None:
             return loader(data)
-        return passwords.unlock(path, lambda password: loader(data, password))
+        return passwords.unlock(path, functools.partial(loader, data))
 
 
 def load_master(path: str, passwords: Passwords) -> Master:

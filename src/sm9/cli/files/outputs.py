@@ -16,7 +16,8 @@ from sm9.cli.files import drafts, inputs, overwrite_guard, passwords
 from sm9.cli.terminal import is_terminal, note
 from sm9.formats import Writable
 
-_CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n|\Z)"
+# Control characters, and the surrogates that stand for bytes which are not UTF-8.
+_NOT_TEXT = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\udc80-\udcff]|\r(?!\n|\Z)"
 _ANOTHER_NAME = "give the output another name"
 
 WriteOne = Callable[[inputs.Source, Writable], object]
@@ -36,11 +37,7 @@ class Output:
     def __init__(
         self, path: str, *, key: bool = False, private: bool = False, binary: bool = False
     ) -> None:
-        self._path = path
-        self._exclusive = key or private
-        # A symbolic link is written through, except by a key, for which it counts as existing.
-        self._final = path if self._exclusive else os.path.realpath(path)
-        self._private = private
+        self._path, self._private, self._exclusive = path, private, key or private
         self._written: os.stat_result | None = None
         self._existing = os.stat(path) if path != "-" and os.path.exists(path) else None
         self._is_stdout = path == "-" or inputs.is_stream(self._existing, sys.stdout)
@@ -52,20 +49,11 @@ class Output:
             if not os.path.isdir(os.path.dirname(path) or "."):
                 raise Failure(f"the folder of '{path}' does not exist; create it or check the path")
         elif stat.S_ISREG(self._existing.st_mode):
-            self._check_replaceable(self._existing)
-
-    def _check_replaceable(self, existing: os.stat_result) -> None:
-        with open(self._path, "rb") as file:
-            if self._exclusive or overwrite_guard.is_protected(file):
-                raise Failure(
-                    f"'{self._path}' already exists; refusing to overwrite it, since it or the "
-                    "output is a key, or a key centre's record. Give the output another name, or "
-                    "move that file away first"
-                )
-        if overwrite_guard.is_input(existing):
-            raise Failure(f"'{self._path}' is also an input of this command; {_ANOTHER_NAME}")
-        if not os.access(self._path, os.W_OK):
-            raise Failure(f"'{self._path}' is read-only; {_ANOTHER_NAME}")
+            with open(path, "rb") as file:
+                is_writable = os.access(path, os.W_OK)
+                overwrite_guard.check_replaceable(path, file, is_writable, self._exclusive)
+            if overwrite_guard.is_input(self._existing):
+                raise Failure(f"'{path}' is also an input of this command; {_ANOTHER_NAME}")
 
     def write(self, data: bytes) -> None:
         with self.open() as file:
@@ -98,12 +86,14 @@ class Output:
 
     @contextlib.contextmanager
     def _atomic(self) -> Iterator[BinaryIO]:
-        with termination_as_interrupt(), contextlib.closing(drafts.Draft(self._final)) as draft:
+        # A symbolic link is written through, except by a key, for which it counts as existing.
+        final = self._path if self._exclusive else os.path.realpath(self._path)
+        with termination_as_interrupt(), contextlib.closing(drafts.Draft(final)) as draft:
             with naming(self._path):
                 if self._existing is None:
                     draft.create(drafts.OWNER_ONLY if self._private else drafts.ANYONE)
                 else:
-                    with open(self._final, "rb") as replaced:
+                    with open(final, "rb") as replaced:
                         draft.create(replaced=replaced)
             self._written = os.fstat(draft.file.fileno())
             if self._private:
@@ -112,7 +102,7 @@ class Output:
             draft.sync()
             with naming(self._path):
                 draft.publish()
-            drafts.sync_folder(os.path.dirname(self._final))
+            drafts.sync_folder(os.path.dirname(final))
 
 
 def write_together(files: Sequence[tuple[Output, bytes]]) -> None:
@@ -137,14 +127,11 @@ class _Screen:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._decoder = codecs.getincrementaldecoder("utf-8")()
+        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
 
     def write(self, data: bytes, /) -> int:
-        try:
-            if re.search(_CONTROL, self._decoder.decode(data)):
-                raise _not_text()
-        except UnicodeDecodeError:
-            raise _not_text() from None
+        if re.search(_NOT_TEXT, self._decoder.decode(data)):
+            raise _not_text()
         return self._file.write(data)
 
 

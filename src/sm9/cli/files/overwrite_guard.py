@@ -10,7 +10,7 @@ from typing import BinaryIO
 import click
 
 from sm9 import limits
-from sm9.cli.errors import Failure, show_path
+from sm9.cli.errors import Failure
 from sm9.cli.files import inputs
 from sm9.errors import FormatError
 from sm9.formats import armour, containers, der
@@ -34,7 +34,18 @@ def is_input(status: os.stat_result) -> bool:
     )
 
 
-def is_protected(file: BinaryIO) -> bool:
+def check_replaceable(path: str, file: BinaryIO, is_writable: bool, by_key: bool = False) -> None:
+    """Refuse to replace the open `file` if it is read-only or protected, or `by_key` at all."""
+    if by_key or _is_protected(file):
+        raise Failure(
+            f"'{path}' already exists; refusing to overwrite it, since it or the output is a key, "
+            "or a key centre's record. Give the output another name, or move that file away first"
+        )
+    if not is_writable:
+        raise Failure(f"'{path}' is read-only; give the output another name")
+
+
+def _is_protected(file: BinaryIO) -> bool:
     """Say whether a file has the PEM label, DER structure or JSON fields of a key or a record.
 
     Nothing tells a raw key from any other bytes.
@@ -59,15 +70,11 @@ def _is_key(data: bytes) -> bool:
 
 def check_chosen_name(path: str, existing: os.stat_result, force: bool) -> None:
     """Refuse a taken name that the command chose, unless it is a regular file and `force`."""
+    advice = "move it, or write elsewhere with -o"
     if not stat.S_ISREG(existing.st_mode):
-        raise Failure(
-            f"{show_path(path)} is not a regular file; move it, or write elsewhere with -o"
-        )
+        raise Failure(f"'{path}' is not a regular file; {advice}")
     if not force:
-        raise Failure(
-            f"{show_path(path)} already exists; replace it with --force, move it, or write "
-            "elsewhere with -o"
-        )
+        raise Failure(f"'{path}' already exists; replace it with --force, {advice}")
 
 
 def check_log(flag: str, path: str, other: str | None) -> None:

@@ -1,7 +1,6 @@
 """Passwords, from a file, the environment or a prompt. An argument would show in `ps`."""
 
 import functools
-import getpass
 import os
 import sys
 import warnings
@@ -10,6 +9,7 @@ from typing import TypeVar
 
 import click
 
+from sm9 import formats
 from sm9.cli.errors import Failure, explain, show_path, termination_as_interrupt
 from sm9.cli.files import inputs
 from sm9.cli.terminal import is_terminal, note, printable, taking_turns
@@ -25,13 +25,15 @@ class Passwords:
     """The password that opens the keys a command reads, and the one for a key that it writes."""
 
     def __init__(
-        self, file: str | None, new_file: str | None = None, no_password: bool = False
+        self,
+        password_file: str | None,
+        new_password_file: str | None = None,
+        no_password: bool = False,
     ) -> None:
-        if new_file is not None and no_password:
+        if new_password_file is not None and no_password:
             raise click.UsageError("give a password file for the new key or --no-password.")
-        self._file = file
-        self._new_file = new_file
-        self._no_password = no_password
+        self._file, self.new_file = password_file, new_password_file
+        self.no_password = no_password
         self.used: dict[str, str] = {}
         """The password of each encrypted key that was read, by its path."""
 
@@ -63,35 +65,34 @@ class Passwords:
         self,
         flag: str = "--new-password-file",
         variable: str = "SM9_NEW_PASSWORD",
-        *,
-        unlike: str | None = None,
+        unlike: str = "",
     ) -> str | None:
         """Return the password for a private key to be written, or None under --no-password.
 
         It must differ from the password of the file `unlike`, such as the issuing master key.
         """
-        password = None if self._no_password else self._choose(flag, variable, unlike)
-        refuse_unused_file()
-        return password
-
-    def _choose(self, flag: str, variable: str, unlike: str | None) -> str:
-        kept = self.used.get(unlike or "")
+        kept = self.used.get(unlike)
 
         def checked(password: str) -> str:
             if password == kept:
                 raise PasswordError(
-                    f"the new key's holder would learn the password of {show_path(unlike or '')}; "
+                    f"the new key's holder would learn the password of {show_path(unlike)}; "
                     f"give another with {flag} or {variable}"
                 )
             return password
 
-        if password := _look_up(self._new_file, variable) or (None if kept else self.given):
-            return checked(password)
-        otherwise = (
-            f"the new private key needs a password of its own; give one with {flag} or "
-            f"{variable}, or write the key unprotected with --no-password"
-        )
-        return prompt("Password for the new key", otherwise, checked, confirm=True)
+        if self.no_password:
+            password = None
+        elif password := _look_up(self.new_file, variable) or (None if kept else self.given):
+            checked(password)
+        else:
+            otherwise = (
+                f"the new private key needs a password of its own; give one with {flag} or "
+                f"{variable}, or write the key unprotected with --no-password"
+            )
+            password = prompt("Password for the new key", otherwise, checked, confirm=True)
+        refuse_unused_file()
+        return password
 
 
 def _unused_files() -> dict[str, str | None]:
@@ -130,10 +131,10 @@ def _look_up(path: str | None, variable: str) -> str | None:
 def from_file(path: str) -> str:
     """Return the first line of a file."""
     _unused_files()[path] = None
-    with inputs.source(path) as file:
-        _, password = next(inputs.lines(file, path), (1, ""))
-    if not password:
-        raise inputs.line_failure(path, 1, "the line is empty; put the password on the first line")
+    with inputs.parsing(path) as file:
+        _, password = next(formats.text_lines(file), (1, ""))
+        if not password:
+            raise formats.LineError(1, "the line is empty; put the password on the first line")
     if password != password.strip():
         note(f"Warning: the white space around the password in {show_path(path)} is part of it.")
     return password
@@ -150,6 +151,8 @@ def prompt(
 
     Return what `accept` makes of the password, and ask again if it raises PasswordError.
     """
+    import getpass  # Most runs ask nothing, and start sooner without it.
+
     terminal = next(filter(is_terminal, [sys.stderr, sys.stdin]), None)
     if terminal is None:
         raise Failure(otherwise)
