@@ -88,11 +88,9 @@ def _plan_from(
 
 
 @command(
-    """
-    sm9 joint plan encrypt --messages mail --member ann --member bo --member cy --member di
-    sm9 joint plan --from centre.pub --dealer hq --messages mail --member ann --member bo ...
-    sm9 joint plan --from group.pem --dealer ann --dealer bo --messages mail --member ann ...
-    """
+    "sm9 joint plan encrypt --messages mail --member ann --member bo --member cy --member di",
+    "sm9 joint plan --from centre.pub --dealer hq --messages mail --member ann --member bo ...",
+    "sm9 joint plan --from group.pem --dealer ann --dealer bo --messages mail --member ann ...",
 )
 @click.argument("purpose", type=click.Choice(list(SCHEMES)), required=False)
 @_messages
@@ -340,7 +338,7 @@ def _holds_member(path: str, member: Member, passwords: Passwords) -> bool:
 @_folders
 @options.output_file("Your new member file. It gets the state's password.")
 @options.output_file("The new group file, which is public.", "--group")
-@toolkit.saving.public_file
+@options.public_file
 def finish(output: str | None, group: str | None, public: str | None, state: StateFolder) -> None:
     """Check that every member has signed, write your files, and delete your state."""
     if any(map(_is_stream, filter(None, (output, group, public)))):
@@ -350,7 +348,7 @@ def finish(output: str | None, group: str | None, public: str | None, state: Sta
         )
     if output and (is_inside(output, state.mail.folder) or is_inside(output, state.folder)):
         raise click.UsageError("put the member file outside --messages and --state.")
-    toolkit.saving.require_distinct([output, group, public])
+    options.require_distinct([output, group, public])
     own, passwords = state.own, state.passwords
     if not own.plan.index_of(own.name):
         options.refuse(f"is for members, and {own.name} only deals", output=output)

@@ -107,6 +107,7 @@ class StateFolder:
         return os.path.join(self.folder, f"round-{number}.pem")
 
     def has_started(self, plan: Plan, name: str) -> bool:
+        """Say whether the folder holds this participant's state, and refuse any other state."""
         if not os.path.exists(self.path):
             if any(os.path.exists(self._copy(number)) for number in (2, 3)):
                 raise Failure(f"{show_path(self.folder)} has been used; name a new folder")
@@ -163,7 +164,7 @@ class StateFolder:
         return SecondRound(self.first_round(), self.mail.of_round(self.own.plan, 2))
 
     def send_once(self, number: int, message: bytes) -> None:
-        """Record and send one's first message of a round, unless the previous round has changed."""
+        """Send a message, or the one made before in this round, which must follow the same step."""
         if not os.path.exists(path := self._copy(number)):
             Output(path, key=True).write(message)
         kept, new = (container.from_pem(data)[1] for data in (keys.load(bytes, path), message))

@@ -85,7 +85,7 @@ def read_lines(file: TextFile, on_error: Callable[[LineError], None]) -> Iterato
 @options.deny
 @options.charset
 @options.output_file("Add a line to this file for each answer.", "--audit-log")
-@options.password_file
+@keys.password_options
 def answer(
     member: str,
     devices: str,
@@ -95,7 +95,7 @@ def answer(
     deny: str | None,
     charset: str,
     audit_log: str | None,
-    password_file: str | None,
+    passwords: Passwords,
 ) -> None:
     """Write one member's answer for each device of a table.
 
@@ -115,7 +115,7 @@ def answer(
     toolkit.use_tables()
     target, denied = Output(output, key=True), toolkit.identity_list.read_deny_list(deny, charset)
     with toolkit.identity_list.checked(devices, charset, period, True, denied) as listed:
-        own = keys.load(Member.load, member, Passwords(password_file))
+        own = keys.load(Member.load, member, passwords)
         purpose, audit = hid_for(own.group, hid), toolkit.open_audit_log(audit_log, output)
         toolkit.write_chunks("Answering", listed.count, listed.chunks(), lines_for, target)
     note(f"Answered for {listed.count} device{'' if listed.count == 1 else 's'} as {own.name}.")
@@ -150,9 +150,9 @@ def lines_of(path: str, warn: Warnings) -> Iterator[AnswerLine]:
 @_hid
 @options.input_file("--unwrap", "The device's SM2 private key.", required=True)
 @options.output_file("The key's file, which must not exist.", required=True)
-@options.password_file
+@keys.password_options
 @options.new_password
-@toolkit.saving.dialect
+@options.dialect
 def assemble(
     files: tuple[str, ...],
     public: str | None,
@@ -162,9 +162,7 @@ def assemble(
     hid: int | None,
     unwrap: str,
     output: str,
-    password_file: str | None,
-    new_password_file: str | None,
-    no_password: bool,
+    passwords: Passwords,
     dialect: Dialect | None,
 ) -> None:
     """Make an ordinary user key from the answers in FILES: answer lists, or servers' replies.
@@ -172,7 +170,6 @@ def assemble(
     Bad answers are passed over with a warning, and the key is checked before it is written.
     """
     target = Output(output, private=True)
-    passwords = Passwords(password_file, new_password_file, no_password)
     members, device = keys.load(Group.load, group), keys.load(PrivateKey.load, unwrap, passwords)
     # A key is checked against its group's master public key, so only that need be trusted.
     claimed = members.public_key()
