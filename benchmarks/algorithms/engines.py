@@ -12,13 +12,13 @@ from benchmarks.algorithms.hard_part import xie_chain
 from benchmarks.algorithms.multiplication import binary, triple_naf
 from benchmarks.algorithms.qiao import field_with
 from sm9.curves.group import Entry, GroupLaw, Sum
-from sm9.curves.jacobian import G1Group, JacobianGroup
+from sm9.curves.jacobian import JacobianGroup
 from sm9.curves.parameters import G1, G2, SM2
 from sm9.curves.twist import TwistGroup
+from sm9.engines.columns import Column
 from sm9.engines.elements import GT, Base, Fixed, Space
 from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.gmp.tables import build_comb, comb_power
-from sm9.engines.interface import Column
 from sm9.pairing.rate import easy_part
 
 _TOWER = tower.Tower()
@@ -36,7 +36,7 @@ class Codec(NamedTuple):
 
 
 CODECS: dict[Space, Codec] = {
-    G1: Codec(G1Group(), G1.read, G1.write),
+    G1: Codec(JacobianGroup(G1), G1.read, G1.write),
     G2: Codec(TwistGroup(), G2.read, G2.write),
     SM2: Codec(JacobianGroup(SM2), SM2.read, SM2.write),
     GT: Codec(tower.Tower(), tower.from_bytes, tower.to_bytes),

@@ -10,14 +10,15 @@ from collections.abc import Callable
 from benchmarks.compiled.qiao_limbs import with_qiao_reduction
 from sm9.curves.multiplication import multiply_secret
 from sm9.curves.parameters import SM2
-from sm9.engines import compile_thread, native
-from sm9.engines.compiled import CompiledEngine, Kernel
+from sm9.engines import compile_thread
+from sm9.engines.columns import Column
+from sm9.engines.compiled import CompiledEngine
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.groups import traced
-from sm9.engines.compiler.kernels import KernelSpec, Program
+from sm9.engines.compiler.kernels import KernelSpec, Program, cpu_kernel
 from sm9.engines.elements import RECODING
-from sm9.engines.interface import Column
+from sm9.engines.loader import Kernel
 from sm9.engines.native import levels
 from sm9.engines.native.jit import HostLoader
 
@@ -27,31 +28,29 @@ VARIANTS = ("montgomery", "qiao", "portable", "lanes")
 CHAIN_LENGTH = 512
 
 
-class _Uncached:
+class _Uncached(HostLoader):
     """The cache is keyed by the library's source, which does not cover Qiao's limb layer."""
 
-    def fetch(self, name, compile):
-        return compile()
+    def compile(self, program):
+        return self.linker.fetch(None, functools.partial(cpu_kernel, self.backend, program))
 
 
 @functools.cache
 def sm2_engine(variant: str) -> CompiledEngine:
+    level = levels.supported(levels.LEVELS)[0]
+    backend = levels.scalar_backend(level)
     if variant == "qiao":
-        words = type(levels.scalar_backend().field(SM2.p).limbs)
-        backend = Backend("qiao", functools.partial(with_qiao_reduction, words))
-    elif variant == "lanes":
-        backend = levels.lanes_backend(4)
-    else:
-        backend = levels.portable_backend() if variant == "portable" else levels.scalar_backend()
-    loader = HostLoader(backend)
-    loader.cache = _Uncached()
-    return CompiledEngine(variant, loader, native.table_widths(backend))
+        backend = Backend("qiao", functools.partial(with_qiao_reduction, backend.limbs))
+        return CompiledEngine(variant, _Uncached(backend, level))
+    others = {"portable": levels.PORTABLE, "lanes": levels.LANES_4}
+    return CompiledEngine(variant, HostLoader(others.get(variant, backend), level))
 
 
 @functools.cache
 @compile_thread.exclusive
 def _kernel(variant: str, make: Callable[..., KernelSpec], *settings) -> Callable[..., Column]:
-    return Kernel(sm2_engine(variant), Program(make, settings)).run
+    engine = sm2_engine(variant)
+    return Kernel(engine, engine.loader, Program(make, settings)).run
 
 
 def _chain(backend: Backend, operation: str, length: int) -> KernelSpec:

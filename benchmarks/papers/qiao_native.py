@@ -15,7 +15,7 @@ from benchmarks.papers.qiao_python import signing
 from benchmarks.workload import MESSAGE, shared_keys
 from sm9.curves.parameters import SM2
 from sm9.engines import load_engine
-from sm9.engines.interface import Column
+from sm9.engines.columns import Column
 from sm9.keys.sm2 import signer_of
 from sm9.protocols.sm2 import signature
 

@@ -70,7 +70,7 @@ TWINS = {curve: Twin(curve) for curve in (G1, G2)}
 
 def mapped(curve, coefficients):
     onto = hash_to_curve.map_onto(curve)
-    return curve.write(onto(onto.field.element(coefficients)))
+    return curve.write(onto(hash_to_curve.field_element(coefficients[: onto.m])))
 
 
 @pytest.mark.parametrize(

@@ -6,25 +6,23 @@ import pytest
 
 pytest.importorskip("llvmlite")
 
-from sm9.engines import load_engine, native
+from sm9.engines import load_engine
 from sm9.engines.compiled import CompiledEngine
-from sm9.engines.cuda import CudaEngine, gpu_backend
+from sm9.engines.cuda import GPU, CudaEngine
 from sm9.engines.native import levels
 from sm9.engines.native.jit import HostLoader
 from tests.engines import ifma
-
-# Valgrind can run only these levels.
-WITHOUT_AVX512 = [level for level in levels.supported() if "avx512f" not in level.features]
+from tests.engines.host import BEST, SUPPORTED, WITHOUT_AVX512
 
 BACKENDS = {
-    "portable": levels.portable_backend,
-    "lanes": levels.lanes_backend,
-    "sliced": ifma.sliced_backend,
-    "ifma": ifma.ifma_backend,
+    "portable": levels.PORTABLE,
+    "lanes": levels.LANES_4,
+    "sliced": ifma.SLICED,
+    "ifma": ifma.LANES,
 }
-if levels.IFMA in levels.supported():
+if levels.IFMA in SUPPORTED:
     # "native" is then the sliced form, on the real instructions.
-    BACKENDS |= {"scalar": levels.adx_backend, "real-ifma": levels.ifma_backend}
+    BACKENDS |= {"scalar": levels.X86, "real-ifma": levels.IFMA_LANES}
 
 NAMES = ["native", *BACKENDS, "gpu-on-host"]
 
@@ -39,8 +37,7 @@ def compiled(name):
     if name == "native":
         return load_engine("native")
     if name == "gpu-on-host":
-        return CudaEngine(HostLoader(gpu_backend()))
-    shipping = [x for x in levels.supported() if BACKENDS[name] in (x.single, x.batches)]
+        return CudaEngine(HostLoader(GPU, BEST))
+    shipping = [x for x in SUPPORTED if BACKENDS[name] in (x.single, x.batches)]
     level = [*shipping, WITHOUT_AVX512[0]][0]  # Other tests have compiled most kernels there.
-    backend = BACKENDS[name]()
-    return CompiledEngine(name, HostLoader(backend, level), native.table_widths(backend))
+    return CompiledEngine(name, HostLoader(BACKENDS[name], level))

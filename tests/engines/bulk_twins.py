@@ -3,7 +3,6 @@
 import hashlib
 
 from sm9.engines.native import bulk
-from sm9.engines.native.symmetric import NativeSymmetric
 from sm9.engines.symmetric import Symmetric
 from sm9.primitives import sm4
 
@@ -17,7 +16,7 @@ LENGTHS = sorted(
 
 
 def on_level(level):
-    engine = NativeSymmetric()
+    engine = Symmetric()
     engine.bulk = bulk.BulkKernels([level])
     assert all(engine.bulk[name] for name in bulk.PROGRAMS)
     return engine

@@ -10,6 +10,7 @@ from unittest import mock
 from sm9.engines import llvm
 from sm9.engines.native import bulk, levels
 from sm9.engines.native.jit import Linker
+from tests.engines.host import BULK_SUPPORTED
 
 REAL = [level for level in levels.BULK_LEVELS if level.instructions.gfni]
 # Its cached code depends on this file, so its name does too.
@@ -17,7 +18,7 @@ _NAME = f"emulated-gfni-{hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
 EMULATED = [
     host._replace(name=_NAME, instructions=real.instructions)
     for real in REAL
-    for host in bulk.supported()
+    for host in BULK_SUPPORTED
     if host.name == "avx2-aes"
 ]
 

@@ -1,14 +1,13 @@
 """IFMA's backends for a CPU without it: the same IR, with functions for its two instructions."""
 
+import dataclasses
 import functools
 import hashlib
 
-from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.limbs.ifma import Ifma
-from sm9.engines.compiler.limbs.words import Words
-from sm9.engines.compiler.limbs.x86 import X86Words
 from sm9.engines.compiler.sliced import SlicedTarget
 from sm9.engines.native import levels
+from tests.engines.host import BEST
 
 _EMULATION = """define private <8 x i64> {name}(<8 x i64> %total, <8 x i64> %a, <8 x i64> %b)
 noinline nounwind memory(none) {{
@@ -46,13 +45,10 @@ class EmulatedIfma(Ifma):
         return name
 
 
-@functools.cache
-def sliced_backend():
-    words = X86Words if "adx" in levels.supported()[0].features else Words
-    target = functools.partial(SlicedTarget, limbs=EmulatedIfma)
-    return Backend(f"sliced-{_SUFFIX}", words, target=target)
-
-
-@functools.cache
-def ifma_backend():
-    return Backend(f"ifma-{_SUFFIX}", EmulatedIfma)
+SLICED = dataclasses.replace(
+    levels.SLICED,
+    name=f"sliced-{_SUFFIX}",
+    limbs=levels.scalar_backend(BEST).limbs,
+    target=functools.partial(SlicedTarget, limbs=EmulatedIfma),
+)
+LANES = dataclasses.replace(levels.IFMA_LANES, name=f"ifma-{_SUFFIX}", limbs=EmulatedIfma)

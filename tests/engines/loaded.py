@@ -14,13 +14,17 @@ def _loaded():
     engine = native.create()
     with mock.patch.multiple(engines, _loaded={"native": engine}, _chosen="native"):
         use_every_kernel()
-    return list(engine._kernels)
+    return [kernel.program for kernel in engine.kernels.values()]
+
+
+def is_for_public_scalars(program):
+    return program.make is programs.multiples and program.settings[1]
 
 
 def protocol_programs(backend=None):
     """List the kernels that the schemes load and may give secrets, with a backend's widths."""
     return [
-        native.with_widths_of(backend, program) if backend else program
+        programs.with_widths_of(backend, program) if backend else program
         for program in _loaded()
-        if program.make is not programs.public_sum
+        if not is_for_public_scalars(program)
     ]

@@ -208,7 +208,7 @@ sm9.use_engine("gmp")
 pem = sm9.SignMasterKey.generate().extract("a").to_pem()
 sm9.engines.elements.forget_shared()
 load = HostLoader.load
-HostLoader.load = lambda loader, program: print(program.make.__name__) or load(loader, program)
+HostLoader.load = lambda loader, program: print(program.name()) or load(loader, program)
 sm9.use_engine("native")
 with sm9.engines.short_process():
     key = sm9.load_key(pem)
@@ -217,21 +217,23 @@ sm9.use_engine("gmp")
 key.master_public_key().verify("a", b"m", signature)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert loaded.count("multiply") == 2
-    assert not {"pair", "lines", "table_row", "multiply_fixed"} & set(loaded)
+    names = [name.rpartition("programs.")[2] for name in loaded]
+    multiples = [name for name in names if name.startswith("multiples")]
+    assert multiples == ["multiples-GT-False-0", "multiples-G1-False-0"]
+    assert not any(name.startswith(("pair", "lines", "table_row")) for name in names)
 
 
 def test_only_the_first_key_centre_is_paired_on_gmp(monkeypatch):
     engine = pytest.importorskip("sm9.engines.native").create()
     monkeypatch.setattr(notices, "is_short_process", True)
     (first,) = engine.master_pairing([Base(G1, G1.generator)])
-    assert not engine._kernels
+    assert not engine.kernels
     (second,) = engine.master_pairing([Base(G1, G1.generator)])
-    assert engine._kernels and first.value == second.value
+    assert engine.kernels and first.value == second.value
 
 
 def test_a_table_budget_of_zero_does_not_make_a_process_short(monkeypatch):
     engine = pytest.importorskip("sm9.engines.native").create()
     monkeypatch.setattr(tables._budget, "limit", 0)
     engine.master_pairing([Base(G1, G1.generator)])
-    assert [program.make.__name__ for program in engine._kernels] == ["pair"]
+    assert [make.__name__ for make, *_ in engine.kernels] == ["pair"]

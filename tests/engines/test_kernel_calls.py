@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 import sm9
 from sm9 import engines
 from sm9.curves.parameters import G1, G2
+from sm9.engines.columns import split_streams
 from sm9.engines.compiler import programs
 from sm9.engines.elements import Base
-from sm9.engines.interface import split_streams
+from tests.engines.support import by_table
 from tests.support import residues, scalar
 
 pytest.importorskip("llvmlite")
@@ -25,7 +26,7 @@ def native():
 
 @given(scalars)
 def test_a_kernel_on_one_item(native, k):
-    kernel = native.kernel(programs.multiply, G1)
+    kernel = native.kernels[programs.multiples, G1, False, 0]
     assert kernel.run([G1.generator], [k]) == kernel._run_columns([G1.generator], [k])
 
 
@@ -35,13 +36,13 @@ def test_a_kernel_is_never_given_a_wrong_size(native, column, position):
     inputs = [[G1.generator], [scalar(1)]] * 2
     inputs[position] = column
     with pytest.raises(sm9.EngineError, match="wrong size"):
-        native.kernel(programs.multiply_sum, G1, 0, 0).run(*inputs)
+        native.kernels[programs.multiples, G1, False, 0, 0].run(*inputs)
 
 
 @pytest.mark.parametrize("column", [[bytes(31)], [bytes(33)], [bytes(32), b""]])
 def test_nor_is_a_kernel_that_a_table_carries(native, column):
     with pytest.raises(sm9.EngineError, match="wrong size"):
-        native.multiply_by_table(G1, native.precompute(Base(G1, G1.generator)), column)
+        by_table(native, G1, native.precompute(Base(G1, G1.generator)), column)
 
 
 def test_a_table_carries_its_kernel(native, monkeypatch):
@@ -52,7 +53,7 @@ def test_a_table_carries_its_kernel(native, monkeypatch):
         return engine.multiply_fixed(point, k), engine.pair(([G1.generator], twisted))
 
     first = results(native)
-    monkeypatch.setattr(native, "kernel", None)
+    monkeypatch.setattr(native, "kernels", None)
     assert results(native) == first == results(gmp) and all(table.run for table in kept)
 
 

@@ -30,5 +30,5 @@ def test_lines(engine):
     def build(width):
         return engine.build_lines(G2.generator, width)
 
-    calls = calls_to_use_all(engine.line_tiers(), build)
+    calls = calls_to_use_all(engine.line_tiers, build)
     assert (engine.signer_sightings or 0) + calls < PAIRING_USES

@@ -10,8 +10,7 @@ from sm9.engines.gmp.packed_target import PackedTarget
 from sm9.engines.gmp.tables import build_comb, comb_power
 from sm9.fields.towers import Fq12
 from sm9.pairing import rate
-from sm9.pairing.lines import LINE_COUNT, lines_of
-from sm9.pairing.projective import scaled_lines_of
+from sm9.pairing.lines import LINE_COUNT, lines_of, scaled_lines_of
 from sm9.pairing.target import Target
 from tests import oracle
 from tests.oracle import N, Poly, Q
@@ -44,7 +43,7 @@ def test_every_miller_loop_gives_the_pairing(a, b):
     lines, expected = list(lines_of(q)), oracle.read(GT, G) ** (a * b % N)
     assert len(lines) == LINE_COUNT == 77
     assert rate.final_exponentiation(PLAIN, rate.miller(PLAIN, [(p, lines)])).flat() == expected.c
-    scaled = rate.miller(PLAIN, [], [(p, scaled_lines_of(q))])
+    scaled = rate.miller(PLAIN, [], [(p, scaled_lines_of(q, lambda step: step))])
     assert rate.final_exponentiation(PLAIN, scaled).flat() == expected.c
     for f in (rate.miller(PACKED, [(p, lines)]), merged.miller([(p, merged_lines(q))], packed.ONE)):
         assert packed.flat(rate.final_exponentiation(PACKED, f)) == expected.c

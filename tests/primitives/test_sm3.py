@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sm9 import sm3
+from sm9.engines.compiler.sm3_programs import IV, compress
 from sm9.groups import kdf
 from sm9.primitives import sm3 as inner
-from sm9.primitives.sm3_python import IV, compress
 from tests.support import STANDARD, Example
 
 
@@ -48,5 +48,5 @@ class TestBoth:
 @given(st.binary(max_size=55))
 def test_the_compilers_formula_agrees_with_openssl(message):
     block = (message + b"\x80").ljust(56, b"\0") + struct.pack(">Q", 8 * len(message))
-    state = compress(IV, struct.unpack(">16I", block))
+    state = compress(struct.unpack(">8I", IV), struct.unpack(">16I", block))
     assert struct.pack(">8I", *state) == sm3.new(message).digest()

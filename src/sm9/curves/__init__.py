@@ -2,5 +2,3 @@
 
 from sm9.curves.encoding import check_point, decode_point
 from sm9.curves.parameters import G1, G2, SM2, Curve
-
-__all__ = ["G1", "G2", "SM2", "Curve", "check_point", "decode_point"]

@@ -13,7 +13,7 @@ from gmpy2 import legendre, mpz
 
 from sm9.arguments import Readable
 from sm9.curves.group import GroupLaw
-from sm9.curves.jacobian import G1Group
+from sm9.curves.jacobian import JacobianGroup
 from sm9.curves.parameters import G2, Affine, Curve
 from sm9.curves.twist import TwistGroup
 from sm9.fields.prime import Element, Q
@@ -38,50 +38,29 @@ def expand_message_xmd(message: bytes | Readable, dst: bytes, length: int) -> by
     return uniform[:length]
 
 
-class _Fq:
-    """What the map needs of a field besides its arithmetic (section 4)."""
-
-    m = 1
-
-    def element(self, coefficients: Sequence[int]) -> Element:
-        return mpz(coefficients[0])
-
-    def is_square(self, x: Element) -> bool:
-        return legendre(x, Q) != -1
-
-    def sqrt(self, x: Element, root_of: Root) -> Element:
-        return root_of(x)
-
-    def sgn0(self, x: Element) -> int:
-        return x % 2
+def field_element(coefficients: Sequence[int]) -> Element:
+    """Return an element of Fq, or with two coefficients one of Fq2, constant term first."""
+    return Fq2(map(mpz, coefficients)) if len(coefficients) == 2 else mpz(coefficients[0])
 
 
-class _Fq2(_Fq):
-    m = 2
+def _is_square(x: Element) -> bool:
+    """Section 4. An element of Fq2 is a square just when its norm is."""
+    return legendre(x.adjugate(Q)[1] if isinstance(x, Fq2) else x, Q) != -1
 
-    def element(self, coefficients: Sequence[int]) -> Element:
-        return Fq2(map(mpz, coefficients))
 
-    def is_square(self, x: Element) -> bool:
-        _, norm = x.adjugate(Q)
-        return super().is_square(norm)
-
-    def sqrt(self, x: Element, root_of: Root) -> Element:
-        return x.square_root(root_of)
-
-    def sgn0(self, x: Element) -> int:
-        return (x[0] or x[1]) % 2
+def _sgn0(x: Element) -> int:
+    return ((x[0] or x[1]) if isinstance(x, Fq2) else x) % 2
 
 
 class Map:
     """The Shallue-van de Woestijne map onto y² = g(x) = x³ + B (section 6.6.1, with A = 0)."""
 
     def __init__(self, curve: Curve, root_of: Root = root_in_fq) -> None:
-        self.field = field = _Fq2() if curve is G2 else _Fq()
+        self.m = m = 2 if curve is G2 else 1
         self._g = g = curve.y_squared
         self._root_of = root_of
-        self._one = field.element([1, 0])
-        candidates = (field.element([k % Q, 0]) for n in itertools.count(1) for k in (n, -n))
+        self._one = field_element([1, 0][:m])
+        candidates = (self._one * k % Q for n in itertools.count(1) for k in (n, -n))
         self.z = z = next(filter(self._suits, candidates))
         self._c1 = g(z)
         self._c2 = -z * pow(2, -1, Q) % Q
@@ -90,13 +69,13 @@ class Map:
 
     def _suits(self, z: Element) -> bool:
         """Appendix H.1. Neither curve has a point with y = 0, so g is never 0."""
-        is_square, g = self.field.is_square, self._g
+        g = self._g
         h = -3 * z * z * pow(4 * g(z) % Q, -1, Q) % Q
-        return is_square(h) and (is_square(g(z)) or is_square(g(-z * pow(2, -1, Q))))
+        return _is_square(h) and (_is_square(g(z)) or _is_square(g(-z * pow(2, -1, Q))))
 
     def _root(self, square: Element, sign: int) -> Element:
-        root = self.field.sqrt(square, self._root_of)
-        return root if self.field.sgn0(root) == sign else -root % Q
+        root = square.square_root(self._root_of) if self.m == 2 else self._root_of(square)
+        return root if _sgn0(root) == sign else -root % Q
 
     def _candidates(self, u: Element) -> Iterator[Element]:
         """Yield x1, x2 and x3, of which at least one is the x of a point."""
@@ -112,24 +91,24 @@ class Map:
 
     def __call__(self, u: Element) -> Affine:
         pairs = ((x, self._g(x)) for x in self._candidates(u))
-        x, square = next(pair for pair in pairs if self.field.is_square(pair[1]))
-        return x, self._root(square, self.field.sgn0(u))
+        x, square = next(pair for pair in pairs if _is_square(pair[1]))
+        return x, self._root(square, _sgn0(u))
 
 
 map_onto = functools.cache(Map)
 
 
-def hash_to_field(field: _Fq, message: bytes | Readable, dst: bytes) -> list[Element]:
-    """Section 5.2, for two elements. An element of Fq2 gets its constant term first."""
-    uniform = expand_message_xmd(message, dst, 2 * field.m * _L)
+def hash_to_field(m: int, message: bytes | Readable, dst: bytes) -> list[Element]:
+    """Section 5.2, for two elements of a field of degree m."""
+    uniform = expand_message_xmd(message, dst, 2 * m * _L)
     e = [int.from_bytes(uniform[i : i + _L], "big") % Q for i in range(0, len(uniform), _L)]
-    return [field.element(e[: field.m]), field.element(e[field.m :])]
+    return [field_element(e[:m]), field_element(e[m:])]
 
 
 def hash_to_curve(curve: Curve, message: bytes | Readable, dst: bytes, root_of: Root) -> bytes:
     """Section 3, up to clearing the cofactor, which an engine does. Return a bare point."""
-    group: GroupLaw = TwistGroup() if curve is G2 else G1Group()
+    group: GroupLaw = TwistGroup() if curve is G2 else JacobianGroup(curve)
     onto = map_onto(curve, root_of)
-    q0, q1 = map(onto, hash_to_field(onto.field, message, dst))
+    q0, q1 = map(onto, hash_to_field(onto.m, message, dst))
     (r,) = group.normalise([group.add_complete(group.lift(q0), q1)])
     return curve.write(r)

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 from gmpy2 import mpz
 
+from sm9.curves import twist
 from sm9.curves.group import GroupLaw
-from sm9.curves.parameters import G1, Affine, Curve
+from sm9.curves.parameters import G2, Affine, Curve
 from sm9.fields.prime import Element, Q, invert_or_zero
 from sm9.fields.towers import GAMMA_POWERS, Fq2
 
@@ -80,13 +81,11 @@ class JacobianGroup(GroupLaw):
     def normalise(self, totals: Sequence[Jacobian]) -> list[Affine]:
         return list(map(self.scale, totals, invert_or_zero([z for _, _, z in totals], self.p)))
 
-
-class G1Group(JacobianGroup):
-    def __init__(self) -> None:
-        super().__init__(G1)
-
     def endomorphism(self, entry: Affine) -> Affine:
-        # γ⁴ is a cube root of 1, so scaling x by it maps y² = x³ + 5 to itself.
+        if self.curve is G2:
+            x, y = twist.frobenius(entry)
+            return Fq2(x), Fq2(y)
+        # γ⁴ is a cube root of 1, so scaling x by it maps G1 to itself. SM2 has no such map.
         return entry[0] * GAMMA_POWERS[4] % self.p, entry[1]
 
 

@@ -1,16 +1,20 @@
-"""Multiples of an element of any group, with no table or from a window table.
+"""Multiples of an element of any group, with no table or from a window table, and their sums.
 
 With a table, a multiple is one addition per window and no doubling. That is Xie et al.'s
 Algorithm 1, one operation per entry, with signed windows. Those halve the table, and have no zero
 digit that would let a secret scalar skip an addition.
 """
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from operator import itemgetter
+from typing import TypeVar
 
 from sm9.curves.group import Entry, GroupLaw, Sum
 from sm9.curves.recoding import Columns, Scalar, sparse_naf
+
+T = TypeVar("T")
 
 RISKY_BITS = 8
 """Additions can meet equal or opposite operands only within this many doublings of the end.
@@ -90,3 +94,40 @@ def sum_windows(group: GroupLaw, entries: Iterable[Entry], count: int) -> Sum:
     remaining = iter(entries)
     total = group.add_up(islice(remaining, count - 1))
     return group.add_complete(total, next(remaining))
+
+
+def bucket_width(scalars: Sequence[int]) -> int:
+    """Return the width of window that needs the fewest additions."""
+    bits = max(scalars).bit_length()
+    return min(range(1, 17), key=lambda width: -(-bits // width) * (len(scalars) + 2**width))
+
+
+def bucket_windows(
+    items: Sequence[T], scalars: Sequence[int], width: int
+) -> Iterator[list[list[T]]]:
+    """Yield each window's buckets, both highest first. The digit 0 has no bucket."""
+    mask = 2**width - 1
+    for shift in reversed(range(0, max(scalars).bit_length(), width)):
+        buckets: list[list[T]] = [[] for _ in range(2**width)]
+        for item, k in zip(items, scalars):
+            buckets[(k >> shift) & mask].append(item)
+        yield buckets[:0:-1]
+
+
+def multiply_by_buckets(group: GroupLaw, elements: Sequence[Entry], scalars: Sequence[int]) -> Sum:
+    """Return Σ k·P over many elements with public scalars, by Pippenger's method.
+
+    Each window of the scalars sorts the elements into buckets by their digit. A running sum takes
+    in the buckets from the highest digit down, and joins the total after each, so an element with
+    digit d joins it d times. A window thus costs one addition for each element and each digit.
+    """
+    width = bucket_width(scalars)
+    total = nothing = group.lift(group.identity)
+    for buckets in bucket_windows(elements, scalars, width):
+        running, sums = nothing, []
+        for bucket in buckets:
+            running = functools.reduce(group.add_complete, bucket, running)
+            sums.append(running)
+        total = group.double_times(total, width)
+        total = functools.reduce(group.add_complete, group.normalise(sums), total)
+    return total

@@ -79,11 +79,8 @@ class TwistGroup(GroupLaw):
             return self.add(total, entry)
         return self.double(total) if total[1] == entry[1] else self.identity
 
-    def negate(self, entry: Affine) -> Affine:
-        return negate(entry)
-
-    def endomorphism(self, entry: Affine) -> Affine:
-        return frobenius(entry)
+    negate = staticmethod(negate)  # type: ignore[assignment]
+    endomorphism = staticmethod(frobenius)  # type: ignore[assignment]
 
 
 def _multiple(group: GroupLaw, point: Affine, k: int) -> Sum:

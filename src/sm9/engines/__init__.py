@@ -10,22 +10,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast, get_args
 
 from sm9.choices import EngineName
+from sm9.engines.columns import Column
 from sm9.engines.compile_thread import LOADING
 from sm9.engines.elements import GENERATOR, Base, forget_shared
 from sm9.engines.gmp.engine import GmpEngine
-from sm9.engines.interface import Column, Engine
+from sm9.engines.interface import Engine
 from sm9.engines.notices import CacheWarning, on_compile, short_process
 from sm9.engines.tables import Table
 from sm9.errors import EngineError, OutOfDeviceMemory
 
 if TYPE_CHECKING:
     from sm9.engines.native import NativeEngine
-
-__all__ = [
-    "ENGINE_NAMES", "GENERATOR", "Base", "CacheWarning", "Column", "Engine", "Table", "as_name",
-    "chosen_name", "current", "current_engine", "fill_cache", "forget_shared", "load_engine",
-    "on_compile", "run", "short_process", "use_engine",
-]  # fmt: skip
 
 T = TypeVar("T")
 
@@ -34,10 +29,6 @@ _loaded: dict[str, Engine] = {}
 _chosen: str | None = None
 _unusable: dict[str, object] = {}
 """The engines that "auto" has given up on."""
-
-
-class _NotInstalled(EngineError):
-    pass
 
 
 def as_name(name: object) -> str:
@@ -63,10 +54,10 @@ def _create(name: str) -> Engine:
 
             return cuda.create()
     except ModuleNotFoundError as error:
-        raise _NotInstalled(
+        raise EngineError(
             f"the {name} engine needs the package {error.name}: install sm9 with its "
             f'"{name}" extra, as in pip install ".[{name}]"'
-        ) from None
+        ) from error
     except (ImportError, OSError) as error:
         raise EngineError(f"a package of the {name} engine is broken: {error}") from error
 
@@ -93,17 +84,16 @@ def use_engine(name: EngineName) -> EngineName:
 def chosen_name() -> str | None:
     """Return the engine that the user asked for by name, if any. SM9_ENGINE is read once."""
     global _chosen
-    if _chosen is None:
-        _chosen = os.environ.get("SM9_ENGINE") or "auto"
-    return None if _chosen in ("", "auto") else _chosen
+    _chosen = _chosen or os.environ.get("SM9_ENGINE") or "auto"
+    return None if _chosen == "auto" else _chosen
 
 
 def _give_up(name: str, error: EngineError) -> None:
     if isinstance(error, OutOfDeviceMemory):
         warnings.warn(f"sm9 runs this batch on the CPU: {error}", RuntimeWarning, stacklevel=1)
         return
-    first = _unusable.setdefault(name, mark := object()) is mark
-    if first and not (name == "native" and isinstance(error, _NotInstalled)):
+    is_first = _unusable.setdefault(name, mark := object()) is mark
+    if is_first and not (name == "native" and isinstance(error.__cause__, ModuleNotFoundError)):
         instead = "gmp, which is slower and not constant-time" if name == "native" else "the CPU"
         message = f"sm9 cannot use its {name} engine, and runs on {instead}: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=1)
@@ -117,21 +107,19 @@ def run(
     If no engine was named, try cuda (if `gpu` allows it), native and gmp in turn, and stop using
     any that fails. So the work must be safe to repeat.
     """
-    if (named := named or _chosen or chosen_name()) and named != "auto":
-        return work(_loaded.get(named) or load_engine(named), *arguments)
-    failures = []
-    for name in ("cuda", "native", "gmp") if gpu else ("native", "gmp"):
-        if name not in _unusable:
-            try:
-                result = work(_loaded.get(name) or load_engine(name), *arguments)
-                break
-            except EngineError as error:
-                if name == "gmp":
-                    raise  # gmp failed too, so do not blame the other engines.
-                failures.append((name, error))
-    for failure in failures:
-        _give_up(*failure)
-    return result
+    name = chosen = named or _chosen or chosen_name() or "auto"
+    if chosen == "auto":
+        name = "cuda" if gpu and "cuda" not in _unusable else "native"
+        name = "gmp" if name in _unusable else name
+    try:
+        return work(_loaded.get(name) or load_engine(name), *arguments)
+    except EngineError as error:
+        if name in (chosen, "gmp"):
+            raise
+        # If gmp fails too, the fault is not this engine's, and so it stays in use.
+        result = run(work, *arguments, named="gmp" if name == "native" else "auto")
+        _give_up(name, error)
+        return result
 
 
 def current() -> Engine:

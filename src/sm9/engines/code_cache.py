@@ -101,15 +101,16 @@ class CodeCache:
 
     def fetch(self, name: str | None, compile: Callable[[], T]) -> T:
         """Return cached code, or else compile and store it. Call this from `exclusive` work."""
-        if (code := self.read(name)) is None:
+        code = self.read(name) if name else None
+        if code is None:
             announce_compile()
-            self.write(name, code := compile())
+            code = compile()
+            if name:
+                self.write(name, code)
         return code
 
-    def read(self, name: str | None) -> Any:
+    def read(self, name: str) -> Any:
         """Return what `write` stored, or None."""
-        if name is None:
-            return None
         with _warning_on_failure("read"):
             path, key = self._locate(name)
             if not path.is_file():
@@ -124,9 +125,7 @@ class CodeCache:
                 return marshal.loads(content)
         return None
 
-    def write(self, name: str | None, code: Any) -> None:
-        if name is None:
-            return
+    def write(self, name: str, code: Any) -> None:
         # Version 2 of marshal is the same in every Python.
         content = marshal.dumps(code, 2)
         with _warning_on_failure("write"):

@@ -19,6 +19,9 @@ class TargetSpace:
     order: Element = N
     size: int = 384
 
+    def __reduce__(self) -> str:
+        return self.name  # As for a curve, a pickle names the one object.
+
 
 GT = TargetSpace()
 Space = Curve | TargetSpace
@@ -34,8 +37,6 @@ RECODING: dict[Space, Columns] = {
     SM2: Columns(4, order=int(SM2.order)),
 }
 """How secret scalars are recoded for an element with no table. Each needs eight entries."""
-
-_SPACES: dict[str, Space] = {space.name: space for space in IDENTITY}
 
 
 class Base:
@@ -53,9 +54,8 @@ class Base:
         self.g: Base | None = None
         """For a master public key, its pairing with the other group's generator."""
 
-    def __reduce__(self) -> tuple[Callable[[str, bytes], "Base"], tuple[str, bytes]]:
-        is_centre = _centres.get(self.value) is self
-        return _unpickle_centre if is_centre else _unpickle, (self.space.name, self.value)
+    def __reduce__(self) -> tuple[Callable[[Space, bytes], "Base"], tuple[Space, bytes]]:
+        return centre if _centres.get(self.value) is self else _unpickle, (self.space, self.value)
 
 
 Fixed = Base | Sequence[Base]
@@ -81,11 +81,7 @@ def forget_shared() -> None:
         generator.lines.clear()
 
 
-def _unpickle_centre(space: str, point: bytes) -> Base:
-    return centre(_SPACES[space], point)
-
-
 @functools.lru_cache(maxsize=8)
-def _unpickle(space: str, value: bytes) -> Base:
+def _unpickle(space: Space, value: bytes) -> Base:
     """Unpickle an element. A worker keeps the last few, so that their tables outlive a chunk."""
-    return Base(_SPACES[space], value)
+    return Base(space, value)

@@ -7,43 +7,24 @@ validate them first, and pass scalars below the order of the group they multiply
 """
 
 import functools
-import struct
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import cast
 
 from sm9.curves.parameters import G1, G2
-from sm9.engines import notices
+from sm9.engines.columns import Column as Column
+from sm9.engines.columns import split as split
 from sm9.engines.elements import GENERATOR, GT, Base, Fixed, Space
 from sm9.engines.symmetric import Symmetric
-from sm9.engines.tables import Resumable, Slot, Table, Tier, auto_tables_enabled
+from sm9.engines.tables import Resumable, Slot, Table, Tier
 from sm9.fields.prime import Element
 
-Column = Sequence[bytes]
 Formula = Callable[..., Element]
 """A module-level function of scalars that uses only `+`, `-` and `*`."""
-
-_LONGEST_FORMAT = 4096
-
-
-def split(data: bytes, size: int, stride: int | None = None) -> list[bytes]:
-    """Cut a buffer into a column: the first `size` bytes of each stride, by default all of it."""
-    unused = 0 if stride is None else stride - size
-    count, item = len(data) // (size + unused), f"{size}s{unused}x"
-    if count <= _LONGEST_FORMAT:  # One format takes a quarter of the time, but Python keeps it.
-        return [*struct.unpack(item * count, data)]
-    return [*chain.from_iterable(struct.iter_unpack(item, data))]
-
-
-def split_streams(data: bytes, lengths: Sequence[int]) -> list[bytes]:
-    """Cut data into as many equal strides as there are lengths, and each stride to its length."""
-    stride = len(data) // len(lengths)
-    if 1 < lengths.count(lengths[0]) == len(lengths):  # One stream may need no copy.
-        return split(data, lengths[0], stride)
-    return [data[start : start + n] for start, n in zip(range(0, len(data), stride), lengths)]
+_SlotOf = Callable[[Base], Slot]
+_Operand = tuple[Column, Fixed]
 
 
 @dataclass(slots=True, repr=False)
@@ -53,7 +34,7 @@ class Term:
     column: Column
     elements: Column
     table: Table | None
-    """If all items share an element that has a table or lines, those. They replace `elements`."""
+    """The table or the lines of the element, if all items share one that has them."""
 
 
 class Engine(Symmetric, ABC):
@@ -67,6 +48,8 @@ class Engine(Symmetric, ABC):
     """In a column of different fixed elements, one's table is used if this many items share it."""
     signer_sightings: int | None = None
     """The number of signatures after which a signer gets its own point of G2, or None for never."""
+    line_tiers: Sequence[Tier]
+    """The forms of stored lines that a point of G2 can get, slowest first."""
 
     def for_batch(self, count: int) -> "Engine":
         """Return the form of this engine that is fastest on columns of this length."""
@@ -134,10 +117,6 @@ class Engine(Symmetric, ABC):
     def table_tiers(self, space: Space) -> Sequence[Tier]:
         """Return the tables that an element can get, narrowest first."""
 
-    @abstractmethod
-    def line_tiers(self) -> Sequence[Tier]:
-        """Return the forms of stored lines that a point of G2 can get, slowest first."""
-
     def widest(self, space: Space) -> int:
         """Return the width of table for a key that needs only this one, and so can afford more."""
         return self.table_tiers(space)[-1].width
@@ -148,14 +127,9 @@ class Engine(Symmetric, ABC):
     @abstractmethod
     def build_lines(self, point: bytes, width: int) -> Resumable[Table]: ...
 
-    def expect_tables(self, space: Space, terms: int, public: bool = False) -> None:
-        """Compile now what a sum of multiples will need with tables, lest a later call stall."""
-
-    def expect_lines(self, terms: int) -> None:
-        """Compile now what a product of pairings will need once any term has stored lines."""
-
     @abstractmethod
-    def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column: ...
+    def multiply_term(self, space: Space, term: Term) -> Column:
+        """Multiply fixed elements by secret scalars, with their table if they have one."""
 
     def sum_by_tables(
         self, space: Space, left: Table, a: Column, right: Table, b: Column, public: bool
@@ -167,12 +141,8 @@ class Engine(Symmetric, ABC):
     def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:
         """Return the sum of two multiples of points, of which either may lack a table."""
 
-    def pair_by_lines(self, lines: Table, points: Column) -> Column:
-        """Return e(P, Q) for points P of G1, from the lines of Q."""
-        return self.pair_terms([Term(points, [], lines)])
-
     @abstractmethod
-    def pair_terms(self, terms: Sequence[Term]) -> Column:
+    def pair_terms(self, *terms: Term) -> Column:
         """Return the product of the pairings of one or more terms. A G1 point may be infinity."""
 
     # Fixed elements, which get tables once they are used often.
@@ -180,36 +150,24 @@ class Engine(Symmetric, ABC):
     def multiply_fixed(self, bases: Fixed, scalars: Column) -> Column:
         """Multiply by secret scalars."""
         if (base := bases if type(bases) is Base else _common(bases)) is None:
-            compute = functools.partial(self._multiply_term, cast("Sequence[Base]", bases)[0].space)
+            compute = functools.partial(self.multiply_term, cast("Sequence[Base]", bases)[0].space)
             return self._in_runs(self._table_slot, [(scalars, bases)], compute)
-        if table := (base.tables.get(self) or self._table_slot(base)).use(len(scalars)):
-            if table.run:
-                return table.run(scalars)
-            return self.multiply_by_table(base.space, table, scalars)
-        return self._multiply_term(base.space, Term(scalars, [base.value] * len(scalars), None))
+        table = (base.tables.get(self) or self._table_slot(base)).use(len(scalars))
+        if table and table.run:
+            return table.run(scalars)
+        return self.multiply_term(base.space, Term(scalars, [base.value] * len(scalars), table))
 
-    def _multiply_term(self, space: Space, term: Term) -> Column:
-        if term.table:
-            return self.multiply_by_table(space, term.table, term.column)
-        if _compiles_ahead():
-            self.expect_tables(space, 1)
-        return self._multiply_untabled(space, term.elements, term.column)
-
-    def _multiply_untabled(self, space: Space, elements: Column, scalars: Column) -> Column:
-        """Do the work of `multiply_fixed` for elements that have no table yet."""
-        return self.multiply(space, elements, scalars)
+    def power_fixed(self, bases: Fixed, scalars: Column) -> Column:
+        return self.multiply_fixed(bases, scalars)
 
     def multiply_blinded(self, base: Base, scalars: Column) -> Column:
         """Multiply by secret scalars that may be long-term keys, and so be timed many times."""
         return self.multiply_fixed(base, scalars)
 
-    def power_fixed(self, bases: Fixed, scalars: Column) -> Column:
-        return self.multiply_fixed(bases, scalars)
-
     def multiply_sum(self, p: Base, a: Column, q: Fixed, b: Column, public: bool = False) -> Column:
         """Return [a]P + [b]Q on a curve. The scalars are secret unless said to be public."""
         if (base := _common(q)) is None:
-            compute = functools.partial(self._sum, p.space, public)
+            compute = functools.partial(self.sum_terms, p.space, public=public)
             return self._in_runs(self._table_slot, [(a, p), (b, q)], compute)
         count = len(a)
         left = (p.tables.get(self) or self._table_slot(p)).use(count)
@@ -217,39 +175,26 @@ class Engine(Symmetric, ABC):
         if left and right:
             return self.sum_by_tables(p.space, left, a, right, b, public)
         terms = Term(a, [p.value] * count, left), Term(b, [base.value] * count, right)
-        return self._sum(p.space, public, *terms)
+        return self.sum_terms(p.space, *terms, public)
 
-    def _sum(self, space: Space, public: bool, left: Term, right: Term) -> Column:
-        if _compiles_ahead():
-            self.expect_tables(space, 2, public)
-        return self.sum_terms(space, left, right, public)
-
-    def pair(self, *terms: tuple[Column, Fixed]) -> Column:
+    def pair(self, *terms: _Operand) -> Column:
         """Return the product of e(P, Q) over one or more terms. P may be infinity."""
         points, bases = terms[0]
         if len(terms) > 1 or (base := _common(bases)) is None:
-            return self._in_runs(self._line_slot, terms, self._pair)
-        if lines := (base.lines.get(self) or self._line_slot(base)).use(len(points)):
-            return self.pair_by_lines(lines, points)
-        return self._pair(Term(points, [base.value] * len(points), None))
-
-    def _pair(self, *terms: Term) -> Column:
-        if _compiles_ahead():
-            self.expect_lines(len(terms))
-        return self.pair_terms(terms)
+            return self._in_runs(self._line_slot, terms, self.pair_terms)
+        lines = (base.lines.get(self) or self._line_slot(base)).use(len(points))
+        if lines and lines.run:
+            return lines.run(points)
+        return self.pair_terms(Term(points, [base.value] * len(points), lines))
 
     def master_pairing(self, publics: Sequence[Base]) -> Sequence[Base]:
         """Return the standard's g for master public keys: e(Ppub, P2), or e(P1, Ppub)."""
         if (g := publics[0].g) is not None and publics.count(publics[0]) == len(publics):
             return [g] * len(publics)
-        known = [public.g for public in publics if public.g is not None]
-        if len(known) == len(publics):
-            return known
-        new = list(dict.fromkeys(public for public in publics if public.g is None))
-        values = self._pair_masters(new) if new else []
-        for public, value in zip(new, values):
-            public.g = public.g or Base(GT, value)
-        return self.master_pairing(publics)
+        if new := {public: None for public in publics if public.g is None}:
+            for public, value in zip(new, self._pair_masters([*new])):
+                public.g = public.g or Base(GT, value)
+        return cast("list[Base]", [public.g for public in publics])
 
     def _pair_masters(self, publics: Sequence[Base]) -> Column:
         if publics[0].space is G1:
@@ -262,68 +207,54 @@ class Engine(Symmetric, ABC):
 
     def precompute_lines(self, base: Base) -> Table:
         """Store a G2 point's lines outside the budget, for as long as the caller keeps them."""
-        return self._line_slot(base).pin(self.line_tiers()[-1].width)
+        return self._line_slot(base).pin(self.line_tiers[-1].width)
 
     def _table_slot(self, base: Base) -> Slot:
-        slot = base.tables.get(self)
-        if slot is None:
-            build = functools.partial(self.build_table, base.space, base.value)
-            slot = base.tables.setdefault(self, Slot(self.table_tiers(base.space), build))
-        return slot
+        if slot := base.tables.get(self):
+            return slot
+        build = functools.partial(self.build_table, base.space, base.value)
+        return base.tables.setdefault(self, Slot(self.table_tiers(base.space), build))
 
     def _line_slot(self, base: Base) -> Slot:
-        slot = base.lines.get(self)
-        if slot is None:
-            build = functools.partial(self.build_lines, base.value)
-            slot = base.lines.setdefault(self, Slot(self.line_tiers(), build))
-        return slot
+        if slot := base.lines.get(self):
+            return slot
+        build = functools.partial(self.build_lines, base.value)
+        return base.lines.setdefault(self, Slot(self.line_tiers, build))
 
     def _in_runs(
-        self,
-        slot_of: Callable[[Base], Slot],
-        terms: Sequence[tuple[Column, Fixed]],
-        compute: Callable[..., Column],
+        self, slot_of: _SlotOf, terms: Sequence[_Operand], compute: Callable[..., Column]
     ) -> Column:
         """Split the items into runs that share their tables, and `compute` each run's terms."""
-        count, alike = len(terms[0][0]), []
-        if len(commons := [base for _, bases in terms if (base := _common(bases))]) == len(terms):
-            for (column, _), base in zip(terms, commons):
-                alike.append(Term(column, [base.value] * count, slot_of(base).use(count)))
-            return compute(*alike)
-
-        fixed = [[bases] * count if isinstance(bases, Base) else bases for _, bases in terms]
-        found = [self._tables_of(slot_of, bases) for bases in fixed]
-        if all(tables.count(tables[0]) == count for tables in found):  # As when all keys are new.
-            for (column, _), bases, tables in zip(terms, fixed, found):
-                alike.append(Term(column, [base.value for base in bases], tables[0]))
-            return compute(*alike)
+        count, whole, found = len(terms[0][0]), [], []
+        for column, bases in terms:
+            elements, tables = self._look_up(slot_of, bases, count)
+            whole.append(Term(column, elements, tables[0]))
+            found.append(tables)
+        if count == 1 or all(tables.count(tables[0]) == count for tables in found):
+            return compute(*whole)
         runs: dict[tuple[Table | None, ...], list[int]] = defaultdict(list)
         for i, key in enumerate(zip(*found)):
             runs[key].append(i)
         results = [b""] * count
         for key, rows in runs.items():
             run = [
-                Term([column[i] for i in rows], [bases[i].value for i in rows], table)
-                for (column, _), bases, table in zip(terms, fixed, key)
+                Term([term.column[i] for i in rows], [term.elements[i] for i in rows], table)
+                for term, table in zip(whole, key)
             ]
             for i, value in zip(rows, compute(*run)):
                 results[i] = value
         return results
 
-    def _tables_of(
-        self, slot_of: Callable[[Base], Slot], bases: Sequence[Base]
-    ) -> list[Table | None]:
-        tables = {
-            base: slot_of(base).use(count)
-            for base, count in Counter(bases).items()
-            if count >= min(self.shortest_run, len(bases))
-        }
-        return list(map(tables.get, bases))
-
-
-def _compiles_ahead() -> bool:
-    """Say whether tables are likely enough to compile their kernels before they are needed."""
-    return auto_tables_enabled() and not notices.is_short_process
+    def _look_up(
+        self, slot_of: _SlotOf, bases: Fixed, count: int
+    ) -> tuple[Column, list[Table | None]]:
+        """Count the uses of fixed elements, and return each item's element and its table."""
+        if base := _common(bases):
+            return [base.value] * count, [slot_of(base).use(count)] * count
+        assert not isinstance(bases, Base)
+        uses = Counter(bases).items()
+        tables = {base: slot_of(base).use(n) for base, n in uses if n >= self.shortest_run}
+        return [base.value for base in bases], [*map(tables.get, bases)]
 
 
 def _common(bases: Fixed) -> Base | None:

@@ -1,20 +1,15 @@
 """The interface between an engine and its machine code: a loader, and the kernels it loads."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Concatenate, ParamSpec, Protocol
+from typing import Protocol
 
+from sm9.engines.columns import Column, split, wrong_size
 from sm9.engines.compiler.field import Backend
-from sm9.engines.compiler.kernels import SHARED, KernelSpec, Program
-from sm9.engines.elements import Space
-from sm9.engines.interface import Column
+from sm9.engines.compiler.kernels import SHARED, Program
+from sm9.engines.interface import Engine
 from sm9.engines.tables import Resumable, Table, complete
-from sm9.errors import EngineError
-
-P = ParamSpec("P")
 
 
 class Buffer(Protocol):
@@ -46,10 +41,6 @@ class HostLaunch:
         return out[:size]
 
 
-def wrong_size() -> EngineError:
-    return EngineError("a kernel was given a value of the wrong size")
-
-
 class Loader(Protocol):
     """Puts kernels and tables on the CPU or on a GPU."""
 
@@ -62,61 +53,32 @@ class Loader(Protocol):
         """Put a table where kernels can read it."""
 
 
-class Form(Protocol):
-    """A compiled engine on one backend. Tables can be read only in the form that built them."""
-
-    name: str
-    loader: Loader
-
-    def kernel(
-        self,
-        make: Callable[Concatenate[Backend, P], KernelSpec],
-        /,
-        *settings: P.args,
-        **_: P.kwargs,
-    ) -> Kernel: ...
-
-    def join(self, column: Column) -> Buffer: ...
-
-    def split(self, buffer: Buffer, size: int) -> Column: ...
-
-    def build_table(self, space: Space, element: bytes, width: int) -> Resumable[Stored]: ...
-
-    def build_lines(self, point: bytes, width: int) -> Resumable[Stored]: ...
-
-
+@dataclass(eq=False, repr=False)
 class Stored(Table):
-    """A table, or lines, where a form's kernels can read it."""
+    """A table, or lines, in the form that one engine's kernels read."""
 
-    def __init__(
-        self, width: int, form: Form, data: Buffer, build: Callable[[Form], Resumable[Stored]]
-    ) -> None:
-        self.width, self._contents, self._build = width, (form, (data,)), build
-
-    def data_for(self, form: Form) -> Input:
-        """Return the table as a kernel's input. After a fallback, it is first built again."""
-        contents = self._contents
-        if contents[0] is not form:
-            contents = self._contents = complete(self._build(form))._contents
-            self.run = None
-        return contents[1]
-
-    def bind(self, kernel: Kernel) -> Callable[[Column], Column]:
-        """Set `run` to this kernel on this table, and return it."""
-        run = self.run = kernel.with_table(self.data_for(kernel.form))
-        return run
+    width: int
+    contents: tuple[Engine, Input]
+    """That engine and the data, which are replaced together."""
+    build: Callable[[Engine], Resumable[Table]]
 
 
 class Kernel:
     """A loaded program. Its machine code trusts the sizes of its inputs, so `run` checks them."""
 
-    def __init__(self, form: Form, program: Program) -> None:
-        self.form, self.launch = form, form.loader.load(program)
-        spec = program.spec(form.loader.backend)
-        self._size, self._strides = spec.output, spec.inputs
+    def __init__(self, engine: Engine, loader: Loader, program: Program) -> None:
+        self.engine, self.loader, self.program = engine, loader, program
+        self.launch = loader.load(program)
+        self._size, self._strides, *_ = program.spec(loader.backend)
         self.run: Callable[..., Column] = self._run_columns
-        if isinstance(self.launch, HostLaunch) and len(spec.inputs) <= 4:
+        if isinstance(self.launch, HostLaunch) and len(self._strides) <= 4:
             self.run = self._with_short_cut(self.launch)
+
+    def _join(self, column: Column) -> Buffer:
+        return b"".join(column)
+
+    def _split(self, buffer: Buffer) -> Column:
+        return split(bytes(buffer), self._size)
 
     def _run_columns(self, *inputs: Input) -> Column:
         """Run on any number of items. A kernel that takes no column runs on one."""
@@ -126,33 +88,44 @@ class Kernel:
                 buffers.append(column[0])
                 continue
             count = len(column) if count is None else count
-            buffers.append(joined := self.form.join(column))  # type: ignore[arg-type]
+            buffers.append(joined := self._join(column))  # type: ignore[arg-type]
             if len(joined) != stride * count:
                 raise wrong_size()
         count = 1 if count is None else count
-        if not count:
-            return []
-        return self.form.split(self.launch(count, count * self._size, buffers), self._size)
+        return self._split(self.launch(count, count * self._size, buffers)) if count else []
 
-    def with_table(self, table: Input) -> Callable[[Column], Column]:
-        """Return `run` for a kernel that takes a table and one column, with the table filled in."""
+    def input_of(self, table: Table) -> Input:
+        """Return a table as this kernel's input. After a fallback, it is first built again."""
+        assert isinstance(table, Stored)
+        engine, data = table.contents
+        if engine is not self.engine:
+            data = self.input_of(complete(table.build(self.engine)))
+            table.contents, table.run = (self.engine, data), None
+        return data
+
+    def bind(self, table: Table) -> Callable[[Column], Column]:
+        """Make this kernel, which takes a table and one column, that table's `run`. Return it."""
+        (data,), (_, stride), size = self.input_of(table), self._strides, self._size
+        on_columns = functools.partial(self._run_columns, (data,))
         if not isinstance(self.launch, HostLaunch):
-            return functools.partial(self.run, table)
-        function, size, room = self.launch.function, self._size, self._size + self.launch.scratch
-        (data,), (_, stride) = table, self._strides
+            table.run = on_columns
+            return on_columns
+        function, room = self.launch.function, size + self.launch.scratch
 
         def run(column: Column) -> Column:
             if len(column) == 1 and len(column[0]) == stride:
-                function(1, out := bytes(room), data, column[0])
+                function(1, out := b"\0" * room, data, column[0])
                 return [out[:size]]
-            return self._run_columns(table, column)
+            return on_columns(column)
 
+        table.run = run
         return run
 
     def _with_short_cut(self, launch: HostLaunch) -> Callable[..., Column]:
         """Return `_run_columns` with no loops for a single item, which saves about a microsecond.
 
         It always passes four buffers, as a C function ignores arguments that it does not take.
+        Repeating a zero makes a new `bytes` in half of the constructor's time.
         """
         function, size, room = launch.function, self._size, self._size + launch.scratch
         size_a, size_b, size_c, size_d = [*self._strides, SHARED, SHARED, SHARED][:4]
@@ -165,7 +138,7 @@ class Kernel:
                 and (not size_c or len(c[0]) == size_c)
                 and (not size_d or len(d[0]) == size_d)
             ):
-                function(1, out := bytes(room), a[0], b[0], c[0], d[0])
+                function(1, out := b"\0" * room, a[0], b[0], c[0], d[0])
                 return [out[:size]]
             return self._run_columns(*(a, b, c, d)[: len(self._strides)])
 

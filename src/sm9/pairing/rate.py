@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from sm9.curves.parameters import Affine
 from sm9.curves.recoding import sparse_naf
 from sm9.fields.prime import Element, T
-from sm9.pairing.lines import LOOP_DIGITS, Line
-from sm9.pairing.projective import ScaledLine
+from sm9.pairing.lines import LOOP_DIGITS, Line, ScaledLine
 from sm9.pairing.target import Target
 
 # t has eight digits in {±1, ±3}. Each step squares so many times and multiplies by the next one.

@@ -1,4 +1,4 @@
-"""Fq12 as the pairing uses it, in the plain tower formulas.
+"""Fq12 as the pairing uses it, and GT as its tables hold it, in the plain tower formulas.
 
 GT lies in the cyclotomic subgroup, of order q⁴ - q² + 1, where an inverse is a conjugate and a
 square is cheap. As a `GroupLaw`, written additively, `add` multiplies and `double` squares.
@@ -9,9 +9,8 @@ from gmpy2 import mpz
 from sm9.curves.group import GroupLaw
 from sm9.curves.parameters import Affine
 from sm9.fields.prime import Element, Q
-from sm9.fields.towers import GAMMA_POWERS, Fq4, Fq12, Fq12OverFq6
-from sm9.pairing.lines import Line
-from sm9.pairing.projective import ScaledLine
+from sm9.fields.towers import GAMMA_POWERS, Fq2, Fq4, Fq6, Fq12, Fq12OverFq6
+from sm9.pairing.lines import Line, ScaledLine
 
 
 class Target(GroupLaw):
@@ -67,16 +66,8 @@ class Target(GroupLaw):
         a, b, c = f
         high, low = line[0] * inputs[0] % Q, line[1] * inputs[1] % Q
         a_low, c_high = a * low, c * high
-        return (
-            Fq12(
-                (
-                    a_low + (b * high + a).shift(),
-                    b * low + (c_high + b).shift(),
-                    (a + c) * (low + high) - a_low - c_high + c.shift(),
-                )
-            )
-            % Q
-        )
+        first, second = a_low + (b * high + a).shift(), b * low + (c_high + b).shift()
+        return Fq12((first, second, (a + c) * (low + high) - a_low - c_high + c.shift())) % Q
 
     def multiply_scaled_line(self, f: Element, line: ScaledLine, point: Affine) -> Element:
         """Multiply by (B + C·y·v) + A·x·w²: thirteen products in Fq2."""
@@ -84,6 +75,42 @@ class Target(GroupLaw):
         high, low = line[0] * point[0] % Q, Fq4((line[1], line[2] * point[1] % Q))
         a_low, c_high = a * low, c * high
         both = (a + c) * Fq4((low[0] + high, low[1]))
-        return (
-            Fq12((a_low + (b * high).shift(), b * low + c_high.shift(), both - a_low - c_high)) % Q
-        )
+        first, second = a_low + (b * high).shift(), b * low + c_high.shift()
+        return Fq12((first, second, both - a_low - c_high)) % Q
+
+
+_ONE = Fq6((Fq2((1, 0)), Fq2((0, 0)), Fq2((0, 0))))
+
+
+class Torus(GroupLaw):
+    """GT with table entries of half the size, which take two thirds of the work to multiply by.
+
+    In the tower Fq6[w]/(w² - s), a bar sends w to -w. Every g in GT is F/F̄ for F = 1 + g, and for
+    any multiple of that by an element of Fq6. So a sum is any such F = c + d·w, and an entry is the
+    a = d/c of 1 + a·w. (c = 0 only for g = -1, which is not in GT.)
+    """
+
+    identity = 0 * _ONE
+
+    def from_target(self, g: Fq12) -> Fq12OverFq6:
+        c, d = Fq12OverFq6.from_flat(g.flat())
+        return Fq12OverFq6((c + _ONE, d)) % Q
+
+    def to_target(self, total: Fq12OverFq6) -> Fq12:
+        # F/F̄ = F²/n for the norm n = c² - s·d², which is t·F - 1 with t = 2c/n.
+        c, d = total
+        t = 2 * (c * pow(total.adjugate(Q)[1], -1, Q)) % Q
+        return Fq12.from_flat((Fq12OverFq6((t * c - _ONE, t * d)) % Q).flat())
+
+    def double(self, total: Fq12OverFq6) -> Fq12OverFq6:
+        return total.square() % Q
+
+    def add(self, total: Fq12OverFq6, entry: Fq6) -> Fq12OverFq6:
+        c, d = total
+        return Fq12OverFq6((c + (d * entry).shift(), d + c * entry)) % Q
+
+    def negate(self, entry: Fq6) -> Fq6:
+        return -entry % Q
+
+    def lift(self, entry: Fq6) -> Fq12OverFq6:
+        return Fq12OverFq6((_ONE, entry))

@@ -17,6 +17,7 @@ HASH_BYTES = 40
 SHORT = 1024
 """Up to so many bytes, joining a message to its head costs less than hashing them apart."""
 _READ_SIZE = 1 << 18
+_number = int.from_bytes  # Looking a class method up costs a third of the call.
 
 
 def absorb(head: bytes, message: bytes | Readable) -> Prefix:
@@ -73,13 +74,13 @@ def hash_to_scalar(prefix: Prefix, suffix: bytes, order: int) -> bytes:
     second = first.copy()
     first.update(b"\0\0\0\1")
     second.update(b"\0\0\0\2")
-    number = int.from_bytes((first.digest() + second.digest())[:HASH_BYTES], "big")
+    number = _number((first.digest() + second.digest())[:HASH_BYTES], "big")
     return (number % (order - 1) + 1).to_bytes(32, "big")
 
 
 def xor(message: bytes, stream: bytes) -> bytes:
     """Combine a message with a key stream of the same length."""
-    mixed = int.from_bytes(message, "little") ^ int.from_bytes(stream, "little")
+    mixed = _number(message, "little") ^ _number(stream, "little")
     return mixed.to_bytes(len(message), "little")
 
 

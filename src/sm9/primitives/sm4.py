@@ -72,22 +72,16 @@ def fits(mode: str, iv: bytes, text: bytes) -> bool:
     return len(iv) == iv_length(mode) and not (len(text) % BLOCK and mode in PADDED)
 
 
-def encrypt_blocks(mode: str, key: bytes, iv: bytes, text: bytes) -> bytes:
-    """Encrypt in one of `MODES`, with no padding."""
+def run_blocks(
+    mode: str, key: bytes, iv: bytes, text: bytes | memoryview, decrypt: bool = False
+) -> bytes:
+    """Encrypt or decrypt in one of `MODES`, with no padding. These modes authenticate nothing."""
     try:
-        encryptor = Cipher(algorithms.SM4(key), MODES[mode](iv)).encryptor()
+        cipher = Cipher(algorithms.SM4(key), MODES[mode](iv))
+        context = cipher.decryptor() if decrypt else cipher.encryptor()
     except UNAVAILABLE:
         raise unsupported(mode) from None
-    return encryptor.update(text) + encryptor.finalize()
-
-
-def decrypt_blocks(mode: str, key: bytes, iv: bytes, text: bytes | memoryview) -> bytes:
-    """Undo `encrypt_blocks`. These modes authenticate nothing."""
-    try:
-        decryptor = Cipher(algorithms.SM4(key), MODES[mode](iv)).decryptor()
-    except UNAVAILABLE:
-        raise unsupported(mode) from None
-    return decryptor.update(text) + decryptor.finalize()
+    return context.update(text) + context.finalize()
 
 
 def encrypt_gcm(key: bytes, nonce: bytes, message: bytes, associated: bytes) -> tuple[bytes, bytes]:
@@ -127,7 +121,7 @@ def _initialise() -> None:
     for mode in MODES:
         with suppress(Error):
             iv = bytes(iv_length(mode))
-            unpad(decrypt_blocks(mode, key, iv, encrypt_blocks(mode, key, iv, pad(b"."))))
+            unpad(run_blocks(mode, key, iv, run_blocks(mode, key, iv, pad(b".")), decrypt=True))
     for associated_data in b".", b"not what was encrypted":
         with suppress(Error):
             decrypt_gcm(key, nonce, *encrypt_gcm(key, nonce, b".", b"."), associated_data)

@@ -13,7 +13,7 @@ from sm9.engines.compiler import programs
 from sm9.engines.compiler.ir import Emitter, Place
 from sm9.engines.compiler.kernels import Program, cpu_kernel
 from sm9.engines.compiler.vector_ir import Builder
-from sm9.engines.cuda import gpu_backend
+from sm9.engines.cuda import GPU
 from sm9.engines.elements import GT
 from sm9.engines.native import bulk, levels
 from sm9.engines.native.jit import HostLoader, Linker
@@ -24,8 +24,8 @@ from tests.engines.loaded import protocol_programs
 pytestmark = pytest.mark.skipif(
     not levels.TRIPLE.startswith("x86_64"), reason="needs the assembler for x86-64"
 )
-BACKENDS = levels.sliced_backend, levels.ifma_backend
-EMULATED = ifma.sliced_backend, ifma.ifma_backend
+BACKENDS = levels.SLICED, levels.IFMA_LANES
+EMULATED = ifma.SLICED, ifma.LANES
 forms = pytest.mark.parametrize("form", [0, 1], ids=["sliced", "batches"])
 
 
@@ -35,7 +35,7 @@ def kernels_of(backend):
 
 @functools.cache
 def kernels(form, emulated=False):
-    backend = (EMULATED if emulated else BACKENDS)[form]()
+    backend = (EMULATED if emulated else BACKENDS)[form]
     return kernels_of(backend)
 
 
@@ -45,7 +45,7 @@ def routines_of(kernels):
 
 @functools.cache
 def linker(level):
-    linker = Linker(level.features, level.tuning)
+    linker = Linker(level)
     linker.machine.set_asm_verbosity(True)  # The comments say which accesses are spills.
     return linker
 
@@ -73,7 +73,7 @@ def test_only_counters_decide_branches_and_addresses(form):
 @pytest.mark.parametrize("form", ["single", "batches"])
 def test_the_same_holds_without_ifma(form):
     (level,) = (level for level in levels.LEVELS if level.name == "avx512")
-    backend = getattr(level, form)()
+    backend = getattr(level, form)
     assert leaks_of(kernels_of(backend), level) == {}
 
 
@@ -89,7 +89,7 @@ def steps(instructions):
 @forms
 @pytest.mark.skipif(not shutil.which("objdump"), reason="needs objdump")
 def test_the_object_code_is_the_listing_that_was_checked(form, tmp_path):
-    loader = HostLoader(BACKENDS[form](), levels.IFMA)
+    loader = HostLoader(BACKENDS[form], levels.IFMA)
     for program in protocol_programs(loader.backend):
         for symbol, code in loader.compile(program)[1].items():
             (tmp_path / symbol).write_bytes(code)
@@ -181,7 +181,7 @@ def test_the_check_sees_each_kind_of_leak(write, fault):
 
 
 def test_the_check_sees_a_table_that_is_indexed_directly():
-    kernel = cpu_kernel(gpu_backend(), Program(programs.multiply_fixed, (GT, 8)))
+    kernel = cpu_kernel(GPU, Program(programs.multiples, (GT, False, 8)))
     assert "an address from data" in str(leaks_of([kernel]))
 
 

@@ -13,7 +13,8 @@ from sm9.engines.elements import GT
 from sm9.fields.prime import N, Q, T
 from sm9.fields.towers import Fq2
 from tests import oracle
-from tests.engines.backends import WITHOUT_AVX512, every_backend
+from tests.engines.backends import every_backend
+from tests.engines.host import WITHOUT_AVX512
 from tests.support import element_of, residues, scalar
 
 gmp = load_engine("gmp")

@@ -1,23 +1,33 @@
 """Each limb layer against the gmp engine, on inputs full of carries."""
 
+import functools
 import itertools
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+pytest.importorskip("llvmlite")
+
 from sm9 import EngineError
 from sm9.curves.parameters import G1, G2, SM2
-from sm9.engines import load_engine
+from sm9.engines import llvm, load_engine
 from sm9.engines.compiled import CompiledEngine
 from sm9.engines.compiler import programs
+from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.kernels import Program, cpu_kernel
+from sm9.engines.compiler.limbs.lanes import Lanes
 from sm9.engines.elements import GT, IDENTITY, Base
 from sm9.engines.interface import Term
+from sm9.engines.native import levels
+from sm9.engines.native.jit import HostLoader
 from sm9.fields.prime import N, Q
 from tests.engines.backends import NAMES, compiled, every_backend
+from tests.engines.host import BEST
+from tests.engines.loaded import is_for_public_scalars
+from tests.engines.support import by_table
 from tests.support import element_of, residues, scalar
 
 gmp = load_engine("gmp")
@@ -133,15 +143,15 @@ def test_pairings(terms, scalars, k):
         for new in {0, 1, terms}:
             tables = [None] * new + [lines] * terms
             run = [Term(column, [q.value] * 3, table) for column, table in zip(columns, tables)]
-            assert subject.pair_terms(run) == expected
+            assert subject.pair_terms(*run) == expected
 
 
 def test_only_public_sums_take_the_kernel_that_is_not_constant_time():
-    engine = CompiledEngine("native", compiled("native").loader, {})
+    engine = CompiledEngine("native", compiled("native").loader)
     term = Term([scalar(7)], [SM2.generator], None)
     for public in (False, True):
         assert engine.sum_terms(SM2, term, term, public) == gmp.sum_terms(SM2, term, term, public)
-        assert any(program.make is programs.public_sum for program in engine._kernels) == public
+        assert any(is_for_public_scalars(k.program) for k in engine.kernels.values()) == public
 
 
 def test_values_of_the_wrong_size_never_reach_a_kernel(subject):
@@ -158,7 +168,7 @@ def test_values_of_the_wrong_size_never_reach_a_kernel(subject):
 def test_unvalidated_bytes_cannot_crash_a_kernel(subject):
     base = Base(G1, b"\xff" * 64)
     table = subject.precompute(base)
-    assert len(subject.multiply_by_table(base.space, table, [b"\xff" * 32])[0]) == 64
+    assert len(by_table(subject, base.space, table, [b"\xff" * 32])[0]) == 64
     assert len(subject.pair(([b"\xff" * 64], Base(G2, bytes(128))))[0]) == 384
 
 
@@ -195,7 +205,7 @@ def test_a_kernel_that_fails_its_known_answer_is_never_used():
         def load(self, program):
             return lambda count, size, *buffers: bytes(size)
 
-    engine = CompiledEngine("native", Faulty(), {})
+    engine = CompiledEngine("native", Faulty())
     for _ in range(2):
         with pytest.raises(EngineError, match="known-answer"):
             engine.multiply(G1, [G1.generator], [scalar(1)])
@@ -212,7 +222,12 @@ def test_a_known_answer_is_checked_in_the_last_lane_too():
             return lambda count, size, *rest: launch(count, size, *rest)[:192].ljust(size, b"?")
 
     with pytest.raises(EngineError, match="known-answer"):
-        CompiledEngine("native", Faulty(), {}).negate(G1, [G1.generator])
+        CompiledEngine("native", Faulty()).negate(G1, [G1.generator])
+
+
+def on_lanes(lanes):
+    shipping = {4: levels.LANES_4, 8: levels.LANES_8}
+    return shipping.get(lanes) or Backend(f"lanes{lanes}", functools.partial(Lanes, lanes=lanes))
 
 
 @pytest.mark.parametrize(
@@ -226,15 +241,12 @@ def test_a_known_answer_is_checked_in_the_last_lane_too():
     ],
 )
 def test_the_ir_compiles_for_other_processors(triple, cpu, lanes, instruction):
-    from sm9.engines import llvm
-    from sm9.engines.native import levels
-
-    backend = levels.lanes_backend(lanes) if lanes else levels.portable_backend()
+    backend = on_lanes(lanes) if lanes else levels.PORTABLE
     machine, kernels = (
         llvm.target_machine(triple, cpu),
         [
-            cpu_kernel(backend, Program(programs.pair, (1, 0, True))),
-            cpu_kernel(backend, Program(programs.multiply, (SM2,))),
+            cpu_kernel(backend, Program(programs.pair, (True, programs.LINES))),
+            cpu_kernel(backend, Program(programs.multiples, (SM2, False, programs.NO_TABLE))),
         ],
     )
     routines = {routine.symbol: routine for kernel in kernels for routine in kernel.closure()}
@@ -244,9 +256,6 @@ def test_the_ir_compiles_for_other_processors(triple, cpu, lanes, instruction):
 
 @pytest.mark.parametrize("lanes", [2, 8])
 def test_other_lane_counts_give_the_same_results(lanes):
-    from sm9.engines.native import levels
-    from sm9.engines.native.jit import HostLoader
-
-    engine = CompiledEngine("native", HostLoader(levels.lanes_backend(lanes)), {})
+    engine = CompiledEngine("native", HostLoader(on_lanes(lanes), BEST))
     points, scalars = [G1.generator] * 11, [scalar(5**i) for i in range(99, 110)]
     assert engine.multiply(G1, points, scalars) == gmp.multiply(G1, points, scalars)

@@ -14,13 +14,14 @@ from sm9.engines import llvm
 from sm9.engines.compiler import programs
 from sm9.engines.compiler.kernels import Program
 from sm9.engines.compiler.vector_ir import Builder
-from sm9.engines.cuda import gpu_backend
+from sm9.engines.cuda import GPU
 from sm9.engines.elements import GT
 from sm9.engines.native import bulk
 from sm9.engines.native.jit import HostLoader, shared_linker
 from sm9.primitives import sm4
 from tests.engines import gfni
-from tests.engines.backends import BACKENDS, WITHOUT_AVX512
+from tests.engines.backends import BACKENDS
+from tests.engines.host import BULK_SUPPORTED, WITHOUT_AVX512
 from tests.engines.loaded import protocol_programs
 
 pytestmark = pytest.mark.skipif(
@@ -30,9 +31,9 @@ pytestmark = pytest.mark.skipif(
 # Valgrind cannot run AVX-512.
 LEVELS = WITHOUT_AVX512
 FORMS = {
-    f"{level.name}-{make().name}": (make, level)
+    f"{level.name}-{backend.name}": (backend, level)
     for level in LEVELS
-    for make in filter(None, (level.single, level.batches))
+    for backend in filter(None, (level.single, level.batches))
 } | {f"emulated-{name}": (BACKENDS[name], LEVELS[0]) for name in ("sliced", "ifma")}
 
 
@@ -65,16 +66,14 @@ def run_main(linker, bundles, lines, folder):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize(("make", "level"), FORMS.values(), ids=FORMS)
-def test_no_branch_or_address_depends_on_an_input(make, level, tmp_path):
-    result = memcheck(make(), level, protocol_programs(make()), tmp_path)
+@pytest.mark.parametrize(("backend", "level"), FORMS.values(), ids=FORMS)
+def test_no_branch_or_address_depends_on_an_input(backend, level, tmp_path):
+    result = memcheck(backend, level, protocol_programs(backend), tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_the_check_sees_a_table_that_is_indexed_directly(tmp_path):
-    result = memcheck(
-        gpu_backend(), LEVELS[0], [Program(programs.multiply_fixed, (GT, 8))], tmp_path
-    )
+    result = memcheck(GPU, LEVELS[0], [Program(programs.multiples, (GT, False, 8))], tmp_path)
     assert "uninitialised value" in result.stderr
 
 
@@ -110,12 +109,12 @@ def memcheck_bulk(level, calls, folder):
         words = ", ".join(f"i64 {length}" for length in lengths)
         lines.append(f"store [{len(lengths)} x i64] [{words}], ptr {names[0]}")
         lines.append(f"call void @{[*bundle][-1]}({', '.join(f'ptr {name}' for name in names)})")
-    linker = shared_linker(level.features, level.tuning)
+    linker = shared_linker(level)
     return run_main(linker, [bundle for bundle, _, _ in calls], lines, folder)
 
 
 # Valgrind cannot run VAES or GFNI.
-BULK_LEVELS = [level for level in bulk.supported() if "vaes" not in level.features]
+BULK_LEVELS = [level for level in BULK_SUPPORTED if "vaes" not in level.features]
 
 
 @pytest.mark.parametrize("level", BULK_LEVELS + gfni.EMULATED, ids=lambda level: level.name)
@@ -133,5 +132,5 @@ def test_the_check_sees_an_s_box_in_memory(level, tmp_path):
         out.store((table + (out.load() & 255)).load("i8"))
 
     routine = Builder(level.instructions).routine(substitute)
-    bundle = shared_linker(level.features, level.tuning).compile(routine)
+    bundle = shared_linker(level).compile(routine)
     assert "uninitialised value" in memcheck_bulk(level, [(bundle, [0], [8, 256])], tmp_path).stderr

@@ -13,6 +13,7 @@ from sm9.engines.compiler import programs
 from sm9.engines.elements import GT, IDENTITY, RECODING, Base
 from sm9.engines.interface import Term
 from tests.engines.backends import NAMES, compiled
+from tests.engines.support import by_table
 from tests.support import element_of, scalar
 
 gmp = load_engine("gmp")
@@ -60,7 +61,7 @@ def lattice_edges(lattice):
 def test_window_borders_with_a_table(subject, space):
     table = subject.precompute(Base(space, element_of(space)))
     scalars, expected = multiples(space, window_borders(space.order, table.width))
-    assert subject.multiply_by_table(space, table, scalars) == expected
+    assert by_table(subject, space, table, scalars) == expected
 
 
 @spaces
@@ -81,7 +82,7 @@ def test_a_zero_item_spoils_no_other(subject, space, at):
     scalars, expected = multiples(space, tuple(k * 5**90 for k in range(-at, 9 - at)))
     assert expected[at] == IDENTITY[space]
     table = subject.precompute(Base(space, element_of(space)))
-    assert subject.multiply_by_table(space, table, scalars) == expected
+    assert by_table(subject, space, table, scalars) == expected
     assert subject.multiply(space, [element_of(space)] * 9, scalars) == expected
 
 
@@ -89,7 +90,7 @@ def test_a_point_at_infinity_spoils_no_other_pairing(subject):
     numbers = tuple(range(-3, 6))
     points, expected = multiples(G1, numbers)[1], multiples(GT, numbers)[1]
     for lines in (None, subject.precompute_lines(Base(G2, G2.generator))):
-        assert subject.pair_terms([Term(points, [G2.generator] * 9, lines)]) == expected
+        assert subject.pair_terms(Term(points, [G2.generator] * 9, lines)) == expected
 
 
 def test_the_identity_of_gt(subject):
@@ -98,5 +99,5 @@ def test_the_identity_of_gt(subject):
     assert subject.product([one, one, g, g], [one, g, one, inverse]) == [one, g, g, one]
     assert subject.negate(GT, [one, g]) == [one, inverse]
     assert subject.power([one, g], [scalar(5**100), scalar(1)]) == [one, g]
-    assert subject.kernel(programs.final_exponentiation).run([one]) == [one]
+    assert subject.kernels[programs.final_exponentiation,].run([one]) == [one]
     assert subject.in_gt(one)

@@ -36,7 +36,8 @@ def test_pairings_of_new_points(name, terms, pairs):
     sides = [side for column in columns for side in zip((G2, G1), [*zip(*column)][::-1])]
     inputs = [multiples(*side) for side in sides]
     expected = multiples(GT, [sum(a * b for a, b in item) for item in zip(*columns)])
-    assert compiled(name).kernel(programs.pair, 0, terms, True).run(*inputs) == expected
+    kernel = compiled(name).kernels[(programs.pair, True, *[programs.NO_TABLE] * terms)]
+    assert kernel.run(*inputs) == expected
 
 
 @functools.cache
@@ -62,7 +63,7 @@ def test_membership_of_g2(name, numbers):
     points = [*strays(), *multiples(G2, numbers)]
     expected = [False] * len(strays()) + [True] * len(numbers)
     assert [twist.in_g2(G2.read(point)) for point in points] == expected
-    verdicts = compiled(name).kernel(programs.g2_membership).run(points)
+    verdicts = compiled(name).kernels[programs.g2_membership,].run(points)
     assert verdicts == [scalar(not member) for member in expected]
 
 
@@ -86,6 +87,6 @@ def test_bytes_that_are_no_point_of_the_twist_are_not_in_g2(name):
     ]
     x, y = G2.read(G2.generator)  # Scaled, it has order N on another curve.
     others = [*unreduced, G2.write((x * 4 % Q, y * 8 % Q)), bytes(G2.size), scalar(Q) * 4]
-    verdicts = compiled(name).kernel(programs.g2_membership).run([*others, members[0]])
+    verdicts = compiled(name).kernels[programs.g2_membership,].run([*others, members[0]])
     assert verdicts == [scalar(1)] * len(others) + [scalar(0)]
     assert not any(map(gmp.in_g2, others))

@@ -19,7 +19,7 @@ from sm9.curves.parameters import G1, G2, SM2
 from sm9.engines.compile_thread import exclusive
 from sm9.engines.compiler import programs, sm3_programs
 from sm9.engines.compiler.kernels import KernelSpec, Program
-from sm9.engines.cuda import gpu_backend
+from sm9.engines.cuda import GPU
 from sm9.engines.cuda.columns import Concatenation
 from sm9.engines.elements import GT
 from sm9.engines.loader import Kernel
@@ -32,11 +32,14 @@ gmp = engines.load_engine("gmp")
 KERNELS = [
     Program(programs.evaluate, (_t2, G1.order, True)),
     Program(programs.add, (G1,)),
-    *(Program(programs.multiply, (space,)) for space in (G1, G2, GT, SM2)),
-    *(Program(programs.multiply_fixed, (space, 8)) for space in (G1, G2, GT)),
-    Program(programs.multiply_sum, (G1, 8, 8)),
-    Program(programs.multiply_sum, (SM2, 8, programs.NO_TABLE)),
-    Program(programs.pair, (1, 1, True)),
+    *(
+        Program(programs.multiples, (space, False, programs.NO_TABLE))
+        for space in (G1, G2, GT, SM2)
+    ),
+    *(Program(programs.multiples, (space, False, 8)) for space in (G1, G2, GT)),
+    Program(programs.multiples, (G1, False, 8, 8)),
+    Program(programs.multiples, (SM2, False, 8, programs.NO_TABLE)),
+    Program(programs.pair, (True, programs.LINES, programs.NO_TABLE)),
     Program(programs.g2_membership),
     Program(programs.clear_cofactor),
     Program(sm3_programs.hash_parts, (3,)),
@@ -55,7 +58,7 @@ def ptxas():
 @pytest.mark.parametrize("program", KERNELS, ids=lambda program: program.make.__name__)
 def test_nvidias_assembler_accepts_the_ptx(program, ptxas, tmp_path):
     device = pytest.importorskip("sm9.engines.cuda.device")
-    symbol, text = device.emit_ptx(gpu_backend(), program)
+    symbol, text = device.emit_ptx(GPU, program)
     assert b".entry " + symbol.encode() in text
     assert b"madc" not in text and b".extern" not in text  # 64-bit madc is known to miscompile.
     (tmp_path / "kernel.ptx").write_bytes(text)
@@ -68,7 +71,7 @@ def test_hashing_in_the_kernel_at_every_padding():
     inputs, lengths = [bytes(range(256))[:size] for size in range(1, 257)], range(1, 257)
     assert engine.kdf(inputs, lengths) == gmp.kdf(inputs, lengths)
     assert engine.hash_to_scalar(inputs, inputs) == gmp.hash_to_scalar(inputs, inputs)
-    assert {Program(sm3_programs.hash_parts, (parts,)) for parts in (1, 2)} <= set(engine._kernels)
+    assert {(sm3_programs.hash_parts, parts) for parts in (1, 2)} <= set(engine.kernels)
 
 
 @settings(max_examples=10)
@@ -84,7 +87,8 @@ def test_hashing_parts_of_any_lengths_beside_a_kernels_results(samples):
 @pytest.mark.parametrize("excess", [0, 1])
 def test_long_messages_and_key_streams_are_hashed_on_the_host(excess, monkeypatch):
     engine, short = compiled("gpu-on-host"), [b"z"] * 256
-    monkeypatch.setattr(engine, "kernel", spy := mock.Mock(wraps=engine.kernel))
+    spy = mock.Mock(wraps=engine.kernels.__getitem__)
+    monkeypatch.setattr(engine, "kernels", mock.MagicMock(__getitem__=spy))
     inputs, lengths = [bytes(2047 + excess), *short[1:]], [1024 + excess, *[1] * 255]
     assert engine.hash_to_scalar(inputs, short) == gmp.hash_to_scalar(inputs, short)
     assert engine.kdf(short, lengths) == gmp.kdf(short, lengths)
@@ -100,7 +104,8 @@ def range_kernel():
 
         return KernelSpec(32, [64], body)
 
-    return Kernel(compiled("gpu-on-host"), Program(make))
+    engine = compiled("gpu-on-host")
+    return Kernel(engine, engine.loader, Program(make))
 
 
 @settings(max_examples=100)
@@ -132,7 +137,7 @@ def test_results_go_from_kernel_to_kernel_unsplit(k):
 @given(st.lists(st.tuples(st.binary(max_size=3), st.binary(max_size=3)), min_size=1))
 def test_a_concatenation_reads_as_a_list(rows):
     a, b = zip(*rows)
-    column, expected = Concatenation([a, Concatenation([b, a])]), [x + y + x for x, y in rows]
+    column, expected = Concatenation(a, Concatenation(b, a)), [x + y + x for x, y in rows]
     assert (column, list(column), len(column)) == (expected, expected, len(expected))
     assert (column[-1], column[1:], column.count(b"")) == (
         expected[-1],
@@ -206,7 +211,7 @@ def cuda(request, monkeypatch):
         request.addfinalizer(free_tables)
         return engines.load_engine("cuda")
     try:
-        device.DeviceLoader(gpu_backend())
+        device.DeviceLoader(GPU)
     except sm9.EngineError as error:
         pytest.skip(str(error))
     return engines.load_engine("cuda")

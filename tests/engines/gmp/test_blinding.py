@@ -24,6 +24,7 @@ from sm9.engines.tables import complete
 from sm9.fields.prime import N
 from sm9.pairing import rate
 from tests import oracle
+from tests.engines.support import by_table
 from tests.support import element_of, residues, scalar
 
 gmp = engine_module.GmpEngine()
@@ -93,13 +94,13 @@ def test_no_value_is_inverted_twice(name):
 @pytest.mark.parametrize("of_generator", [False, True])
 def test_no_z_from_a_table_is_inverted_twice(curve, count, of_generator):
     table = complete(gmp.build_table(curve, curve.generator if of_generator else POINT[curve], 4))
-    assert_inverts_nothing_twice(lambda: gmp.multiply_by_table(curve, table, [SECRET] * count))
+    assert_inverts_nothing_twice(lambda: by_table(gmp, curve, table, [SECRET] * count))
 
 
 @curves
 def test_a_generators_table_is_read_at_new_places_for_every_item(curve):
     table, scalars = generator_table(curve), [SECRET] * (2 * MASKS_PER_DRAW)
-    read = recorded(tables, "window_bits", lambda: gmp.multiply_by_table(curve, table, scalars))
+    read = recorded(tables, "window_bits", lambda: by_table(gmp, curve, table, scalars))
     assert len({k for k, _ in read} - {5**100}) == len(read) > len(scalars)
 
 
@@ -197,8 +198,8 @@ def test_blinded_multiples_match_plain_ones(curve):
         column, expected = [scalar(k)], plain_multiple(curve, POINT[curve], k)
         assert gmp.multiply(curve, [POINT[curve]], column) == expected
         assert gmp.multiply_fixed(Base(curve, POINT[curve]), column) == expected
-        assert gmp.multiply_by_table(curve, table, column) == expected
-        from_generator = gmp.multiply_by_table(curve, generator_table(curve), column)
+        assert by_table(gmp, curve, table, column) == expected
+        from_generator = by_table(gmp, curve, generator_table(curve), column)
         assert from_generator == plain_multiple(curve, curve.generator, k)
 
     check()
@@ -213,7 +214,7 @@ def test_scalars_that_meet_their_offset(curve, r):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(MaskPool, "take", lambda *_: offset)
         for k in (r * times % curve.order for times in (0, 1, -1, 2, -2)):
-            result = gmp.multiply_by_table(curve, generator_table(curve), [scalar(k)])
+            result = by_table(gmp, curve, generator_table(curve), [scalar(k)])
             assert result == plain_multiple(curve, curve.generator, k)
 
 

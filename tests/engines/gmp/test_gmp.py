@@ -9,6 +9,7 @@ from sm9.engines.elements import GT, IDENTITY, Base
 from sm9.engines.gmp import tables
 from sm9.engines.gmp.engine import _ARITHMETIC, GmpEngine
 from tests import oracle
+from tests.engines.support import by_table
 from tests.support import element_of, residues, scalar
 
 gmp = load_engine("gmp")
@@ -38,7 +39,7 @@ def test_tables_match_plain_multiples(space, width):
     @given(st.lists(residues(space.order).map(scalar), min_size=1, max_size=3))
     def check(scalars):
         plain = gmp.multiply(space, [base.value] * len(scalars), scalars)
-        assert gmp.multiply_by_table(space, table, scalars) == plain
+        assert by_table(gmp, space, table, scalars) == plain
 
     check()
 
@@ -52,7 +53,7 @@ def test_scalars_whose_last_addition_is_a_doubling(width):
         base = Base(space, space.generator)
         table = gmp.precompute(base, width)
         plain = gmp.multiply_public(space, [base.value] * len(scalars), scalars)
-        assert gmp.multiply_by_table(space, table, scalars) == plain
+        assert by_table(gmp, space, table, scalars) == plain
 
 
 @pytest.mark.parametrize("tabled", [0, 1, 2])

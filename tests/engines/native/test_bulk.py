@@ -13,21 +13,22 @@ pytest.importorskip("llvmlite")
 
 import sm9
 from sm9 import engines
-from sm9.engines import llvm, native, notices, self_test
-from sm9.engines.native import bulk, levels, symmetric
+from sm9.engines import llvm, native, notices, self_test, symmetric
+from sm9.engines.native import bulk, levels
 from sm9.engines.native.jit import Linker
 from sm9.primitives import hashing, sm4
 from tests.engines import gfni
 from tests.engines.bulk_twins import CHECKS, KEY, OPENSSL, TEXT, on_level
+from tests.engines.host import BULK_SUPPORTED
 
-if not bulk.supported():
+if not BULK_SUPPORTED:
     pytest.skip("needs AES and carry-less multiply instructions", allow_module_level=True)
 
 x86 = pytest.mark.skipif(not levels.TRIPLE.startswith("x86_64"), reason="needs x86-64")
 by_level = {"ids": lambda level: level.name}
 
 
-@pytest.fixture(scope="module", params=[*bulk.supported(), *gfni.EMULATED], **by_level)
+@pytest.fixture(scope="module", params=[*BULK_SUPPORTED, *gfni.EMULATED], **by_level)
 def kernels(request):
     with gfni.emulating(request.param):
         return on_level(request.param)
@@ -128,7 +129,7 @@ def test_a_level_lists_every_feature_that_its_code_needs(level):
     everywhere = {"64bit", "cmov", "cx8", "fxsr", "mmx", "sse", "sse2"}
     others = set(llvm.binding.get_host_cpu_features()) - everywhere - set(level.features)
     features = [f"+{name}" for name in level.features] + [f"-{name}" for name in others]
-    usual, strict = (Linker(level.features, level.tuning) for _ in range(2))
+    usual, strict = (Linker(level) for _ in range(2))
     strict.machine = llvm.target_machine(levels.TRIPLE, "x86-64", ",".join(features), jit=True)
     kernel = bulk.trace(level, ("sm4-gcm", False))
     assert usual.compile(kernel) == strict.compile(kernel)
@@ -192,9 +193,9 @@ def test_compiling_ahead(all_cpus, tmp_path, monkeypatch):
     native.create().fill_cache(all_cpus)
     missing = set()
     monkeypatch.setattr(notices, "on_compile", [lambda: missing.add(level)])
-    for level in bulk.supported():
+    for level in BULK_SUPPORTED:
         on_level(level)
-    assert missing == set(() if all_cpus else bulk.supported()[1:])
+    assert missing == set(() if all_cpus else BULK_SUPPORTED[1:])
 
 
 @pytest.fixture
@@ -208,7 +209,7 @@ def faults(monkeypatch):
     def compile_badly(level, name):
         if level in faults:
             routine = bulk._builder(level.instructions).routine(nothing)
-            return bulk.shared_linker(level.features, level.tuning).compile(routine)
+            return bulk.shared_linker(level).compile(routine)
         return compile(level, name)
 
     monkeypatch.setattr(bulk, "compile", compile_badly)
@@ -219,7 +220,7 @@ def faults(monkeypatch):
 def test_each_kernel_has_a_known_answer(name, faults):
     faults.update(levels.BULK_LEVELS)
     with pytest.warns(RuntimeWarning, match="runs OpenSSL.*known-answer"):
-        assert bulk.BulkKernels()[name] is None
+        assert bulk.BulkKernels(BULK_SUPPORTED)[name] is None
 
 
 @pytest.mark.parametrize("name", bulk.PROGRAMS, ids=str)
@@ -234,10 +235,10 @@ def test_the_kernels_serve_where_openssl_has_no_sm4(fresh):
         assert sm9.sm4.encrypt(KEY, TEXT, iv=KEY) == expected
 
 
-@pytest.mark.parametrize("broken", range(1, len(bulk.supported()) + 1))
+@pytest.mark.parametrize("broken", range(1, len(BULK_SUPPORTED) + 1))
 def test_a_wrong_answer_costs_a_level_and_one_warning(broken, faults, fresh):
-    faults.update(bulk.supported()[:broken])
-    instead = [*(level.name for level in bulk.supported()), "OpenSSL"][broken]
+    faults.update(BULK_SUPPORTED[:broken])
+    instead = [*(level.name for level in BULK_SUPPORTED), "OpenSSL"][broken]
     with pytest.warns(RuntimeWarning, match=f"runs {instead}.*known-answer") as caught:
         sm9.self_test()
     assert len(caught) == 1

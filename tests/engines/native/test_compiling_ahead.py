@@ -16,10 +16,11 @@ pytest.importorskip("llvmlite")
 
 from sm9.curves.parameters import G1
 from sm9.engines import code_cache, native, notices
-from sm9.engines.elements import GT
-from sm9.engines.native import levels
+from sm9.engines.elements import GT, Base
+from sm9.engines.native import bulk, levels
 from sm9.engines.native.jit import HostLoader
-from tests.support import ROOT, blocks
+from tests.engines.host import SUPPORTED
+from tests.support import ROOT, blocks, element_of, scalar
 
 # Python may be installed where only root can read it, so the user changes after the imports.
 SERVICE = """
@@ -75,7 +76,7 @@ def test_the_recipe_for_containers():
             built = run("-m", *shlex.split(command), env=environment, umask=0o022)
         assert built.returncode == 0, built.stderr
         assert all(level.name in built.stderr for level in levels.LEVELS)
-        for level in levels.supported():
+        for level in SUPPORTED:
             cpu = f"""
 from llvmlite import binding
 binding.get_host_cpu_features = lambda: dict.fromkeys({level.features}, True)
@@ -84,16 +85,17 @@ binding.get_host_cpu_features = lambda: dict.fromkeys({level.features}, True)
             assert (result.stdout, result.stderr) == (f"{user}\n", "")
 
 
-@pytest.mark.skipif(not levels.supported()[0].batches, reason="needs a level with lanes")
+@pytest.mark.skipif(not SUPPORTED[0].batches, reason="needs a level with lanes")
 def test_a_cpu_without_lanes_compiles_the_wider_tables_of_those_with_them(monkeypatch):
-    engine, best = native.NativeEngine(levels.supported()[-1:]), native.create().for_batch(8)
-    engine.expect_tables(GT, 1)
-    best.expect_tables(GT, 1)
+    engine, best = native.NativeEngine(SUPPORTED[-1:]), native.create().for_batch(8)
+    for form in engine, best:
+        form.multiply_fixed(Base(GT, element_of(GT)), [scalar(1)])
     compiled = set()
-    monkeypatch.setattr(engine.bulk, "fill_cache", lambda all_cpus: [])
+    monkeypatch.setattr(bulk, "PROGRAMS", {})
     monkeypatch.setattr(HostLoader, "compile", lambda it, p: compiled.add((it.backend.name, p)))
     engine.fill_cache(all_cpus=True)
-    assert {(best.loader.backend.name, program) for program in best._kernels} <= compiled
+    wanted = {(best.loader.backend.name, kernel.program) for kernel in best.kernels.values()}
+    assert len(wanted) == 3 and wanted <= compiled
 
 
 def test_the_command_fails_if_it_cannot_keep_the_code(tmp_path):
@@ -122,10 +124,10 @@ def test_other_levels_are_compiled_only_when_asked_for(all_cpus, tmp_path, monke
             form.negate(G1, [G1.generator])
 
     monkeypatch.setenv("SM9_CACHE_DIR", str(tmp_path))
-    use(engine := native.NativeEngine(levels.supported()))
+    use(engine := native.NativeEngine(SUPPORTED))
     assert engine.fill_cache(all_cpus)[0] == tmp_path
     missing = set()
     monkeypatch.setattr(notices, "on_compile", [lambda: missing.add(level)])
-    for level in levels.supported():
+    for level in SUPPORTED:
         use(native.NativeEngine([level]))
-    assert missing == set(() if all_cpus else levels.supported()[1:])
+    assert missing == set(() if all_cpus else SUPPORTED[1:])

@@ -14,7 +14,8 @@ from sm9.curves.parameters import G1
 from sm9.engines import native
 from sm9.engines.compiled import CompiledEngine
 from sm9.engines.native import levels
-from tests.engines.backends import BACKENDS, WITHOUT_AVX512
+from tests.engines.backends import BACKENDS
+from tests.engines.host import SUPPORTED, WITHOUT_AVX512
 from tests.support import nonces, scalar
 
 
@@ -28,7 +29,7 @@ def ifma_engine(emulated):
 
 @pytest.fixture(params=["emulated", "real"])
 def ifma(request, monkeypatch):
-    if request.param == "real" and levels.IFMA not in levels.supported():
+    if request.param == "real" and levels.IFMA not in SUPPORTED:
         pytest.skip("needs AVX-512 IFMA")
     engine = ifma_engine(request.param == "emulated")
     monkeypatch.setitem(engines._loaded, "native", engine)
@@ -38,7 +39,7 @@ def ifma(request, monkeypatch):
 
 def test_the_standards_examples(ifma):
     sm9.self_test()
-    assert [form.loader.backend.lanes for form in ifma.forms() if form._kernels] == [1, 8]
+    assert [form.loader.backend.lanes for form in ifma.forms() if form.kernels] == [1, 8]
 
 
 COUNT = 11  # One full vector, and one that is not.
@@ -101,6 +102,6 @@ def test_a_fault_in_any_one_lane_fails_the_known_answer_test(lane):
 
         return launch
 
-    faulty = CompiledEngine("native", mock.Mock(backend=loader.backend, load=load), {})
+    faulty = CompiledEngine("native", mock.Mock(backend=loader.backend, load=load))
     with pytest.raises(sm9.EngineError, match="known-answer"):
         faulty.negate(G1, [G1.generator])

@@ -17,6 +17,8 @@ from sm9.engines.compiler.kernels import Program, cpu_kernel
 from sm9.engines.elements import GT, Base, forget_shared
 from sm9.engines.native import levels
 from sm9.engines.native.jit import HostLoader, Linker
+from tests.engines.host import BEST, SUPPORTED
+from tests.engines.support import by_table
 from tests.support import element_of, scalar
 
 gmp = engines.load_engine("gmp")
@@ -51,18 +53,18 @@ def test_a_level_lists_every_feature_that_its_code_needs(level):
     everywhere = {"64bit", "cmov", "cx8", "fxsr", "mmx", "sse", "sse2"}
     others = set(llvm.binding.get_host_cpu_features()) - everywhere - set(level.features)
     features = ",".join([*(f"+{name}" for name in level.features), *(f"-{n}" for n in others)])
-    usual, strict = (Linker(level.features, level.tuning) for _ in range(2))
+    usual, strict = (Linker(level) for _ in range(2))
     strict.machine = llvm.target_machine(levels.TRIPLE, levels.BASELINE_CPU, features, jit=True)
-    kernel = cpu_kernel((level.batches or level.single)(), Program(programs.negate, (G1,)))
+    kernel = cpu_kernel(level.batches or level.single, Program(programs.negate, (G1,)))
     assert usual.compile(kernel) == strict.compile(kernel)
 
 
 @x86
 def test_levels_share_no_code_in_memory_or_in_the_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SM9_CACHE_DIR", str(tmp_path))
-    program = Program(programs.multiply_fixed, (G1, 7))
+    program = Program(programs.multiples, (G1, False, 7))
     best, least = (
-        HostLoader(levels.portable_backend(), level).compile(program)[1]
+        HostLoader(levels.PORTABLE, level).compile(program)[1]
         for level in (levels.LEVELS[0], levels.LEVELS[-1])
     )
     assert best.keys() == least.keys() and best != least
@@ -91,18 +93,17 @@ def install(monkeypatch):
     return install
 
 
-@pytest.mark.parametrize("level", levels.supported()[1:], **by_level)
+@pytest.mark.parametrize("level", SUPPORTED[1:], **by_level)
 def test_the_standards_examples_on_each_lower_level(level, install):
     engine = install(native.NativeEngine([level]))
     sm9.self_test()
-    assert all(form._kernels for form in engine.forms())
+    assert all(form.kernels for form in engine.forms())
 
 
-BEST = levels.supported()[0]
 # Lanes and words store their tables in different forms, on any CPU.
-FIRST = BEST._replace(name="first", single=levels.lanes_backend, batches=levels.lanes_backend)
-SECOND = BEST._replace(name="second", single=levels.portable_backend, batches=None)
-THIRD = BEST._replace(name="third", single=levels.portable_backend, batches=levels.lanes_backend)
+FIRST = BEST._replace(name="first", single=levels.LANES_4, batches=levels.LANES_4)
+SECOND = BEST._replace(name="second", single=levels.PORTABLE, batches=None)
+THIRD = BEST._replace(name="third", single=levels.PORTABLE, batches=levels.LANES_4)
 
 
 @pytest.fixture
@@ -166,7 +167,7 @@ def test_tables_from_before_a_fallback_still_serve(count, faults):
     assert results(form) == results(gmp)
     assert point.tables[form].use(0) is kept[0]
     late = engines.tables.complete(unfinished)
-    assert form.multiply_by_table(G1, late, scalars) == results(gmp)[0]
+    assert by_table(form, G1, late, scalars) == results(gmp)[0]
 
 
 def test_later_faults_go_further_down_in_silence_and_the_last_raises(faults):

@@ -10,7 +10,7 @@ pytest.importorskip("llvmlite")
 
 import sm9
 from sm9.engines import llvm
-from sm9.engines.native import bulk, jit, levels
+from sm9.engines.native import jit, levels
 
 APPLE = "arm64-apple-darwin24.0.0"
 HARDENED, ORDINARY = 0x22011311, 0x22020201
@@ -23,8 +23,7 @@ PREFIX = "com.apple.security.cs."
 def test_only_apple_silicon_is_assumed_to_have_aes(triple, expected, monkeypatch):
     monkeypatch.setattr(llvm.binding, "get_host_cpu_features", dict)
     monkeypatch.setattr(llvm, "TRIPLE", triple)
-    monkeypatch.setattr(bulk, "BULK_LEVELS", levels._BULK_AARCH64)
-    assert [level.name for level in bulk.supported()] == expected
+    assert [level.name for level in levels.supported(levels._BULK_AARCH64)] == expected
 
 
 @pytest.mark.parametrize(

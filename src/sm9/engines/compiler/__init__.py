@@ -4,8 +4,7 @@
     sliced     GT with one element across the lanes of a vector, for single calls on IFMA
     groups     those algorithms' group operations, as subroutine calls
     lookup     table entries, fetched under masks
-    field      formulas as subroutines, and values as bytes or table entries
-    values     symbolic field elements, which put off sums and reductions until they are needed
+    field      symbolic field elements, which put off reductions, and formulas as subroutines
     integers   symbolic integers, for recoding and hashing
     limbs      how a number is stored and multiplied: the only layer that differs by hardware
     ir         functions, stack slots and loops, as text

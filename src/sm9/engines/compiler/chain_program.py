@@ -8,16 +8,15 @@ backend with one lane, and it is not constant-time.
 from collections.abc import Sequence
 from typing import Any
 
-from sm9.curves import buckets, jacobian
-from sm9.curves.parameters import G2, Curve
-from sm9.engines.compiler.field import Backend
+from sm9.curves import jacobian
+from sm9.curves.multiplication import bucket_width, bucket_windows
+from sm9.curves.parameters import Curve
+from sm9.engines.columns import Column, words
+from sm9.engines.compiler.field import Backend, shape_of
 from sm9.engines.compiler.groups import Places, traced
 from sm9.engines.compiler.ir import Place
-from sm9.engines.compiler.kernels import SHARED, KernelSpec, words
-from sm9.engines.compiler.values import shape_of
+from sm9.engines.compiler.kernels import SHARED, KernelSpec
 from sm9.engines.elements import IDENTITY, Space
-from sm9.engines.interface import Column
-from sm9.fields.towers import Fq2
 
 _INDEX_BITS = 11
 _REGISTERS = 1 << _INDEX_BITS
@@ -33,10 +32,10 @@ def _step(target: int, left: int, right: int) -> int:
 def chain_buffers(space: Space, elements: Column, scalars: Column) -> list[tuple[bytes]]:
     """Return the inputs of `follow_chain` for Pippenger's method on up to MOST_ELEMENTS terms."""
     numbers = [int.from_bytes(k, "big") for k in scalars]
-    width, join = buckets.best_width(numbers), _step(_TOTAL, _TOTAL, _RUNNING)
+    width, join = bucket_width(numbers), _step(_TOTAL, _TOTAL, _RUNNING)
     take = [_step(_RUNNING, _RUNNING, _FIRST_ELEMENT + i) for i in range(len(elements))]
     steps = [join]  # This adds nothing, but a kernel's loop runs at least once.
-    for window in buckets.windows(take, numbers, width):
+    for window in bucket_windows(take, numbers, width):
         steps += [_step(_TOTAL, _TOTAL, _TOTAL)] * width
         steps.append(_step(_RUNNING, _NOTHING, _NOTHING))
         for bucket in window:
@@ -52,8 +51,7 @@ class _CompleteCurve:
     def __init__(self, backend: Backend, curve: Curve) -> None:
         self._jacobian = traced(backend, curve)
         self._field = self._jacobian.field
-        zero, one = (Fq2((c, 0)) if curve is G2 else c for c in (0, 1))
-        self._infinity = zero, one, zero
+        self._infinity = self._jacobian.zero, self._jacobian.one, self._jacobian.zero
         self.entry_size = 3 * self._jacobian.entry_size // 2
 
     def decode(self, places: Places) -> Any:
@@ -85,16 +83,14 @@ def follow_chain(backend: Backend, space: Space) -> KernelSpec:
             index = f.value(f"and i64 {f.value(f'lshr i64 {word}, {shift}')}, {_REGISTERS - 1}")
             return [Place(f.index(f.address(registers), index, group.entry_size))]
 
-        def fill(i: str) -> list[str]:
+        def fill(i: str) -> None:
             element = Place(f.index(f.address(elements[0]), i, space.size))
             group.store(register(i), [group.decode([element])])
-            return []
 
-        def follow(i: str) -> list[str]:
+        def follow(i: str) -> None:
             word = f.load("i64", Place(f.index(f.address(chain[0].at(16)), i, 8)))
             target, left, right = (register(word, j * _INDEX_BITS) for j in range(3))
             group.store(target, [group.add(group.load(left), group.load(right))])
-            return []
 
         f.loop(f.load("i64", chain[0]), [], fill)
         f.loop(f.load("i64", chain[0].at(8)), [], follow)

@@ -1,16 +1,157 @@
-"""Symbolic prime fields, and the backend that makes them for one kind of hardware.
+"""Symbolic prime fields, on whose values the library's formulas run unchanged.
+
+A value is a sum of stored numbers with small coefficients. Adding and scaling only edit that sum.
+Code is emitted when a value is multiplied, reduced by `% p` or passed on, so a sum of products
+costs one reduction, and terms that cancel cost nothing.
 
 A field passes its values to subroutines, and reads and writes them as bytes.
 """
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Emitter, FrameSlot, Place
-from sm9.engines.compiler.limbs.base import Bound, Limbs, Number
-from sm9.engines.compiler.values import Value, build, leaf_count, leaves, shape_of
+from sm9.engines.compiler.limbs.base import Bound, Limbs, Number, Summands
 from sm9.fields.prime import Q, invert_all
+
+_SMALL = 16
+_WINDOW = 4
+
+
+class Value:
+    """A field element, as stored numbers and their coefficients."""
+
+    def __init__(self, field: "Field", terms: dict[Number, int]) -> None:
+        self.field = field
+        self._terms = {number: factor for number, factor in terms.items() if factor}
+        self._reduced: Number | None = None
+        self._operand: Number | None = None
+
+    def _part(self, wide: bool) -> Summands:
+        return [term for term in self._terms.items() if term[0].bound.wide == wide]
+
+    def _single(self) -> Number | None:
+        return next(iter(self._terms)) if list(self._terms.values()) == [1] else None
+
+    def __add__(self, other: Any) -> "Value":
+        terms = dict(self._terms)
+        for number, factor in self.field.value(other)._terms.items():
+            terms[number] = terms.get(number, 0) + factor
+        return Value(self.field, terms)
+
+    def __sub__(self, other: Any) -> "Value":
+        return self + -other
+
+    def __neg__(self) -> "Value":
+        return self * -1
+
+    def __mul__(self, other: Any) -> "Value":
+        if not isinstance(other, Value) and abs(other) <= _SMALL:
+            return Value(self.field, {n: c * int(other) for n, c in self._terms.items()})
+        limbs, factors = self.field.limbs, (self.operand(), self.field.value(other).operand())
+        return self.field.value(limbs.multiply(limbs.allocate(wide=True), *factors))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __mod__(self, p: Any) -> "Value":
+        if p != self.field.limbs.p:
+            raise ValueError("a value was reduced by another field's prime")
+        return self.field.value(self.reduced())
+
+    def __pow__(self, exponent: int, p: Any) -> "Value":
+        """Raise to a public exponent, or with -1 invert, taking 0 to 0."""
+        return self.call(_inverse, self % p) if exponent == -1 else _power(self % p, int(exponent))
+
+    def __bool__(self) -> bool:
+        raise TypeError("a compiled formula may not branch on a value")
+
+    def call(self, formula: Callable[..., Any], *arguments: Any) -> Any:
+        return self.field.call(formula, *arguments)
+
+    def move(self, number: Number, copy: Number) -> Number:
+        """If this value is just `number`, make it refer to `copy` from now on. Return `copy`."""
+        if self._single() is number:
+            self._terms = {copy: 1}
+        return copy
+
+    def reduced(self, out: Place | None = None) -> Number:
+        """Return this value within the reduced bound; new code writes it to `out`, if given."""
+        limbs, single = self.field.limbs, self._single()
+        if single is not None and single.bound == limbs.reduced:
+            return single
+        if self._reduced is None:
+            wide, narrow = self._part(True), self._part(False)
+            out = out or limbs.allocate()
+            if wide:
+                self._reduced = limbs.reduce(out, wide, narrow)
+            else:
+                self._reduced = limbs.normalise(out, narrow) if narrow else limbs.constant(out, 0)
+        return self._reduced
+
+    def operand(self) -> Number:
+        """Return this value as one number that is fit to multiply."""
+        if self._operand is None:
+            self._operand = self.argument(None, last=True)
+        return self._operand
+
+    def argument(self, out: Place | None, last: bool = False) -> Number:
+        """Return this value as one narrow number, with as little reduction as will do."""
+        limbs = self.field.limbs
+        if self._reduced is not None or self._part(True) or not self._terms:
+            return self.reduced(out)
+        return self._single() or limbs.operand(out or limbs.allocate(), self._part(False), last)
+
+    def result(self) -> Number:
+        """Return this value as one number, which stays wide if it is a sum of products."""
+        limbs = self.field.limbs
+        if self._part(False) or not self._terms:
+            return self.reduced()
+        return self._single() or limbs.add_wide(limbs.allocate(wide=True), self._part(True))
+
+
+def _inverse(x: Value) -> Value:
+    field, limbs = x.field, x.field.limbs
+    plain = limbs.invert(limbs.allocate(), x.reduced())
+    if plain is not None:
+        return field.value(plain) * limbs.radix**2 % limbs.p  # From 1/(xR) to R/x.
+    return _power(x, limbs.p - 2)  # Fermat
+
+
+def _power(x: Value, exponent: int) -> Value:
+    """Raise to a positive, public exponent, by fixed windows."""
+    field, powers = x.field, [x]
+    while len(powers) < (1 << _WINDOW) - 1:
+        powers.append(field.product(powers[-1], x))
+    digits = [(exponent >> i) & len(powers) for i in range(0, exponent.bit_length(), _WINDOW)]
+    total = powers[digits.pop() - 1]
+    for digit in reversed(digits):
+        for _ in range(_WINDOW):
+            total = field.product(total, total)
+        if digit:
+            total = field.product(total, powers[digit - 1])
+    return total
+
+
+def leaves(tree: Any) -> list[Any]:
+    """Return the field elements in nested tuples, in order."""
+    return [x for part in tree for x in leaves(part)] if isinstance(tree, tuple) else [tree]
+
+
+def shape_of(tree: Any) -> Any:
+    """Return the nesting of a point or a tower element, without its field elements."""
+    return (type(tree), *map(shape_of, tree)) if isinstance(tree, tuple) else None
+
+
+def build(shape: Any, values: Iterator[Any]) -> Any:
+    """Put values into nested tuples: the reverse of `leaves`."""
+    return next(values) if shape is None else shape[0]([build(s, values) for s in shape[1:]])
+
+
+def leaf_count(shape: Any) -> int:
+    return 1 if shape is None else sum(map(leaf_count, shape[1:]))
 
 
 class Field:
@@ -105,6 +246,9 @@ class Field:
         self.emitter.function.call(routine, out, *sources)
         return build(shape, map(self.value, self._lay_out(out, results)))
 
+    def subroutine(self, formula: Callable[..., Any]) -> Callable[..., Any]:
+        return functools.partial(self.call, formula)
+
     def _product(self, x: Any, y: Any) -> Any:
         return x * y % self.limbs.p
 
@@ -166,29 +310,28 @@ class Field:
         return build(shape, map(self.value, self.limbs.gather(places, leaf_count(shape))))
 
 
+@dataclass(eq=False)
 class Backend:
     """A limb layer, with the routines written for it so far. It is for one thread at a time."""
 
-    def __init__(
-        self,
-        name: str,
-        limbs: Callable[[Emitter, int], Limbs],
-        *,
-        gpu: bool = False,
-        target: Callable[["Backend"], Any] | None = None,
-    ) -> None:
-        self.name = name
-        self.gpu = gpu
-        """A GPU indexes its tables directly, as GAPS does; a CPU scans them under masks."""
-        self.target = target
-        """Makes the symbolic Fq12, if that is not twelve numbers of the limb layer."""
-        self.emitter = Emitter(on_cpu=not gpu)
-        self._limbs = limbs
+    name: str
+    limbs: Callable[[Emitter, int], Limbs]
+    widths: tuple[int, int] = 7, 6
+    """Those of tables on a curve and in GT. They balance reading whole rows against additions."""
+    chain_threshold: float = 32
+    """From this many terms on, Pippenger's method on one lane beats separate multiples here."""
+    gpu: bool = False
+    """A GPU indexes its tables directly, as GAPS does; a CPU scans them under masks."""
+    target: Callable[["Backend"], Any] | None = None
+    """Makes the symbolic Fq12, if that is not twelve numbers of the limb layer."""
+
+    def __post_init__(self) -> None:
+        self.emitter = Emitter(on_cpu=not self.gpu)
         self._fields: dict[int, Field] = {}
         self.lanes = self.field(Q).limbs.lanes
         self.stored_size = self.field(Q).limbs.stored_size
 
     def field(self, p: int) -> Field:
         if p not in self._fields:
-            self._fields[p] = Field(self._limbs(self.emitter, int(p)))
+            self._fields[p] = Field(self.limbs(self.emitter, int(p)))
         return self._fields[p]

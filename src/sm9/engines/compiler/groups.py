@@ -4,19 +4,16 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sm9.curves import twist
 from sm9.curves.group import Entry, GroupLaw, Sum
-from sm9.curves.jacobian import G1Group, JacobianGroup
-from sm9.curves.parameters import G1, G2, Curve
+from sm9.curves.jacobian import JacobianGroup
+from sm9.curves.parameters import G2, Curve
 from sm9.engines.compiler import lookup
-from sm9.engines.compiler.field import Backend, Field
+from sm9.engines.compiler.field import Backend, Field, Value, build, leaf_count, leaves, shape_of
 from sm9.engines.compiler.ir import Place
-from sm9.engines.compiler.values import Value, leaf_count, shape_of
 from sm9.engines.elements import GT, Space
 from sm9.fields.prime import Q
-from sm9.fields.towers import WIRE_ORDER, Fq2, Fq12
-from sm9.pairing.target import Target
-from sm9.pairing.torus import Torus
+from sm9.fields.towers import Fq2, Fq12
+from sm9.pairing.target import Target, Torus
 
 Places = Sequence[Place]
 """One place for each lane."""
@@ -38,52 +35,45 @@ class SignedRow:
         return group.field.call(group.apply_sign, entry, negative)
 
 
+def _routine(name: str) -> Callable[..., Any]:
+    """Return a method that calls the plain group's method of this name as a subroutine."""
+
+    def method(self: "TracedGroup", *arguments: Any) -> Any:
+        return self.field.call(getattr(self.plain, name), *arguments)
+
+    return method
+
+
 class TracedGroup(GroupLaw):
     """Compiles the formulas of the group `plain`, whose entries are shaped like `example`."""
+
+    wire_order: Sequence[int] = (0, 1)
+    """For each number of an entry's encoding, its position in the entry. It is its own inverse."""
 
     def __init__(self, backend: Backend, field: Field, plain: Any, example: Entry) -> None:
         self.backend, self.field, self.plain = backend, field, plain
         self.shape = shape_of(example)
         self.entry_size = leaf_count(self.shape) * backend.stored_size
 
-    def _assemble(self, values: list[Value]) -> Entry:
-        """Make an entry from its coefficients in the order of their encoding."""
-        raise NotImplementedError
-
-    def _take_apart(self, entry: Entry) -> Sequence[Value]:
-        raise NotImplementedError
+    double = _routine("double")
+    add = _routine("add")
+    negate = _routine("negate")
 
     def decode(self, places: Places) -> Entry:
-        starts = range(0, 32 * leaf_count(self.shape), 32)
-        return self._assemble([self.field.decode(shifted(places, start)) for start in starts])
+        values = [self.field.decode(shifted(places, 32 * i)) for i in range(len(self.wire_order))]
+        return build(self.shape, (values[i] for i in self.wire_order))
 
     def encode(self, places: Places, entry: Entry) -> None:
-        for i, value in enumerate(self._take_apart(entry)):
-            self.field.encode(shifted(places, 32 * i), value)
+        for i, position in enumerate(self.wire_order):
+            self.field.encode(shifted(places, 32 * i), leaves(entry)[position])
 
     def finish(self, places: Places, total: Sum) -> None:
         self.encode(places, self.normalise([total])[0])
-
-    def double(self, total: Sum) -> Sum:
-        return self.field.call(self.plain.double, total)
 
     def double_times(self, total: Sum, count: int) -> Sum:
         if count < 2:
             return super().double_times(total, count)
         return self.field.call(super().double_times, total, count=count)
-
-    def add(self, total: Sum, entry: Entry) -> Sum:
-        return self.field.call(self.plain.add, total, entry)
-
-    def add_sums(self, total: Sum, other: Sum) -> Sum:
-        """Add any two sums."""
-        return self.add_complete(total, self.normalise([other])[0])
-
-    def negate(self, entry: Entry) -> Entry:
-        return self.field.call(self.plain.negate, entry)
-
-    def endomorphism(self, entry: Entry) -> Entry:
-        return self.field.call(self.plain.endomorphism, entry)
 
     def apply_sign(self, entry: Entry, negative: Value) -> Entry:
         return self.field.if_zero(negative, entry, self.plain.negate(entry))
@@ -107,28 +97,18 @@ class TracedGroup(GroupLaw):
         return lookup.fetch(self.backend, self.field, row, self.shape, digit)
 
 
-class _JacobianTwist(JacobianGroup):
-    def endomorphism(self, entry: Entry) -> Entry:
-        return tuple(map(Fq2, twist.frobenius(entry)))
-
-
 class TracedCurve(TracedGroup):
     def __init__(self, backend: Backend, curve: Curve) -> None:
-        plain = (
-            G1Group() if curve is G1 else (_JacobianTwist if curve is G2 else JacobianGroup)(curve)
-        )
-        super().__init__(backend, backend.field(curve.p), plain, curve.read(curve.generator))
-        self._over_fq2 = curve is G2
+        example = curve.read(curve.generator)
+        super().__init__(backend, backend.field(curve.p), JacobianGroup(curve), example)
+        self.zero, self.one = (Fq2((c, 0)) if curve is G2 else c for c in (0, 1))
+        if curve is G2:
+            self.wire_order = 1, 0, 3, 2
 
-    def _assemble(self, values: list[Value]) -> Entry:
-        return (Fq2(values[1::-1]), Fq2(values[:1:-1])) if self._over_fq2 else tuple(values)
-
-    def _take_apart(self, entry: Entry) -> Sequence[Value]:
-        return [c for part in entry for c in part[::-1]] if self._over_fq2 else entry
+    endomorphism = _routine("endomorphism")
 
     def _lift(self, entry: Entry) -> Sum:
-        zero, one = (Fq2((c, 0)) if self._over_fq2 else c for c in (0, 1))
-        return *entry, self.field.if_zero(entry[1], zero, one)
+        return *entry, self.field.if_zero(entry[1], self.zero, self.one)
 
     def lift(self, entry: Entry) -> Sum:
         return self.field.call(self._lift, entry)
@@ -143,6 +123,7 @@ class TracedCurve(TracedGroup):
         return self.field.call(self._completed, total, self.lift(entry), self.add(total, entry))
 
     def add_sums(self, total: Sum, other: Sum) -> Sum:
+        """Add any two sums."""
         return self.field.call(self._completed, total, other, self.progression(total, other, 2)[1])
 
     def progression(self, first: Sum, step: Sum, count: int) -> list[Sum]:
@@ -168,22 +149,11 @@ class PublicCurve(TracedCurve):
         return super().fetch(row._replace(public=True), digit)
 
 
-def _routine(name: str) -> Callable[..., Any]:
-    def method(self: TracedGroup, *arguments: Any) -> Any:
-        return self.field.call(getattr(self.plain, name), *arguments)
-
-    return method
-
-
 class TracedTarget(TracedGroup, Target):
+    wire_order = range(11, -1, -1)
+
     def __init__(self, backend: Backend) -> None:
         super().__init__(backend, backend.field(Q), Target(), Target.identity)
-
-    def _assemble(self, values: list[Value]) -> Entry:
-        return Fq12.from_flat([values[WIRE_ORDER.index(power)] for power in range(12)])
-
-    def _take_apart(self, entry: Entry) -> Sequence[Value]:
-        return [entry.flat()[power] for power in WIRE_ORDER]
 
     def frobenius(self, f: Entry, power: int) -> Entry:
         return self.field.call(self.plain.frobenius, f, power=power)
@@ -249,7 +219,4 @@ def tabled(backend: Backend, space: Space) -> Any:
     return TracedTorus(backend) if space is GT and not backend.target else traced(backend, space)
 
 
-@functools.cache
-def for_public_scalars(backend: Backend, curve: Curve) -> TracedCurve:
-    # Lanes want different entries, so they scan a row in any case.
-    return PublicCurve(backend, curve) if backend.lanes == 1 else traced(backend, curve)
+public_curve = functools.cache(PublicCurve)

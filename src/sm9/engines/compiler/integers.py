@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import partialmethod
 
 from sm9.engines.compiler.ir import Emitter, Place
 
@@ -46,20 +47,15 @@ class Integer:
         ends = [function(a, b) for a in _range(self) for b in _range(other)]
         return self._apply(opcode, other, min(ends), max(ends))
 
-    def __add__(self, other: "Integer | int") -> "Integer":
-        return self._monotone("add", operator.add, other)
-
-    def __sub__(self, other: "Integer | int") -> "Integer":
-        return self._monotone("sub", operator.sub, other)
+    __add__ = partialmethod(_monotone, "add", operator.add)
+    __sub__ = partialmethod(_monotone, "sub", operator.sub)
+    __lshift__ = partialmethod(_monotone, "shl", operator.lshift)
 
     def __rsub__(self, other: int) -> "Integer":
         return self * -1 + other
 
     def __mul__(self, other: "Integer | int") -> "Integer":
         return self._hidden()._monotone("mul", operator.mul, other)
-
-    def __lshift__(self, count: int) -> "Integer":
-        return self._monotone("shl", operator.lshift, count)
 
     def __rshift__(self, count: int) -> "Integer":
         shift = min(count, self._bits - 1)
@@ -78,12 +74,7 @@ class Integer:
             raise ValueError(f"both operands of {opcode} must be non-negative")
         return self._apply(opcode, other, 0, (1 << max(high, self._high).bit_length()) - 1)
 
-    def __or__(self, other: "Integer | int") -> "Integer":
-        return self._bitwise("or", other)
-
-    def __xor__(self, other: "Integer | int") -> "Integer":
-        return self._bitwise("xor", other)
-
+    __or__, __xor__ = partialmethod(_bitwise, "or"), partialmethod(_bitwise, "xor")
     __radd__, __rmul__, __rand__, __ror__, __rxor__ = __add__, __mul__, __and__, __or__, __xor__
 
     def _hidden(self) -> "Integer":

@@ -149,7 +149,7 @@ class Function:
         self.emit(f"call void @{routine.symbol}({', '.join(texts)})")
 
     def loop(
-        self, count: object, state: Sequence[tuple[str, object]], body: Callable[..., Sequence[str]]
+        self, count: object, state: Sequence[tuple[str, object]], body: Callable[..., Any]
     ) -> Sequence[str]:
         """Run `body(index, *values)` count ≥ 1 times, from typed first values; return the last."""
         label, before = f"loop{len(self._lines)}", self._block
@@ -158,7 +158,7 @@ class Function:
         carried = [("i64", 0), *state]
         first_phi = len(self._lines)
         names = [self.value("phi") for _ in carried]
-        results = body(*names)
+        results = body(*names) or []
         following = self.value(f"add i64 {names[0]}, 1")
         for i, ((type, start), end) in enumerate(zip(carried, [following, *results])):
             self._lines[first_phi + i] += f" {type} [{start}, %{before}], [{end}, %{self._block}]"

@@ -1,8 +1,7 @@
 """The frame around a program: finding an item's inputs, and running over all items."""
 
 import sys
-from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from sm9.engines.compiler.field import Backend
@@ -39,11 +38,6 @@ class Program(NamedTuple):
         """Return a name that fixes the kernel, given the package's source; None if none does."""
         parts = [_describe(part) for part in (self.make, *self.settings)]
         return None if None in parts else "-".join(map(str, parts))
-
-
-def words(numbers: Iterable[int]) -> bytes:
-    """Pack numbers as the 64-bit words that kernels read."""
-    return array("Q", numbers).tobytes()
 
 
 def _describe(part: Any) -> str | None:
@@ -98,16 +92,13 @@ def cpu_kernel(backend: Backend, program: Program) -> Routine:
     """
 
     def drive(f: Function, count: str, step: Callable[[str], None]) -> None:
-        def turn(index: str) -> list[str]:
-            step(f.value(f"mul i64 {index}, {backend.lanes}"))
-            return []
-
         end = f.index(f.parameters[1], count, program.spec(backend).output)
         address = f.value(f"ptrtoint ptr {end} to i64")
         gap = f.value(f"and i64 {f.value(f'sub i64 0, {address}')}, {SCRATCH_ALIGNMENT - 1}")
         f.emit(f"%spare = getelementptr i8, ptr {end}, i64 {gap}")
         padded = f.value(f"add i64 {count}, {backend.lanes - 1}")
-        f.loop(f.value(f"udiv i64 {padded}, {backend.lanes}"), [], turn)
+        vectors = f.value(f"udiv i64 {padded}, {backend.lanes}")
+        f.loop(vectors, [], lambda index: step(f.value(f"mul i64 {index}, {backend.lanes}")))
 
     return _entry(backend, program, drive, "")
 

@@ -8,12 +8,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sm9.engines.compiler.field import Backend, Field
+from sm9.engines.compiler.field import Backend, Field, build, leaf_count, leaves
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.limbs.base import Number
 from sm9.engines.compiler.limbs.vectors import WORDS, Vectors
-from sm9.engines.compiler.values import build, leaf_count, leaves
 
 _PIECES_AT_ONCE = 12  # Of 32 bytes each: what fits the vector registers.
 _NUMBERS_AT_ONCE = 2  # Of five vectors each. Every kind of entry has an even count.

@@ -7,30 +7,24 @@ from typing import Any
 from sm9.curves import twist
 from sm9.curves.group import Sum
 from sm9.curves.multiplication import build_row, multiply_secret, sum_windows
-from sm9.curves.parameters import G1, G2, Curve
+from sm9.curves.parameters import G1, G2
 from sm9.curves.recoding import window_digits, window_widths
-from sm9.engines.compiler.field import Backend
-from sm9.engines.compiler.groups import (
-    Places,
-    TracedGroup,
-    for_public_scalars,
-    shifted,
-    tabled,
-    traced,
-)
+from sm9.engines.compiler.field import Backend, leaves, shape_of
+from sm9.engines.compiler.groups import Places, TracedGroup, public_curve, shifted, tabled, traced
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Place
-from sm9.engines.compiler.kernels import SHARED, KernelSpec
-from sm9.engines.compiler.values import leaves, shape_of
+from sm9.engines.compiler.kernels import SHARED, KernelSpec, Program
 from sm9.engines.elements import GT, RECODING, Space
 from sm9.engines.interface import Formula
 from sm9.fields.prime import Q
 from sm9.fields.towers import Fq2
-from sm9.pairing import projective, rate
-from sm9.pairing.lines import LINE_COUNT, Line, add_step, double_step, lines_of
+from sm9.pairing import rate
+from sm9.pairing.lines import LINE_COUNT, Line, lines_of, scaled_lines_of
 
 NO_TABLE = 0
 """The width that stands for an element with no table."""
+LINES = 1
+"""The width that stands for a point's stored lines."""
 
 _LINE = shape_of((Fq2((0, 0)), Fq2((0, 0))))
 
@@ -107,36 +101,38 @@ def _multiple(*places: Place, group: TracedGroup, space: Space, width: int) -> S
     return sum_windows(group, entries, len(digits))
 
 
-def _multiples(group: TracedGroup, space: Space, *widths: int) -> KernelSpec:
+def multiples(backend: Backend, space: Space, public: bool, *widths: int) -> KernelSpec:
+    """From the inputs of one multiple, or of two on a curve, to their sum.
+
+    Each has a table of its width, or else an element, and then a scalar. Scalars that are `public`
+    choose what the kernel reads, so it is then not constant-time.
+    """
+    group = (tabled if any(widths) else traced)(backend, space)
+    if public and backend.lanes == 1:  # Lanes want different entries, so they scan in any case.
+        group = public_curve(backend, space)
+
     def body(out: Places, *inputs: Places) -> None:
         totals = [
             group.field.call(_multiple, places=[*fixed, *scalar], group=group, space=space, width=w)
             for w, fixed, scalar in zip(widths, inputs[::2], inputs[1::2])
         ]
-        group.finish(out, functools.reduce(group.add_sums, totals))
+        group.finish(out, group.add_sums(*totals) if len(totals) == 2 else totals[0])
 
     fixed = [space.size if width == NO_TABLE else SHARED for width in widths]
     return KernelSpec(space.size, [stride for first in fixed for stride in (first, 32)], body)
 
 
-def multiply(backend: Backend, space: Space) -> KernelSpec:
-    """From an element and a scalar to that multiple."""
-    return _multiples(traced(backend, space), space, NO_TABLE)
+def table_width(backend: Backend, space: Space) -> int:
+    return backend.widths[space is GT]
 
 
-def multiply_fixed(backend: Backend, space: Space, width: int) -> KernelSpec:
-    """From a table and a scalar to that multiple."""
-    return _multiples(tabled(backend, space), space, width)
-
-
-def multiply_sum(backend: Backend, curve: Curve, left: int, right: int) -> KernelSpec:
-    """From the inputs of two multiples, each with a table of its width or none, to their sum."""
-    return _multiples(traced(backend, curve), curve, left, right)
-
-
-def public_sum(backend: Backend, curve: Curve, left: int, right: int) -> KernelSpec:
-    """`multiply_sum` for public scalars, which choose what it reads. It is not constant-time."""
-    return _multiples(for_public_scalars(backend, curve), curve, left, right)
+def with_widths_of(backend: Backend, program: Program) -> Program:
+    """Return a program as another backend runs it. Only the widths of tables differ."""
+    make, settings = program
+    if make not in (multiples, table_row):
+        return program
+    width, start = table_width(backend, settings[0]), 2 if make is multiples else 1
+    return Program(make, (*settings[:start], *(old and width for old in settings[start:])))
 
 
 def row_size(backend: Backend, space: Space, width: int) -> int:
@@ -162,44 +158,38 @@ def lines(backend: Backend) -> KernelSpec:
 
     def body(out: Places, point: Places) -> None:
         group = traced(backend, G2)
-        steps = (functools.partial(group.field.call, step) for step in (double_step, add_step))
-        for i, line in enumerate(lines_of(group.decode(point), *steps)):
+        for i, line in enumerate(lines_of(group.decode(point), group.field.subroutine)):
             group.field.scatter(shifted(out, i * size), line)
 
     return KernelSpec(LINE_COUNT * size, [G2.size], body)
 
 
-def _final_exponentiation(f: Any, backend: Backend) -> Any:
-    return rate.final_exponentiation(traced(backend, GT), f)
+def _final_exponentiation(f: Any, target: Any) -> Any:
+    return rate.final_exponentiation(target, f)
 
 
-def pair(backend: Backend, stored: int, new: int, final: bool) -> KernelSpec:
+def pair(backend: Backend, final: bool, *widths: int) -> KernelSpec:
     """From the terms of a product to their Miller value or, if `final`, their pairing.
 
-    The first `stored` terms are each lines and a point of G1. In place of the lines, the `new` ones
-    have a point of G2 other than infinity.
+    A term of width LINES is lines and a point of G1, and such terms come first. In place of the
+    lines, the others have a point of G2 other than infinity.
     """
+    stored, new = widths.count(LINES), widths.count(NO_TABLE)
     target, g1, g2 = (traced(backend, space) for space in (GT, G1, G2))
 
     def read(table: Places) -> Iterator[Line]:
         for i in range(LINE_COUNT):
             yield backend.field(Q).gather(shifted(table, i * 4 * backend.stored_size), _LINE)
 
-    def compute(point: Places) -> Iterator[projective.ScaledLine]:
-        steps = (projective.double_step, projective.add_step)
-        compiled = (functools.partial(g2.field.call, step) for step in steps)
-        return projective.scaled_lines_of(g2.decode(point), *compiled)
-
     def body(out: Places, *inputs: Places) -> None:
         terms = list(zip(map(g1.decode, inputs[1::2]), inputs[::2]))
         f = rate.miller(
             target,
-            [(point, read(table)) for point, table in terms[:stored]],
-            [(point, compute(other)) for point, other in terms[stored:]],
+            [(p, read(table)) for p, table in terms[:stored]],
+            [(p, scaled_lines_of(g2.decode(q), g2.field.subroutine)) for p, q in terms[stored:]],
         )
-        target.encode(
-            out, target.field.call(_final_exponentiation, f, backend=backend) if final else f
-        )
+        f = target.field.call(_final_exponentiation, f, target=target) if final else f
+        target.encode(out, f)
 
     return KernelSpec(GT.size, [SHARED, G1.size] * stored + [G2.size, G1.size] * new, body)
 
@@ -207,9 +197,8 @@ def pair(backend: Backend, stored: int, new: int, final: bool) -> KernelSpec:
 def final_exponentiation(backend: Backend) -> KernelSpec:
     def body(out: Places, f: Places) -> None:
         target = traced(backend, GT)
-        target.encode(
-            out, target.field.call(_final_exponentiation, target.decode(f), backend=backend)
-        )
+        power = target.field.call(_final_exponentiation, target.decode(f), target=target)
+        target.encode(out, power)
 
     return KernelSpec(GT.size, [GT.size], body)
 

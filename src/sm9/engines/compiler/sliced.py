@@ -12,14 +12,14 @@ from typing import Any
 
 from sm9.curves.group import Entry
 from sm9.engines.compiler import lookup
-from sm9.engines.compiler.field import Backend, Field
+from sm9.engines.compiler.field import Backend, Field, Value, leaves, shape_of
 from sm9.engines.compiler.groups import Places, SignedRow, TracedTarget
 from sm9.engines.compiler.ir import Place
 from sm9.engines.compiler.limbs.base import Number
 from sm9.engines.compiler.limbs.ifma import Ifma
-from sm9.engines.compiler.values import Value, leaves, shape_of
 from sm9.fields.prime import Q
 from sm9.fields.towers import GAMMA_POWERS, WIRE_ORDER, Fq2
+from sm9.pairing.target import Target
 
 _USED, _LANES = range(6), 8
 _ZERO = 7
@@ -53,24 +53,76 @@ _LINE_POWERS = (2, 0, 3)
 """The powers of w that a line's A, B and C go with."""
 
 
+class _SlicedFormulas:
+    """What `Target` does in the tower, on an element that lies across the lanes."""
+
+    def __init__(self, limbs: Ifma) -> None:
+        self._limbs, self.field = limbs, Field(limbs)
+
+    def pick(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
+        padded = [*lanes, *[_ZERO] * (_LANES - len(lanes))]
+        return self.field.value(self._limbs.pick(first.operand(), second.operand(), padded))
+
+    def constants(self, values: Sequence[int]) -> Value:
+        limbs, padded = self._limbs, [*values, *[0] * (_LANES - len(values))]
+        numbers = [int(value * limbs.radix % Q) for value in padded]
+        return self.field.value(limbs.constants(limbs.allocate(), numbers))
+
+    def _convolve(self, left: Fq2, right: Fq2, terms: LanePairs, plus: Any = None) -> Fq2:
+        """Sum the products that `terms` names, by Karatsuba's three sums of products in Fq."""
+        (x, y), (turned, _) = left, left.shift()
+        lefts = (x, turned), (y, x), (x + y, turned + x)
+        doubled = any(j >= _OTHER for products in terms for _, j in products)
+        rows = [list(zip(*row)) for row in itertools.zip_longest(*terms, fillvalue=(_ZERO, 0))]
+
+        def sum_products(sources: tuple[Value, Value], factor: Value) -> Value:
+            others = factor, 2 * self.field.value(factor.operand()) if doubled else factor
+            picked = [(self.pick(*sources, a), self.pick(*others, [*b, *b[:2]])) for a, b in rows]
+            pairs = [(a.operand(), b.operand()) for a, b in picked]
+            return self.field.value(self._limbs.sum_products(pairs))
+
+        low, high, both = map(sum_products, lefts, (*right, right[0] + right[1]))
+        result = Fq2((low + Fq2.nonresidue(high), both - low - high))
+        return (result if plus is None else result + plus) % Q
+
+    def add(self, f: Fq2, g: Fq2) -> Fq2:
+        return self._convolve(f, g, _PRODUCT)
+
+    def square(self, f: Fq2) -> Fq2:
+        return self._convolve(f, f, _SQUARE)
+
+    def negate(self, f: Fq2) -> Fq2:
+        return Fq2(self.pick(c, -c, [i + _OTHER * (i % 2) for i in _USED]) for c in f)
+
+    def double(self, f: Fq2) -> Fq2:
+        return self._convolve(f, 3 * f, _FQ4_SQUARES, -2 * self.negate(f))
+
+    def frobenius(self, f: Fq2, power: int) -> Fq2:
+        exponents = ([(i + 6 * half) * power % 12 for i in _USED] for half in (0, 1))
+        factors = (self.constants([GAMMA_POWERS[e] for e in part]) for part in exponents)
+        return Fq2(c * factor % Q for c, factor in zip(f, factors))
+
+    def line_product(self, f: Fq2, line: Value, inputs: Value, monic: bool) -> Fq2:
+        """Multiply by a line, with A, B and C in pairs of lanes. If it is `monic`, C is 1."""
+        real = line * inputs % Q
+        right = Fq2((real, self.pick(real, real, range(1, _LANES))))
+        powers = list(enumerate(_LINE_POWERS[: 2 if monic else 3]))
+        terms = [[(_lower(k, power), 2 * i) for i, power in powers] for k in _USED]
+        lanes = [_lower(k, _LINE_POWERS[-1]) for k in _USED]
+        moved = [self.pick(*pair, lanes) for pair in zip(f, f.shift())] if monic else None
+        return self._convolve(f, right, terms, moved)
+
+
 class SlicedTarget(TracedTarget):
     def __init__(self, backend: Backend, limbs: type[Ifma] = Ifma) -> None:
         super().__init__(backend)
         self._scalar, self._limbs = self.field, limbs(backend.emitter, int(Q))
-        self.field = Field(self._limbs)
+        self.plain = _SlicedFormulas(self._limbs)
+        self.field = self.plain.field
         self.shape = shape_of(Fq2((0, 0)))
         self.entry_size = 2 * len(_USED) * self._limbs.stored_size
 
-    # Moving numbers between lanes, and into them.
-
-    def _pick(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
-        padded = [*lanes, *[_ZERO] * (_LANES - len(lanes))]
-        return self.field.value(self._limbs.pick(first.operand(), second.operand(), padded))
-
-    def _constants(self, values: Sequence[int]) -> Value:
-        limbs, padded = self._limbs, [*values, *[0] * (_LANES - len(values))]
-        numbers = [int(value * limbs.radix % Q) for value in padded]
-        return self.field.value(limbs.constants(limbs.allocate(), numbers))
+    # Moving numbers into the lanes, and out of them.
 
     def _from_words(self, places: Sequence[Place]) -> Value:
         """Put a number of four words in each lane, and the last in all that remain."""
@@ -124,45 +176,11 @@ class SlicedTarget(TracedTarget):
         found = lookup.look_up(self.backend, row, self.entry_size, digit[0])
         return self.load([found]), self._from_words([found.at(self.entry_size)])
 
-    # Arithmetic.
-
-    def _convolve(self, left: Fq2, right: Fq2, terms: LanePairs, plus: Any = None) -> Fq2:
-        """Sum the products that `terms` names, by Karatsuba's three sums of products in Fq."""
-        (x, y), (turned, _) = left, left.shift()
-        lefts = (x, turned), (y, x), (x + y, turned + x)
-        doubled = any(j >= _OTHER for products in terms for _, j in products)
-        rows = [list(zip(*row)) for row in itertools.zip_longest(*terms, fillvalue=(_ZERO, 0))]
-
-        def sum_products(sources: tuple[Value, Value], factor: Value) -> Value:
-            others = factor, 2 * self.field.value(factor.operand()) if doubled else factor
-            picked = [(self._pick(*sources, a), self._pick(*others, [*b, *b[:2]])) for a, b in rows]
-            pairs = [(a.operand(), b.operand()) for a, b in picked]
-            return self.field.value(self._limbs.sum_products(pairs))
-
-        low, high, both = map(sum_products, lefts, (*right, right[0] + right[1]))
-        result = Fq2((low + Fq2.nonresidue(high), both - low - high))
-        return (result if plus is None else result + plus) % Q
+    # The pairing.
 
     @property
     def identity(self) -> Fq2:
-        return Fq2((self._constants([1]), self.field.value(0)))
-
-    def _product(self, f: Fq2, g: Fq2) -> Fq2:
-        return self._convolve(f, g, _PRODUCT)
-
-    def _square(self, f: Fq2) -> Fq2:
-        return self._convolve(f, f, _SQUARE)
-
-    def _conjugate(self, f: Fq2) -> Fq2:
-        return Fq2(self._pick(c, -c, [i + _OTHER * (i % 2) for i in _USED]) for c in f)
-
-    def _cyclotomic_square(self, f: Fq2) -> Fq2:
-        return self._convolve(f, 3 * f, _FQ4_SQUARES, -2 * self._conjugate(f))
-
-    def _frobenius(self, f: Fq2, power: int) -> Fq2:
-        exponents = ([(i + 6 * half) * power % 12 for i in _USED] for half in (0, 1))
-        factors = (self._constants([GAMMA_POWERS[e] for e in part]) for part in exponents)
-        return Fq2(c * factor % Q for c, factor in zip(f, factors))
+        return Fq2((self.plain.constants([1]), self.field.value(0)))
 
     def _unitary(self, f: Fq2) -> Fq2:
         # conj(f)/f = conj(f)²/n for the norm n in Fq6, and norms lead on from there to Fq.
@@ -173,53 +191,22 @@ class SlicedTarget(TracedTarget):
         last = self.frobenius(in_fq2, 1)
         inverse = pow(self.add(in_fq2, last)[0], -1, Q)
         total = self.add(self.add(others, last), self.square(conjugate))
-        return total * self._pick(inverse, inverse, [0] * _LANES) % Q
-
-    def _line_product(self, f: Fq2, line: Value, inputs: Value, monic: bool) -> Fq2:
-        """Multiply by a line, with A, B and C in pairs of lanes. If it is `monic`, C is 1."""
-        real = line * inputs % Q
-        right = Fq2((real, self._pick(real, real, range(1, _LANES))))
-        powers = list(enumerate(_LINE_POWERS[: 2 if monic else 3]))
-        terms = [[(_lower(k, power), 2 * i) for i, power in powers] for k in _USED]
-        lanes = [_lower(k, _LINE_POWERS[-1]) for k in _USED]
-        moved = [self._pick(*pair, lanes) for pair in zip(f, f.shift())] if monic else None
-        return self._convolve(f, right, terms, moved)
-
-    def add(self, total: Fq2, entry: Fq2) -> Fq2:
-        return self.field.call(self._product, total, entry)
-
-    def double(self, total: Fq2) -> Fq2:
-        return self.field.call(self._cyclotomic_square, total)
-
-    def square(self, f: Fq2) -> Fq2:
-        return self.field.call(self._square, f)
-
-    def negate(self, entry: Fq2) -> Fq2:
-        return self.field.call(self._conjugate, entry)
-
-    def frobenius(self, f: Fq2, power: int) -> Fq2:
-        return self.field.call(self._frobenius, f, power=power)
-
-    def endomorphism(self, entry: Fq2) -> Fq2:
-        return self.frobenius(entry, 1)
+        return total * self.plain.pick(inverse, inverse, [0] * _LANES) % Q
 
     def unitary(self, f: Fq2) -> Fq2:
         return self.field.call(self._unitary, f)
 
-    def apply_sign(self, entry: Fq2, negative: Value) -> Fq2:
-        return self.field.if_zero(negative, entry, self._conjugate(entry))
-
     def line_inputs(self, point: Any) -> Any:
         # Undo in advance what `_spread` does to both these and each line.
         ratio = self._limbs.radix * pow(self._scalar.limbs.radix, -1, Q)
-        high, low = self._scalar.call(self.plain.line_inputs, point)
+        high, low = self._scalar.call(Target().line_inputs, point)
         return self._spread((high, high, low)) * (ratio * ratio % Q) % Q
 
     def multiply_line(self, f: Fq2, line: Any, inputs: Any) -> Fq2:
-        return self.field.call(self._line_product, f, self._spread(line), inputs, monic=True)
+        return self.field.call(self.plain.line_product, f, self._spread(line), inputs, monic=True)
 
     def multiply_scaled_line(self, f: Fq2, line: Any, point: Any) -> Fq2:
         # `_spread` scales the whole line by a factor in Fq, which the final exponentiation removes.
         x, y = point
         inputs = self._spread((x, x, 1, 1, y))
-        return self.field.call(self._line_product, f, self._spread(line), inputs, monic=False)
+        return self.field.call(self.plain.line_product, f, self._spread(line), inputs, monic=False)

@@ -9,25 +9,18 @@ On a GPU each thread runs the same routine, with one lane, on one input.
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
+from typing import Any
 
+from sm9.engines.columns import words
+from sm9.engines.compiler import vector_ir
 from sm9.engines.compiler.field import Backend
 from sm9.engines.compiler.groups import Places
 from sm9.engines.compiler.integers import Integer
 from sm9.engines.compiler.ir import Emitter, Place
-from sm9.engines.compiler.kernels import SHARED, KernelSpec, words
-from sm9.engines.compiler.vector_ir import (
-    BLOCK,
-    Builder,
-    Instructions,
-    Word,
-    copy,
-    join,
-    row,
-    transpose,
-)
+from sm9.engines.compiler.kernels import SHARED, KernelSpec
+from sm9.engines.compiler.vector_ir import BLOCK, Builder, Word, copy, join, row, transpose
 from sm9.fields.prime import N
 from sm9.primitives.hashing import HASH_BYTES
-from sm9.primitives.sm3_python import IV, compress
 
 LONGEST_GPU_INPUT = 2048
 """A GPU's thread joins the parts of its input in a buffer of this size."""
@@ -35,7 +28,37 @@ LONGEST_GPU_INPUT = 2048
 # Each input has a record: its state, its tail, its address, and the sizes of its whole blocks, of
 # the bytes after them, and of the padded tail.
 _STATE, _TAIL, _TEXT, _WHOLE, _REST, _TAIL_SIZE, _RECORD = 0, 32, 160, 168, 176, 184, 192
-_IV = b"".join(word.to_bytes(4, "big") for word in IV)
+
+IV = bytes.fromhex("7380166f 4914b2b9 172442d7 da8a0600 a96f30bc 163138aa e38dee4d b0fb0e4e")
+_MASK = 0xFFFFFFFF
+
+
+def _rotate(x: Any, bits: int) -> Any:
+    return (x << bits | x >> (32 - bits)) & _MASK
+
+
+_ROUND_CONSTANTS = [_rotate(0x79CC4519 if j < 16 else 0x7A879D8A, j % 32) for j in range(64)]
+
+
+def compress(state: Sequence[Any], block: Sequence[Any]) -> list[Any]:
+    """Absorb sixteen 32-bit words into eight (GB/T 32905). They may be integers or symbolic."""
+    w = list(block)
+    a, b, c, d, e, f, g, h = state
+    for j, constant in enumerate(_ROUND_CONSTANTS):
+        if j >= 12:  # Each word is made when it is first needed, so that few are alive at once.
+            x = w[-16] ^ w[-9] ^ _rotate(w[-3], 15)
+            w.append(x ^ _rotate(x, 15) ^ _rotate(x, 23) ^ _rotate(w[-13], 7) ^ w[-6])
+        if j < 16:
+            ff, gg = a ^ b ^ c, e ^ f ^ g
+        else:
+            ff, gg = a & b | (a | b) & c, g ^ e & (f ^ g)  # majority, and e ? f : g
+        turned = _rotate(a, 12)
+        ss1 = _rotate((turned + constant + e) & _MASK, 7)
+        tt1 = (d + (w[j] ^ w[j + 4]) + ff + (ss1 ^ turned)) & _MASK
+        tt2 = (h + w[j] + gg + ss1) & _MASK
+        a, b, c, d = tt1, a, _rotate(b, 9), c
+        e, f, g, h = tt2 ^ _rotate(tt2, 9) ^ _rotate(tt2, 17), e, _rotate(f, 19), g
+    return [old ^ new for old, new in zip(state, (a, b, c, d, e, f, g, h))]
 
 
 def _load_words(addresses: list[Word], count: int) -> list[Word]:
@@ -82,7 +105,7 @@ def _begin(b: Builder, record: Word, text: Word, size: Word, counter_size: Word)
     """Fill in an input's record. Its tail is padded, with room for the KDF's counter."""
     whole, rest = size & -64, size & 63
     tail, tail_size = record + _TAIL, (rest + counter_size + 72) & -64
-    record.store(join([b.table(_IV[:16], 1), b.table(_IV[16:], 1)]))
+    record.store(join([b.table(IV[:16], 1), b.table(IV[16:], 1)]))
     tail.store(b.constant(row(8), 0))
     b.run(copy, tail, text + whole, rest)
     (tail + rest + counter_size).store(b.constant("i8", 0x80))
@@ -196,7 +219,7 @@ def hash_parts(backend: Backend, parts: int) -> KernelSpec:
     """
 
     def body(item: str, out: Places, wanted: Places, *buffers: Places) -> None:
-        f, b = backend.emitter.function, Builder(Instructions("gpu", 1, 1))
+        f, b = backend.emitter.function, Builder(vector_ir.Instructions("gpu", 1, 1))
         sizes, joined = f.allocate(32), f.allocate(LONGEST_GPU_INPUT)
 
         def call(write: Callable[..., None], *others: Places) -> None:

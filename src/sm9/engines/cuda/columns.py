@@ -5,11 +5,10 @@ What one kernel writes, the next most often reads whole, so it need never leave 
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import chain
-from typing import overload
+from typing import TypeGuard
 
-from sm9.engines.interface import split
-from sm9.engines.loader import Buffer
+from sm9.engines.columns import Column, split
+from sm9.engines.loader import Buffer, Kernel, Loader
 
 
 class _Lazy(Sequence[bytes]):
@@ -20,8 +19,7 @@ class _Lazy(Sequence[bytes]):
     def _make(self) -> list[bytes]: ...
 
     def _items(self) -> list[bytes]:
-        if self._made is None:
-            self._made = self._make()
+        self._made = self._made or self._make()
         return self._made
 
     def __len__(self) -> int:
@@ -30,45 +28,49 @@ class _Lazy(Sequence[bytes]):
     def __iter__(self) -> Iterator[bytes]:
         return iter(self._items())
 
-    @overload
-    def __getitem__(self, index: int) -> bytes: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[bytes]: ...
-    def __getitem__(self, index: int | slice) -> bytes | list[bytes]:
+    def __getitem__(self, index: int) -> bytes:  # type: ignore[override]  # Slices work too.
         return self._items()[index]
 
     def __eq__(self, other: object) -> bool:
         return self._items() == other
 
-    def count(self, value: object) -> int:
-        return self._items().count(value)  # type: ignore[arg-type]
+    def count(self, value: bytes) -> int:
+        return self._items().count(value)
 
 
 class Results(_Lazy):
     """A kernel's results, in one buffer that the kernels of the same loader can read."""
 
-    def __init__(self, loader: object, buffer: Buffer, size: int) -> None:
-        self.loader, self.buffer, self.size, self._length = (
-            loader,
-            buffer,
-            size,
-            len(buffer) // size,
-        )
+    def __init__(self, loader: Loader, buffer: Buffer, size: int) -> None:
+        self.loader, self.buffer, self.size = loader, buffer, size
+        self._length = len(buffer) // size
 
     def _make(self) -> list[bytes]:
         return split(bytes(self.buffer), self.size)
 
 
+def is_held_by(column: Column, loader: Loader) -> TypeGuard[Results]:
+    return isinstance(column, Results) and column.loader is loader
+
+
+class LazyKernel(Kernel):
+    """A kernel that leaves its results where they are, and reads those of others there."""
+
+    def _join(self, column: Column) -> Buffer:
+        return column.buffer if is_held_by(column, self.loader) else b"".join(column)
+
+    def _split(self, buffer: Buffer) -> Column:
+        return Results(self.loader, buffer, self._size)
+
+
 class Concatenation(_Lazy):
     """For each item, its values in several columns, one after another."""
 
-    def __init__(self, columns: Sequence[Sequence[bytes]]) -> None:
-        self.parts: list[Sequence[bytes]] = [*chain.from_iterable(map(parts_of, columns))]
+    def __init__(self, *columns: Column) -> None:
+        self.parts: list[Column] = []
+        for column in columns:
+            self.parts += column.parts if isinstance(column, Concatenation) else [column]
         self._length = len(columns[0])
 
     def _make(self) -> list[bytes]:
         return [*map(b"".join, zip(*self.parts))]
-
-
-def parts_of(column: Sequence[bytes]) -> Sequence[Sequence[bytes]]:
-    return column.parts if isinstance(column, Concatenation) else [column]

@@ -7,14 +7,14 @@ many calls does not bring out a long-term secret. No mask changes a result.
 
 import functools
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, product
 from os import getpid, urandom
 from typing import Generic, TypeVar
 
 from gmpy2 import mpz
 
 from sm9.curves.group import Entry, GroupLaw, Sum
-from sm9.curves.multiplication import digit_values, multiply_secret
+from sm9.curves.multiplication import multiply_secret
 from sm9.curves.recoding import Columns
 from sm9.fields.prime import Element, Q, invert_or_zero
 
@@ -73,29 +73,14 @@ def draw_offsets(
     return [((r << i) % order, point) for i, point in enumerate(points)]
 
 
-class _Logarithms(GroupLaw):
-    """The integers, where the endomorphism multiplies by its eigenvalue."""
-
-    def __init__(self, eigenvalue: int) -> None:
-        self._eigenvalue = eigenvalue
-
-    def double(self, total: int) -> int:
-        return 2 * total
-
-    def add(self, total: int, entry: int) -> int:
-        return total + entry
-
-    def negate(self, entry: int) -> int:
-        return -entry
-
-    def endomorphism(self, entry: int) -> int:
-        return entry * self._eigenvalue
-
-
 @functools.cache
 def _digit_scalars(columns: Columns) -> list[Element]:
-    group = _Logarithms(columns.lattice.eigenvalue if columns.lattice else 0)
-    return group.signed(digit_values(group, mpz(1), columns.width, columns.dimension))
+    """Return the multiple that each digit stands for, by the formula in `digit_values`."""
+    m, eigenvalue = 2**columns.width - 1, columns.lattice.eigenvalue if columns.lattice else 0
+    return [
+        mpz(2 * b - m) + sum((v + b - m) * eigenvalue**i for i, v in enumerate(others, 1))
+        for b, *others in product(range(m + 1), repeat=columns.dimension)
+    ]
 
 
 def split_factor(

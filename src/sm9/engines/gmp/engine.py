@@ -19,26 +19,18 @@ from typing import NamedTuple, cast
 from gmpy2 import mpz
 
 from sm9.curves import twist
-from sm9.curves.buckets import multiply_by_buckets
 from sm9.curves.encoding import is_on_twist
 from sm9.curves.group import Entry, GroupLaw, Sum
-from sm9.curves.multiplication import multiply_public, multiply_secret
+from sm9.curves.multiplication import multiply_by_buckets, multiply_public, multiply_secret
 from sm9.curves.parameters import G1, G2, SM2
+from sm9.engines.columns import Column
 from sm9.engines.elements import GT, RECODING, Base, Space
-from sm9.engines.gmp import packed, pairings
+from sm9.engines.gmp import packed, pairings, tables
 from sm9.engines.gmp.blinding import RandomCurve, random_unit, split_factor
 from sm9.engines.gmp.pairings import TARGET, StoredLines
-from sm9.engines.gmp.points import GmpG1, GmpPoints
-from sm9.engines.gmp.tables import (
-    COMB,
-    TORUS_WIDTHS,
-    CombTable,
-    GmpTable,
-    PointTable,
-    TorusTable,
-    WindowTable,
-)
-from sm9.engines.interface import Column, Engine, Formula, Term
+from sm9.engines.gmp.points import GmpPoints
+from sm9.engines.gmp.tables import COMB, GmpTable, PointTable
+from sm9.engines.interface import Engine, Formula, Term
 from sm9.engines.tables import Resumable, Table, Tier
 from sm9.fields.prime import Element, invert_or_zero
 from sm9.pairing import rate
@@ -63,7 +55,7 @@ _POINT_TIERS = (Tier(20, 6, 225_000), Tier(1200, 10, 2_200_000), Tier(12_000, 12
 _TWIST_TIERS = (Tier(16, 6, 1_500_000), Tier(800, 10, 14_500_000))
 _TARGET_TIERS = (Tier(6, COMB, 490_000), Tier(120, 7, 5_000_000), Tier(8000, 11, 24_000_000))
 _ARITHMETIC: dict[Space, _Arithmetic] = {
-    G1: _Arithmetic(GmpG1(), G1.read, G1.write, _POINT_TIERS),
+    G1: _Arithmetic(GmpPoints(G1), G1.read, G1.write, _POINT_TIERS),
     SM2: _Arithmetic(GmpPoints(SM2), SM2.read, SM2.write, _POINT_TIERS),
     G2: _Arithmetic(twist.TwistGroup(), G2.read, G2.write, _TWIST_TIERS),
     GT: _Arithmetic(TARGET, packed.from_bytes, packed.to_bytes, _TARGET_TIERS),
@@ -100,12 +92,6 @@ def _secret_multiple(space: Space, element: bytes, scalar: bytes, blind: bool = 
     return curve.leave(total) if curve else total
 
 
-def _blinded_multiples(space: Space, table: GmpTable, scalars: Column) -> Column:
-    padding = _padding(space.order)
-    totals = [table.multiply_blinded(k + padding) for k in _numbers(scalars)]
-    return _ARITHMETIC[space].finish(totals, random_z=True)
-
-
 def _public_multiple(space: Space, terms: Iterable[tuple[bytes, bytes]]) -> Sum:
     """Return Σ k·P by interleaved NAF, after splitting each k along the endomorphism."""
     group, read, lattice = *_ARITHMETIC[space][:2], RECODING[space].lattice
@@ -132,6 +118,7 @@ def _multiples(space: Space, term: Term, public: bool) -> list[Sum]:
 class GmpEngine(Engine):
     name = "gmp"
     signer_sightings = 24
+    line_tiers = pairings.LINE_TIERS
 
     def evaluate(self, formula: Formula, order: Element, *columns: Column) -> Column:
         return [
@@ -162,23 +149,23 @@ class GmpEngine(Engine):
         return [write(group.negate(read(element))) for element in elements]
 
     def multiply(self, space: Space, elements: Column, scalars: Column) -> Column:
-        totals = [
-            _secret_multiple(space, *t, blind=space is not GT) for t in zip(elements, scalars)
-        ]
-        return _ARITHMETIC[space].finish(totals)
-
-    def _multiply_untabled(self, space: Space, elements: Column, scalars: Column) -> Column:
-        totals = [
-            _secret_multiple(space, element, k, blind=element in _GENERATORS)
-            for element, k in zip(elements, scalars)
-        ]
-        return _ARITHMETIC[space].finish(totals)
+        return self.multiply_term(space, Term(scalars, elements, None), blind=space is not GT)
 
     def multiply_blinded(self, base: Base, scalars: Column) -> Column:
-        if (table := self._table_slot(base).use(len(scalars))) is not None:
-            return _blinded_multiples(base.space, cast(GmpTable, table), scalars)
-        totals = [_secret_multiple(base.space, base.value, k, blind=True) for k in scalars]
-        return _ARITHMETIC[base.space].finish(totals)
+        term = Term(scalars, [base.value] * len(scalars), self._table_slot(base).use(len(scalars)))
+        return self.multiply_term(base.space, term, blind=True)
+
+    def multiply_term(self, space: Space, term: Term, blind: bool = False) -> Column:
+        finish, table = _ARITHMETIC[space].finish, cast("GmpTable | None", term.table)
+        if table is None:
+            pairs = zip(term.elements, term.column)
+            totals = [_secret_multiple(space, p, k, blind or p in _GENERATORS) for p, k in pairs]
+            return finish(totals)
+        if blind or table.is_of_generator:
+            padding = _padding(space.order)
+            totals = [table.multiply_blinded(k + padding) for k in _numbers(term.column)]
+            return finish(totals, random_z=True)
+        return finish(list(map(table.multiply, _numbers(term.column))))
 
     def multiply_public(self, space: Space, elements: Column, scalars: Column) -> Column:
         totals = [_public_multiple(space, [term]) for term in zip(elements, scalars)]
@@ -193,12 +180,6 @@ class GmpEngine(Engine):
             total = multiply_by_buckets(group, list(map(read, elements)), numbers)
         return arithmetic.finish([total])[0]
 
-    def multiply_by_table(self, space: Space, table: Table, scalars: Column) -> Column:
-        table = cast(GmpTable, table)
-        if table.is_of_generator:
-            return _blinded_multiples(space, table, scalars)
-        return _ARITHMETIC[space].finish(list(map(table.multiply, _numbers(scalars))))
-
     def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:
         arithmetic, first, second = _ARITHMETIC[space], left.table, right.table
         if isinstance(first, PointTable) and isinstance(second, PointTable):
@@ -212,7 +193,7 @@ class GmpEngine(Engine):
             totals = [*map(arithmetic.group.add_complete, _multiples(space, left, public), seconds)]
         return arithmetic.finish(totals)
 
-    def pair_terms(self, terms: Sequence[Term]) -> Column:
+    def pair_terms(self, *terms: Term) -> Column:
         def pairs(term: Term) -> Iterable[tuple[bytes, StoredLines]]:
             if term.table is None:
                 return zip(term.column, map(functools.lru_cache(1)(StoredLines), term.elements))
@@ -234,20 +215,16 @@ class GmpEngine(Engine):
     def table_tiers(self, space: Space) -> Sequence[Tier]:
         return _ARITHMETIC[space].tiers
 
-    def line_tiers(self) -> Sequence[Tier]:
-        return pairings.LINE_TIERS
-
     def widest(self, space: Space) -> int:
         return _WIDEST_POINT_TABLE if space in (G1, SM2) else super().widest(space)
 
     def build_table(self, space: Space, element: bytes, width: int) -> Resumable[Table]:
         group, read, _, _ = _ARITHMETIC[space]
-        kind: type[GmpTable] = PointTable if isinstance(group, GmpPoints) else WindowTable
+        kind: type[GmpTable] = PointTable if isinstance(group, GmpPoints) else tables.WindowTable
         if space is GT:
-            kind = CombTable if width == COMB else TorusTable if width in TORUS_WIDTHS else kind
+            kind = tables.KINDS_IN_GT.get(width, kind)
         curve = RandomCurve() if space in (G1, G2) and element not in _GENERATORS else None
-        table = kind(group, space.order, width, curve)
-        table.is_of_generator = element in _GENERATORS
+        table = kind(group, space.order, width, curve, is_of_generator=element in _GENERATORS)
         yield from table.fill(curve.enter(read(element)) if curve else read(element))
         return table
 

@@ -23,7 +23,7 @@ from sm9.engines.gmp.blinding import random_unit
 from sm9.engines.gmp.packed import SLOT, Packed
 from sm9.fields.prime import Element, Q
 from sm9.fields.towers import Fq2
-from sm9.pairing.lines import LOOP_DIGITS, LineStep, add_step, double_step, lines_of
+from sm9.pairing.lines import LOOP_DIGITS, LineStep, lines_of
 
 SPAN = 5
 _WINDOWS = len(LOOP_DIGITS) // SPAN
@@ -79,7 +79,7 @@ def functions_of(point: Affine) -> Iterator[CurveFunction]:
     b = _spread([(y * y - x * x * x) % Q])
     doublings = 0
     function: Element = None
-    for line, x, doubling in lines_of(point, noting(double_step), noting(add_step)):
+    for line, x, doubling in lines_of(point, noting):
         if doubling and doublings % SPAN == 0:
             if doublings:
                 yield function

@@ -30,22 +30,18 @@ class StoredLines(Table):
     def __init__(self, point: bytes) -> None:
         self.width = 1
         self.curve = RandomCurve()
-        self._point = self.curve.enter(G2.read(point))
-        self.plain = list(lines_of(self._point))
+        self.point = self.curve.enter(G2.read(point))
+        self.plain = list(lines_of(self.point))
         self.merged: merged.MergedLines | None = None
-
-    def merge(self) -> Resumable[None]:
-        functions = []
-        for function in merged.functions_of(self._point):
-            functions.append(function)
-            yield
-        self.width, self.merged = merged.SPAN, merged.MergedLines(functions)
 
 
 def build_lines(point: bytes, width: int) -> Resumable[Table]:
-    lines = StoredLines(point)
+    lines, functions = StoredLines(point), []
     if width == merged.SPAN:
-        yield from lines.merge()
+        for function in merged.functions_of(lines.point):
+            functions.append(function)
+            yield
+        lines.width, lines.merged = width, merged.MergedLines(functions)
     return lines
 
 

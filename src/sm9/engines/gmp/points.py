@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from gmpy2 import mpz
 
-from sm9.curves.jacobian import G1Group, Jacobian, JacobianGroup
+from sm9.curves.jacobian import Jacobian, JacobianGroup
 from sm9.curves.parameters import Affine
 from sm9.engines.gmp.blinding import invert_blinded
 from sm9.fields.prime import Element
@@ -70,7 +70,3 @@ class GmpPoints(JacobianGroup):
     def normalise_blinded(self, totals: Sequence[Jacobian]) -> list[Affine]:
         """Normalise, and hide each Z, which follows from the steps that led to its point."""
         return list(map(self.scale, totals, invert_blinded([z for _, _, z in totals], self.p)))
-
-
-class GmpG1(GmpPoints, G1Group):
-    pass

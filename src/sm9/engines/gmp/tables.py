@@ -3,6 +3,7 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate, chain
 from operator import getitem
 from typing import TypeVar
@@ -21,8 +22,6 @@ T = TypeVar("T")
 
 COMB = 1
 """The width that stands for a Comb table, the smallest kind."""
-TORUS_WIDTHS = (10, 11, 12)
-"""These give 26, 24 and 22 rows."""
 _PIECE_WIDTH = 7
 _TEETH, _SPACING = 8, 32
 
@@ -47,19 +46,16 @@ def _row_pieces(
     return [*(p[:half] for p in reversed(both)), *(p[half:] for p in both)], stride
 
 
+@dataclass(eq=False, repr=False)
 class GmpTable(Table, ABC):
     """A table of one element. Given a random curve, it computes there and maps entries back."""
 
-    is_of_generator = False
-
-    def __init__(
-        self, group: GroupLaw, order: Element, width: int, curve: RandomCurve | None
-    ) -> None:
-        self.width = width
-        self._group = group
-        self._order = order
-        self._curve = curve
-        self._offsets: MaskPool[tuple[Element, Entry]] = MaskPool()
+    _group: GroupLaw
+    _order: Element
+    width: int
+    _curve: RandomCurve | None
+    is_of_generator: bool
+    _offsets: MaskPool[tuple[Element, Entry]] = field(default_factory=MaskPool)
 
     def _signed(self, entries: list[Entry]) -> list[Entry]:
         return self._group.signed([*map(self._curve.leave, entries)] if self._curve else entries)
@@ -191,3 +187,7 @@ class TorusTable(WindowTable):
 
     def _add_up(self, entries: list[Entry]) -> Sum:
         return torus.product(entries)
+
+
+KINDS_IN_GT: dict[int, type[GmpTable]] = {COMB: CombTable} | dict.fromkeys((10, 11, 12), TorusTable)
+"""The widths that have no plain windows in GT. On the torus they give 26, 24 and 22 rows."""

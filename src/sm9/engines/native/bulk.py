@@ -7,22 +7,14 @@ import ctypes
 import functools
 from collections.abc import Callable, Sequence
 
-from sm9.engines import llvm, self_test
-from sm9.engines.code_cache import CodeCache
+from sm9.engines import self_test
 from sm9.engines.compile_thread import exclusive
 from sm9.engines.compiler import sm3_programs, sm4_programs, vector_ir
 from sm9.engines.compiler.ir import Routine
 from sm9.engines.compiler.vector_ir import Builder, Instructions
 from sm9.engines.native.jit import Bundle, shared_linker
-from sm9.engines.native.levels import BULK_LEVELS, BulkLevel, Ladder, runnable
-from sm9.engines.native.symmetric import (
-    HASH_LANES,
-    HASH_ONE,
-    XOR,
-    Entries,
-    KernelName,
-    NativeSymmetric,
-)
+from sm9.engines.native.levels import BulkLevel, Ladder
+from sm9.engines.symmetric import HASH_LANES, HASH_ONE, XOR, Entries, KernelName, Symmetric
 from sm9.primitives.sm4 import MODES
 
 _OPENSSL = BulkLevel("OpenSSL's variable-time", (), "", Instructions("", 0, 0))
@@ -39,30 +31,21 @@ PROGRAMS: dict[KernelName, tuple[Callable[..., None], Sequence[object]]] = {
 _builder = functools.cache(Builder)
 
 
-def supported() -> list[BulkLevel]:
-    """Return the levels that this CPU can run, best first."""
-    return runnable(BULK_LEVELS)
-
-
-@exclusive
 def trace(level: BulkLevel, name: KernelName) -> Routine:
     write, settings = PROGRAMS[name]
     return _builder(level.instructions).routine(write, *settings)
 
 
-@exclusive
 def compile(level: BulkLevel, name: KernelName) -> Bundle:
     """Return a kernel's code, and leave it in the cache."""
-    linker = shared_linker(level.features, level.tuning)
-    cache = CodeCache(llvm.VERSION, llvm.TRIPLE, level.name)
-    return cache.fetch(repr(name), lambda: linker.compile(trace(level, name)))
+    return shared_linker(level).fetch(repr(name), functools.partial(trace, level, name))[1]
 
 
 @exclusive
 def _load(level: BulkLevel, name: KernelName) -> Entries:
-    address = shared_linker(level.features, level.tuning).link(compile(level, name))
+    address = shared_linker(level).link(compile(level, name))
     entries = ctypes.PYFUNCTYPE(None)(address), ctypes.CFUNCTYPE(None)(address)
-    trial = NativeSymmetric()
+    trial = Symmetric()
     trial.bulk = dict.fromkeys(PROGRAMS, entries)
     self_test.check_symmetric(trial, *name)
     return entries
@@ -71,21 +54,13 @@ def _load(level: BulkLevel, name: KernelName) -> Entries:
 class BulkKernels(dict[KernelName, Entries | None]):
     """The kernels by name. Each is loaded, and tested, when it is first asked for."""
 
-    def __init__(self, levels: Sequence[BulkLevel] | None = None) -> None:
-        """`levels` are those that it may run on, best first. By default they are this CPU's."""
-        self.levels = supported() if levels is None else levels
-        self._ladder = Ladder([*self.levels, _OPENSSL])
+    def __init__(self, levels: Sequence[BulkLevel]) -> None:
+        """`levels` are those that it may run on, best first."""
+        self.levels = levels
+        self._ladder = Ladder([*levels, _OPENSSL])
 
     def __missing__(self, name: KernelName) -> Entries | None:
         def load(level: BulkLevel) -> Entries | None:
             return self.setdefault(name, None if level is _OPENSSL else _load(level, name))
 
         return self._ladder.descend(load, self._ladder.levels[0])
-
-    def fill_cache(self, all_cpus: bool) -> Sequence[BulkLevel]:
-        """Cache every kernel, for this CPU's level or for all. Return the levels."""
-        levels = BULK_LEVELS if all_cpus else self.levels[:1]
-        for level in levels:
-            for name in PROGRAMS:
-                compile(level, name)
-        return levels

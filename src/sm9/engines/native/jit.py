@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from sm9.engines import llvm
@@ -14,12 +15,11 @@ from sm9.engines.compiler.ir import Routine
 from sm9.engines.compiler.kernels import SCRATCH_ALIGNMENT, Program, cpu_kernel
 from sm9.engines.llvm import TRIPLE, binding
 from sm9.engines.loader import HostLaunch, Launch
-from sm9.engines.native.levels import BASELINE_CPU, Level, supported
+from sm9.engines.native.levels import BASELINE_CPU, BulkLevel, Level
 from sm9.errors import EngineError
 
 Bundle = dict[str, bytes]
 """Object code by symbol, with the kernel's own last."""
-
 
 _CS_OPS_STATUS, _CS_OPS_ENTITLEMENTS_BLOB, _CS_RUNTIME = 0, 7, 0x10000  # From macOS's codesign.h.
 _ENTITLEMENT = "com.apple.security.cs.allow-unsigned-executable-memory"
@@ -58,13 +58,14 @@ class Linker:
     Levels share nothing, because a routine has the same symbol on each, but not the same code.
     """
 
-    def __init__(self, features: tuple[str, ...], tuning: str) -> None:
+    def __init__(self, level: Level | BulkLevel) -> None:
         _check_executable()
-        enabled = ",".join(f"+{name}" for name in features)
+        enabled = ",".join(f"+{name}" for name in level.features)
         self.machine = llvm.target_machine(TRIPLE, BASELINE_CPU, enabled, jit=True)
-        self._tuning = tuning
+        self._tuning = level.tuning
+        self._cache = CodeCache(llvm.VERSION, TRIPLE, level.name)
         self._jit = binding.create_mcjit_compiler(llvm.parse("", self.machine), self.machine)
-        self.compiled: Bundle = {}
+        self._compiled: Bundle = {}
         self._linked: set[str] = set()
 
     def module(self, routine: Routine) -> Any:
@@ -74,9 +75,21 @@ class Linker:
         """Return the object code of a routine and its callees. Each is compiled only once."""
         routines = kernel.closure()
         for routine in routines:
-            if routine.symbol not in self.compiled:
-                self.compiled[routine.symbol] = self.machine.emit_object(self.module(routine))
-        return {routine.symbol: self.compiled[routine.symbol] for routine in routines}
+            if routine.symbol not in self._compiled:
+                self._compiled[routine.symbol] = self.machine.emit_object(self.module(routine))
+        return {routine.symbol: self._compiled[routine.symbol] for routine in routines}
+
+    @exclusive
+    def fetch(self, name: str | None, trace: Callable[[], Routine]) -> tuple[int, Bundle]:
+        """Return a kernel's bytes of scratch memory and its code, and leave both in the cache."""
+
+        def compile() -> tuple[int, Bundle]:
+            kernel = trace()
+            return kernel.scratch + SCRATCH_ALIGNMENT, self.compile(kernel)
+
+        scratch, bundle = self._cache.fetch(name, compile)
+        self._compiled.update(bundle)  # Another kernel may need the same routines.
+        return scratch, bundle
 
     def link(self, bundle: Bundle) -> int:
         """Load what is not yet loaded, and return the kernel's address."""
@@ -95,27 +108,17 @@ shared_linker = exclusive(functools.cache(Linker))
 class HostLoader:
     """Runs a backend's kernels on this CPU. ctypes releases the GIL during each call."""
 
-    def __init__(self, backend: Backend, level: Level | None = None) -> None:
-        """The default level is this CPU's best. For a level that it lacks, call only `compile`."""
-        self.backend = backend
-        level = level or supported()[0]
-        self.linker = shared_linker(level.features, level.tuning)
-        self.cache = CodeCache(llvm.VERSION, TRIPLE, level.name, backend.name)
+    def __init__(self, backend: Backend, level: Level) -> None:
+        """For a level that this CPU lacks, call only `compile`."""
+        self.backend, self.linker = backend, shared_linker(level)
 
     def share(self, data: bytes) -> bytes:
         return data
 
-    @exclusive
     def compile(self, program: Program) -> tuple[int, Bundle]:
-        """Return a kernel's bytes of scratch memory and its code, and leave both in the cache."""
-
-        def compile() -> tuple[int, Bundle]:
-            kernel = cpu_kernel(self.backend, program)
-            return kernel.scratch + SCRATCH_ALIGNMENT, self.linker.compile(kernel)
-
-        scratch, bundle = self.cache.fetch(program.name(), compile)
-        self.linker.compiled.update(bundle)  # Another kernel may need the same routines.
-        return scratch, bundle
+        name = program.name()
+        trace = functools.partial(cpu_kernel, self.backend, program)
+        return self.linker.fetch(name and f"{self.backend.name} {name}", trace)
 
     @exclusive
     def load(self, program: Program) -> Launch:

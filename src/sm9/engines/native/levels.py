@@ -5,6 +5,7 @@ cached code is the same for all CPUs of a level, and runs on any of them.
 """
 
 import functools
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -28,8 +29,8 @@ class Level(NamedTuple):
     """In LLVM's names, with all that they imply. LLVM aborts if an implied one is missing."""
     tuning: str
     """The CPU for which instructions are ordered. It enables none."""
-    single: Callable[[], Backend]
-    batches: Callable[[], Backend] | None = None
+    single: Backend
+    batches: Backend | None = None
 
 
 class BulkLevel(NamedTuple):
@@ -44,61 +45,36 @@ class BulkLevel(NamedTuple):
 L = TypeVar("L", Level, BulkLevel)
 T = TypeVar("T")
 
-
 # Levels with the same backend share it, so that each program is traced only once.
-@functools.cache
-def portable_backend() -> Backend:
-    return Backend("words", Words)
-
-
-@functools.cache
-def adx_backend() -> Backend:
-    return Backend("x86", X86Words)
-
-
-@functools.cache
-def lanes_backend(lanes: int = 4) -> Backend:
-    return Backend(f"lanes{lanes}", functools.partial(Lanes, lanes=lanes))
-
-
-@functools.cache
-def sliced_backend() -> Backend:
-    """Return IFMA's backend for single calls, with one element of Fq12 across the lanes."""
-    return Backend("sliced", X86Words, target=SlicedTarget)
-
-
-@functools.cache
-def ifma_backend() -> Backend:
-    return Backend("ifma", Ifma)
-
+PORTABLE, X86 = Backend("words", Words), Backend("x86", X86Words)
+# On lanes, one reading of a table's row serves them all.
+LANES_4 = Backend("lanes4", functools.partial(Lanes, lanes=4), widths=(7, 7), chain_threshold=64)
+LANES_8 = Backend("lanes8", functools.partial(Lanes, lanes=8), widths=(7, 7), chain_threshold=512)
+# IFMA's additions are the cheapest. Its single calls have larger entries in GT.
+IFMA_LANES = Backend("ifma", Ifma, widths=(6, 6), chain_threshold=math.inf)
+SLICED = Backend("sliced", X86Words, widths=(7, 5), target=SlicedTarget)
 
 _ADX = "bmi", "bmi2", "adx"
 _AVX2 = "sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "bmi", "bmi2", "movbe"
 _AVX512 = *_AVX2, "adx", "fma", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl"
 
-IFMA = Level(
-    "avx512-ifma", (*_AVX512, "avx512ifma"), "icelake-server", sliced_backend, ifma_backend
-)
+IFMA = Level("avx512-ifma", (*_AVX512, "avx512ifma"), "icelake-server", SLICED, IFMA_LANES)
 _X86_64 = (
     IFMA,
-    Level("avx512", _AVX512, "skylake-avx512", adx_backend, functools.partial(lanes_backend, 8)),
-    Level("avx2-adx", (*_AVX2, "adx"), "znver3", adx_backend, lanes_backend),
-    Level("avx2", _AVX2, "haswell", portable_backend, lanes_backend),
-    Level("adx", _ADX, "generic", adx_backend),
-    Level("x86-64", (), "generic", portable_backend),
+    Level("avx512", _AVX512, "skylake-avx512", X86, LANES_8),
+    Level("avx2-adx", (*_AVX2, "adx"), "znver3", X86, LANES_4),
+    Level("avx2", _AVX2, "haswell", PORTABLE, LANES_4),
+    Level("adx", _ADX, "generic", X86),
+    Level("x86-64", (), "generic", PORTABLE),
 )
 # NEON's two lanes of 32-bit products do less than the same core's 64-bit multiplier.
-_AARCH64 = (Level("aarch64", (), "generic", portable_backend),)
+_AARCH64 = (Level("aarch64", (), "generic", PORTABLE),)
 
 _AES = "aes", "pclmul"
 _VAES = *_AES, "vaes", "vpclmulqdq"
+_GFNI = *_AVX512, *_VAES, "gfni"
 _BULK_X86_64 = (
-    BulkLevel(
-        "avx512-gfni",
-        (*_AVX512, *_VAES, "gfni"),
-        "icelake-server",
-        Instructions("x86-64", 4, 4, gfni=True),
-    ),
+    BulkLevel("avx512-gfni", _GFNI, "icelake-server", Instructions("x86-64", 4, 4, gfni=True)),
     BulkLevel("vaes", (*_AVX2, *_VAES), "znver3", Instructions("x86-64", 2, 2)),
     BulkLevel("avx2-aes", (*_AVX2, *_AES), "haswell", Instructions("x86-64", 2, 1)),
     BulkLevel("ssse3-aes", ("sse3", "ssse3", *_AES), "generic", Instructions("x86-64", 1, 1)),
@@ -115,20 +91,15 @@ LEVELS, BULK_LEVELS = (_X86_64, _BULK_X86_64) if _IS_X86 else (_AARCH64, _BULK_A
 """This architecture's levels, best first."""
 
 
-def runnable(levels: Sequence[L]) -> list[L]:
+def supported(levels: Sequence[L]) -> list[L]:
     """Return those of the levels that this CPU can run."""
     present = host_features()
     return [level for level in levels if present.issuperset(level.features)]
 
 
-def supported() -> list[Level]:
-    """Return the arithmetic levels that this CPU can run, best first."""
-    return runnable(LEVELS)
-
-
-def scalar_backend() -> Backend:
-    """Return the fastest form of this CPU that uses no vector arithmetic."""
-    return adx_backend() if "adx" in supported()[0].features else portable_backend()
+def scalar_backend(level: Level) -> Backend:
+    """Return the fastest backend for a level that uses no vector arithmetic."""
+    return X86 if "adx" in level.features else PORTABLE
 
 
 class Ladder(Generic[L]):

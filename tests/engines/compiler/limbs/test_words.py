@@ -45,7 +45,7 @@ def kernel(name, p):
                     for numbers, own in zip((products, (a, b)), factors)
                 )
                 if wide:
-                    bounds.append((factors, limbs.reduce_with(next(spots), wide, narrow).bound))
+                    bounds.append((factors, limbs.reduce(next(spots), wide, narrow).bound))
                     continue
                 bounds.append((factors, limbs.normalise(next(spots), narrow).bound))
                 for last in (False, True):

@@ -84,12 +84,8 @@ class Limbs(ABC):
     def add_wide(self, out: Place, terms: Summands) -> Number: ...
 
     @abstractmethod
-    def reduce(self, out: Place, terms: Summands) -> Number:
-        """Divide a wide sum by R modulo p."""
-
-    def reduce_with(self, out: Place, wide: Summands, narrow: Summands) -> Number:
-        """Reduce a wide sum and add a narrow one, all within the reduced bound."""
-        return self.normalise(out, [*narrow, (self.reduce(self.allocate(), wide), 1)])
+    def reduce(self, out: Place, wide: Summands, narrow: Summands = ()) -> Number:
+        """Divide a wide sum by R modulo p, and add a narrow one, all within the reduced bound."""
 
     @abstractmethod
     def normalise(self, out: Place, terms: Summands) -> Number:
@@ -128,6 +124,6 @@ class Limbs(ABC):
     def gather(self, places: Sequence[Place], count: int) -> list[Number]:
         """Read what `scatter` wrote. The places must outlive the numbers unchanged."""
 
+    @abstractmethod
     def invert(self, out: Place, number: Number) -> Number | None:
         """Return the plain inverse of the integer held, if this layer beats Fermat's method."""
-        return None

@@ -178,11 +178,8 @@ class Ifma(Vectors):
             self.emitter.call(key, write_routine, out, *(source.place for source in sources))
         return Number(out, self.reduced)
 
-    def reduce(self, out: Place, terms: Summands) -> Number:
-        return self._shared(self._reduce, out, terms)
-
-    def reduce_with(self, out: Place, wide: Summands, narrow: Summands) -> Number:
-        return self.reduce(out, [*wide, *narrow])
+    def reduce(self, out: Place, wide: Summands, narrow: Summands = ()) -> Number:
+        return self._shared(self._reduce, out, [*wide, *narrow])
 
     def normalise(self, out: Place, terms: Summands) -> Number:
         return self._shared(self._normalise, out, terms)

@@ -133,10 +133,12 @@ class Lanes(Vectors):
         columns = self.add_times([*self.load(wide, _COLUMNS), 0, 0], changes, 1)
         self.store(out, self.carry(self._divide(columns, "lshr"), "lshr"))
 
-    def reduce(self, out: Place, terms: Summands) -> Number:
-        (number, factor), *others = terms
+    def reduce(self, out: Place, wide: Summands, narrow: Summands = ()) -> Number:
+        if narrow:
+            return self.normalise(out, [*narrow, (self.reduce(self.allocate(), wide), 1)])
+        (number, factor), *others = wide
         if others or factor != 1:
-            number = self.add_wide(self.allocate(True), terms)
+            number = self.add_wide(self.allocate(True), wide)
         largest = max(-number.bound.low, number.bound.high)
         require(largest // self.radix + (self.p >> 50) < -self.reduced.low, "a sum to reduce")
         self.emitter.call(("reduce", self.p), self._write_reduction, out, number.place)

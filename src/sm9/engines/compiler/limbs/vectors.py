@@ -236,12 +236,12 @@ class Vectors(Limbs):
         block = self.function.allocate(count * self.narrow_size)
         return [Number(block.at(i * self.narrow_size), self.reduced) for i in range(count)]
 
-    def _times(self, a: Number, b: Number, out: Place | None = None) -> Number:
+    def _times(self, a: Number, b: Number) -> Number:
         def write(out: Place, *places: Place) -> None:
             factors = [Number(place, self.reduced) for place in places]
             self.reduce(out, [(self.multiply(self.allocate(wide=True), *factors), 1)])
 
-        out = out or self.allocate()
+        out = self.allocate()
         self.emitter.call(("times", self), write, out, a.place, b.place)
         return Number(out, self.reduced)
 

@@ -131,10 +131,7 @@ class Words(Limbs):
         low, high = span(terms)
         return low >> 256, (high >> 256) + self.p
 
-    def reduce(self, out: Place, terms: Summands) -> Number:
-        return self.reduce_with(out, terms, [])
-
-    def reduce_with(self, out: Place, wide: Summands, narrow: Summands) -> Number:
+    def reduce(self, out: Place, wide: Summands, narrow: Summands = ()) -> Number:
         # A common factor waits until the sum is short.
         common = math.gcd(*(factor for _, factor in wide))
         total, low, high = self._divide([(number, factor // common) for number, factor in wide])
