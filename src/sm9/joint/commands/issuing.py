@@ -38,9 +38,10 @@ class AnswerLine(NamedTuple):
     answers: list[bytes]
 
     def encode(self) -> bytes:
-        asked = {"identity": write_identity(self.identity), "hid": self.hid, "to": self.to.hex()}
-        answers = [base64.b64encode(answer).decode() for answer in self.answers]
-        return _to_json({"version": _VERSION, **asked, "answers": answers}).encode() + b"\n"
+        identity: object = write_identity(self.identity)
+        entry = {"version": _VERSION, "identity": identity, "hid": self.hid, "to": self.to.hex()}
+        entry["answers"] = [base64.b64encode(answer).decode() for answer in self.answers]
+        return _to_json(entry).encode() + b"\n"
 
 
 def read_line(line: str) -> AnswerLine:
