@@ -9,7 +9,7 @@ import pytest
 import sm9
 from sm9.cli.errors import explain
 from sm9.errors import Step
-from tests.cli.support import finish, start
+from tests.cli.support import finish, launch
 
 VERIFY = "verify --public sign.pub --signature s m --id"
 
@@ -30,7 +30,7 @@ def test_a_log_on_a_full_disk_never_makes_a_rejection(run, line, status, unbuffe
     run("sign --key alice.pem m -o s")
     env = {**os.environ, "PYTHONUNBUFFERED": unbuffered}
     with open("/dev/full", "wb") as full:
-        assert finish(start(line, stdout=full, stderr=full, env=env))[0] == status
+        assert finish(launch(line, stdout=full, stderr=full, env=env))[0] == status
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes")
@@ -38,7 +38,7 @@ def test_a_log_that_nobody_reads_never_makes_a_rejection():
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "wb") as broken:
-        assert finish(start(f"{VERIFY} alice", stderr=broken))[0] == 2
+        assert finish(launch(f"{VERIFY} alice", stderr=broken))[0] == 2
 
 
 def test_running_out_of_memory_is_no_fault_in_sm9(run, monkeypatch):

@@ -40,7 +40,7 @@ def statuses(printed):
 
 
 def test_the_life_of_a_key_centre(folder):
-    printed = run_page(folder, WATCHING + sections("key-centre.md", CHANGES))
+    printed = run_page(folder, WATCHING + sections("key-centre.md", CHANGES), in_process=True)
     old, new = (load(name).fingerprint() for name in ("centre.pub", "next.pub"))
     assert "Warning" not in printed["Set-up"]
     assert (

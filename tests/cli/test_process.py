@@ -1,16 +1,17 @@
 """What only a real process shows: imports, signals, full disks, pipes and memory."""
 
 import os
-import shlex
 import signal
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
 
 import sm9
-from tests.cli.support import MESSAGE, finish, posix, start
+from sm9.centre import checked_list
+from tests.cli.support import MESSAGE, finish, launch, posix, start
 
 ENCRYPT = "encrypt --public enc.pub --id bob"
 NEVER = {
@@ -27,41 +28,40 @@ NEVER = {
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or /proc")
 
 
-def observed(line, report, before=""):
-    """Run a command in a new process, and return what the expression `report` then gives."""
+def observed(lines, report, before=""):
+    """Run commands in one new process, and return what the expression `report` gives after each."""
     script = (
         f"import sys\n{before}\nfrom sm9.cli import main\n"
-        f"assert not main(sys.argv[1:], standalone_mode=False)\nprint({report})"
+        "for line in sys.argv[1:]:\n"
+        "    assert not main(line.split(), standalone_mode=False)\n"
+        f"    print('observed', {report})"
     )
-    command = [sys.executable, "-c", script, *shlex.split(line)]
-    return subprocess.check_output(command, env={**os.environ, "SM9_ENGINE": "gmp"}, text=True)
+    command = [sys.executable, "-c", script, *lines]
+    output = subprocess.check_output(command, env={**os.environ, "SM9_ENGINE": "gmp"}, text=True)
+    return [line.split()[1:] for line in output.splitlines() if line.startswith("observed")]
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
+def test_a_one_shot_command_builds_no_table_and_imports_no_extra():
+    lines = [
         "--help",
         "sm3 m",
-        "sign --key alice.pem m -o out",
+        "sign --key alice.pem m -o s",
         "verify --public sign.pub --id alice --signature s m",
-        f"{ENCRYPT} m -o out",
+        f"{ENCRYPT} m -o c",
         "decrypt --key bob.pem c -o out",
-        "extract --master sign.pem --id a --no-password -o out",
         "sm2 sign --key carol.pem m -o out",
-    ],
-)
-def test_a_one_shot_command_builds_no_table_and_imports_no_extra(run, line):
-    run("sign --key alice.pem m -o s")
-    run(f"{ENCRYPT} m -o c")
+        "extract --master sign.pem --id a --no-password -o k",
+    ]
     spy = (
         "from sm9 import engines\n"
         "engine, built = engines.load_engine('gmp'), []\n"
         "build = engine.build_table\n"
         "engine.build_table = lambda *a: built.append(a) or build(*a)"
     )
-    *modules, built = observed(line, "*sys.modules, len(built)", spy).split()
-    needed = {"sm9.centre"} if line.startswith("extract") else set()
-    assert (NEVER & set(modules), built) == (needed, "0")
+    reports = observed(lines, "*sys.modules, len(built)", spy)
+    for line, (*modules, built) in zip(lines, reports, strict=True):
+        needed = {"sm9.centre"} if line.startswith("extract") else set()
+        assert (NEVER & set(modules), built) == (needed, "0"), line
 
 
 def test_standard_input_that_is_a_used_up_file_is_not_signed_as_empty():
@@ -73,14 +73,14 @@ def test_standard_input_that_is_a_used_up_file_is_not_signed_as_empty():
 
 def test_a_pipeline():
     message = os.urandom(300_000) + b"\r\n\x1a"
-    status, envelope, errors = finish(start(ENCRYPT), message)
+    status, envelope, errors = finish(launch(ENCRYPT), message)
     assert (status, errors) == (0, "")
     assert finish(start("decrypt --key bob.pem"), envelope) == (0, message, "")
 
 
 @posix
 def test_a_closed_pipe_ends_quietly():
-    process = start(ENCRYPT)
+    process = launch(ENCRYPT)
     process.stdout.close()
     assert finish(process, MESSAGE)[::2] == (2, "")
 
@@ -169,7 +169,7 @@ def test_a_short_write_to_unbuffered_output_is_an_error(line):
     import resource
 
     with open("out", "wb") as output:
-        process = start(
+        process = launch(
             line,
             stdout=output,
             env={**os.environ, "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
@@ -211,7 +211,7 @@ def test_a_redirected_private_key_is_for_its_owner(key, mode):
 @pytest.mark.parametrize("line", ["sign --key alice.pem m", "sm3 m"])
 def test_a_full_standard_output(line):
     with open("/dev/full", "wb") as full:
-        status, _, errors = finish(start(line, stdout=full))
+        status, _, errors = finish(launch(line, stdout=full))
     assert status == 2
     assert errors == "Error: No space left on device; free some space or write elsewhere\n"
 
@@ -227,7 +227,7 @@ def test_redirections_cannot_feed_a_file_to_itself():
 
 def test_an_output_encoding_that_lacks_the_identity(run):
     run("encrypt --public enc.pub --id 张三 m -o c")
-    process = start("inspect c", env={**os.environ, "PYTHONIOENCODING": "latin-1"})
+    process = launch("inspect c", env={**os.environ, "PYTHONIOENCODING": "latin-1"})
     assert b"\\u5f20\\u4e09" in finish(process)[1]
 
 
@@ -235,45 +235,43 @@ def test_an_output_encoding_that_lacks_the_identity(run):
 def test_sums_of_names_outside_the_locale(run):
     Path("报告").touch()
     ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    result = finish(start("sm3 -c", env=ascii_only), run("sm3 报告").stdout_bytes)
+    result = finish(launch("sm3 -c", env=ascii_only), run("sm3 报告").stdout_bytes)
     assert result == (0, "报告: OK\n".encode(), "")
 
 
 @linux
 def test_memory_does_not_grow_with_the_file():
     with open("big", "wb") as file:
-        file.truncate(112 << 20)
+        file.truncate(32 << 20)
+    lines = [
+        "sign --key alice.pem {} -o s",
+        "verify --public sign.pub --id alice --signature s {}",
+        ENCRYPT + " {} -o c",
+        "decrypt --key bob.pem c -o {}",
+    ]
     peak = "open('/proc/self/status').read().split('VmHWM:')[1].split()[0]"
-    for line in [
-        "sign --key alice.pem big -o s",
-        "verify --public sign.pub --id alice --signature s big",
-        f"{ENCRYPT} big -o c",
-        "decrypt --key bob.pem c -o big",
-    ]:
-        assert int(observed(line, peak).split()[-1]) < 100 << 10
+    reports = observed([line.format(name) for name in ("m", "big") for line in lines], peak)
+    small, large = (int(reports[place][0]) << 10 for place in (3, 7))
+    assert large < min(small + (16 << 20), 100 << 20)
     for name in ("big", "c"):
         os.remove(name)
 
 
-@linux
-def test_memory_does_not_grow_with_a_table_of_devices():
+def test_memory_does_not_grow_with_a_table_of_devices(run, monkeypatch):
     """Python's own peak is counted, in small chunks, so that a few rows are enough to show it."""
     pytest.importorskip("llvmlite")
-    points = [sm9.sm2.PrivateKey.generate().public_key().to_bytes().hex() for _ in range(1280)]
-    before = (
-        "import sm9, tracemalloc\n"
-        "from sm9.centre import checked_list\n"
-        "checked_list._FIRST_CHUNK = checked_list._CHUNK = 64\n"
-        "checked_list._IN_MEMORY_BYTES = 1\n"
-        "from sm9.cli import main\n"
-        "main([*sys.argv[1:-1], 'warm'], standalone_mode=False)\n"
-        "tracemalloc.start()"
-    )
+    for name, value in ("_FIRST_CHUNK", 64), ("_CHUNK", 64), ("_IN_MEMORY_BYTES", 1):
+        monkeypatch.setattr(checked_list, name, value)
+    points = [sm9.sm2.PrivateKey.generate().public_key().to_bytes().hex() for _ in range(640)]
     peaks = []
-    for count in (128, 1280):
-        rows = (f"{number:0500},{points[number]}\n" for number in range(count))
+    for count in (640, 128, 640):  # The first run loads the code.
+        rows = (f"{number:01000},{points[number]}\n" for number in range(count))
         Path("table").write_text("identity,public_key\n" + "".join(rows))
-        line = f"extract --engine native --master sign.pem --devices table -o keys{count}"
-        peaks.append(int(observed(line, "tracemalloc.get_traced_memory()[1]", before)))
-        os.remove("warm")
-    assert peaks[1] - peaks[0] < 1152 * 500 / 2
+        if peaks:
+            tracemalloc.start()
+        try:
+            run(f"extract --engine native --master sign.pem --devices table -o keys{len(peaks)}")
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
+    assert peaks[2] - peaks[1] < 512 * 1000 / 2

@@ -6,25 +6,22 @@ import shlex
 import signal
 import subprocess
 import time
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 import sm9
 from sm9.cli.files import job
-from tests.cli.support import MESSAGE, QUICK_SM9, SM9, finish, start
+from tests.cli.support import MESSAGE, SM9, finish, launch, start
 
 fcntl = pytest.importorskip("fcntl")
 termios = pytest.importorskip("termios")
-
-start_quickly = partial(start, program=QUICK_SM9)
 
 
 class Terminal:
     """A command whose controlling terminal, and by default every stream, is ours."""
 
-    def __init__(self, line, start=start_quickly, **streams):
+    def __init__(self, line, start=start, **streams):
         self._master, slave = os.openpty()
         self.screen = b""
         self.process = start(
@@ -260,10 +257,10 @@ def test_a_first_compile_is_announced_once_and_only_on_a_terminal(monkeypatch, f
     monkeypatch.setenv("SM9_ENGINE", "native")
     monkeypatch.setenv("SM9_CACHE_DIR", str(folder / "cache"))
     for name, times in ("first", 1), ("second", 0):
-        terminal = Terminal(f"sm2 setup --no-password -o {name}")
+        terminal = Terminal(f"sm2 setup --no-password -o {name}", launch)
         assert terminal.wait() == 0
         assert terminal.screen.count(b"Compiling") == times
-    status, _, errors = finish(start("sm2 sign --key first m -o s"))
+    status, _, errors = finish(launch("sm2 sign --key first m -o s"))
     assert (status, errors) == (0, "")
 
 
@@ -281,16 +278,18 @@ def test_the_shares_of_a_protected_key_are_asked_a_password_each(monkeypatch):
     assert restored == sm9.load_key(Path("k").read_bytes(), "the master key's")
 
 
-def test_many_files_show_a_bar_and_failures_on_lines_of_their_own(run):
+def test_many_files_show_a_bar_and_failures_on_lines_of_their_own(run, monkeypatch):
+    monkeypatch.setattr("sm9.cli.terminal._DELAY_SECONDS", 0)
+    monkeypatch.setattr("sm9.cli.files.each._BATCH_FILES", 2)
     Path("d").mkdir()
     run("encrypt --public enc.pub --id bob m -o c")
-    for number in range(400):
+    for number in range(4):
         Path(f"d/{number}.sm9").write_bytes(Path("c").read_bytes())
     Path("d/z.sm9").write_bytes(b"junk")
-    terminal = Terminal("decrypt --key bob.pem --each d --engine gmp")
+    terminal = Terminal("decrypt --key bob.pem --each d")
     assert terminal.wait() == 1
     before, _, after = terminal.screen.partition(b" \r'd/z.sm9': ")
-    assert b"Decrypting  [" in before and b"1 of 401 files failed" in after
+    assert b"Decrypting  [" in before and b"1 of 5 files failed" in after
 
 
 def test_armour_may_go_to_a_terminal():

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 import click
 
-from sm9 import formats
 from sm9.cli.terminal import note, printable
 from sm9.errors import DecryptionError, Error, FormatError, InvalidSignature, PasswordError, Step
+from sm9.formats import LineError
 
 REJECTED = 1
 FAILED = 2
@@ -105,7 +105,7 @@ def about(path: str) -> Iterator[None]:
     try:
         yield
     except (FormatError, PasswordError) as error:
-        separator = "," if isinstance(error, formats.LineError) else ":"
+        separator = "," if isinstance(error, LineError) else ":"
         raise Failure(f"{show_path(path)}{separator} {explain(error)}") from None
 
 

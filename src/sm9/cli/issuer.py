@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ProcessPoolExecutor
 from multiprocessing.process import BaseProcess
-from typing import TypeVar, cast
+from typing import cast
 
 import sm9
 from sm9.batch import usable_cores
@@ -17,21 +17,8 @@ from sm9.centre import AuditLog, KeyRequest
 from sm9.cli.files import overwrite_guard
 from sm9.cli.files.outputs import Output
 from sm9.cli.terminal import progress
-from sm9.errors import Error
-
-T = TypeVar("T")
 
 _POOL_THRESHOLD = 5000  # Keys. Fewer take less time than processes need to start.
-
-
-def succeeded(results: Iterable[T | Error]) -> list[T]:
-    """Return the results of a batch, or raise its first error."""
-    values = []
-    for result in results:
-        if isinstance(result, Error):
-            raise result
-        values.append(result)
-    return values
 
 
 def open_audit_log(path: str | None, output: str) -> AuditLog | None:

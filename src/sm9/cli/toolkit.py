@@ -12,5 +12,6 @@ from sm9.cli.files import identity_list, inputs, keys
 from sm9.cli.files.drafts import is_draft
 from sm9.cli.files.outputs import Output, write_together
 from sm9.cli.files.passwords import Passwords, warn_if_short
-from sm9.cli.issuer import open_audit_log, succeeded, write_chunks
+from sm9.cli.issuer import open_audit_log, write_chunks
 from sm9.cli.terminal import note, say
+from sm9.protocols import all_or_raise as succeeded

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import sm9
-from tests.cli.support import MESSAGE, finish, start
+from tests.cli.support import MESSAGE, finish, launch
 
 
 def inspected(run, line, **settings):
@@ -140,7 +140,7 @@ def test_convert_refuses(run, line, says):
 
 
 def test_a_real_process_stretches_a_password_in_full(run):
-    assert finish(start("convert bob.pem --new-password-file m -o k"))[0] == 0
+    assert finish(launch("convert bob.pem --new-password-file m -o k"))[0] == 0
     assert "600000 iterations" in run("inspect k").stdout
 
 

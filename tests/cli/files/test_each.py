@@ -1,9 +1,10 @@
 """`--each`: many files and whole folders."""
 
+import inspect
 import os
 import random
 import shutil
-import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -352,21 +353,25 @@ def test_no_plaintext_is_written_through_a_link_that_appears(run, monkeypatch, e
 
 
 @posix
-def test_a_thousand_levels_beyond_the_longest_path(run, monkeypatch):
+def test_folders_deeper_than_the_stack_and_than_the_longest_path(run, monkeypatch):
+    level, limit = "level".ljust(20, "."), sys.getrecursionlimit()
+
     def bottom(top, make):
         folder = os.open(top, os.O_RDONLY)
-        for _ in range(1010):
+        for _ in range(250):
             if make:
-                os.mkdir("level", dir_fd=folder)
-            outer, folder = folder, os.open("level", os.O_RDONLY, dir_fd=folder)
+                os.mkdir(level, dir_fd=folder)
+            outer, folder = folder, os.open(level, os.O_RDONLY, dir_fd=folder)
             os.close(outer)
         descriptor = os.open("file", os.O_RDWR | os.O_CREAT, dir_fd=folder)
         os.close(folder)
         return os.fdopen(descriptor, "r+b")
 
-    monkeypatch.setattr(os, "fsync", lambda _: None)  # Thousands of them would take long.
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # Hundreds of them would take long.
     os.mkdir("out/deep")
+    run(f"{ENCRYPT} d -o out/first")  # This loads the code, which takes a deep stack.
     try:
+        sys.setrecursionlimit(len(inspect.stack(0)) + 200)
         with bottom("out/deep", make=True) as file:
             file.write(b"at the bottom")
         run(f"{ENCRYPT} out/deep", 0, "1 file")
@@ -374,7 +379,7 @@ def test_a_thousand_levels_beyond_the_longest_path(run, monkeypatch):
         with bottom("out/plain", make=False) as file:
             assert file.read() == b"at the bottom"
     finally:
-        subprocess.run(["rm", "-rf", "out"], check=True)  # Python's own removal is recursive.
+        sys.setrecursionlimit(limit)
 
 
 @posix

@@ -3,24 +3,25 @@
 import codecs
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 from typing import Literal
 
 import click
 
 import sm9
-from sm9 import envelope, formats, limits
+from sm9 import envelope, limits
 from sm9.arguments import show_identity
 from sm9.choices import CiphertextFormat, Mac, Sm2CiphertextFormat, Sm9Mode
 from sm9.cli import engine, options
 from sm9.cli.command import command
 from sm9.cli.errors import Failure, show_path
-from sm9.cli.files import keys, outputs
+from sm9.cli.files import inputs, keys, outputs
 from sm9.cli.files.inputs import Source
 from sm9.cli.files.job import FileJob, job_options
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
 from sm9.errors import DecryptionError, Error
-from sm9.formats import Writable, sm2_messages, sm9_messages
+from sm9.formats import LONGEST, Writable, message_in, sm2_messages, sm9_messages
 from sm9.keys import record_of
 from sm9.protocols import MACS
 from sm9.sm2 import PrivateKey, PublicKey
@@ -77,10 +78,11 @@ def encrypt(
     """
     recipients = [options.dated(name, period) for name in identities]
     if ids is not None:
-        from sm9.cli.files import identity_list  # It loads `sm9.centre`.
-
-        # One more than the limit shows that the list is too long.
-        recipients += identity_list.read(ids, charset, period, limits.RECIPIENTS + 1)
+        with inputs.parsing(ids) as file:  # One more than the limit shows that a list is too long.
+            rows = list(islice(sm9.centre.read_list(file, charset, period), limits.RECIPIENTS + 1))
+        if not rows:
+            raise Failure(f"{show_path(ids)} holds no identity; put one on each line")
+        recipients += [row.identity for row in rows]
         engine.use_tables()
     if not recipients:
         raise click.UsageError("name a recipient with --id, or a list of them with --ids.")
@@ -249,8 +251,7 @@ def _decrypt(
         try:
             if sender is not None:
                 raise refusal
-            data = source.read_within(formats.LONGEST, refusal)
-            sink.write(decrypt_whole(formats.message_in(data)))
+            sink.write(decrypt_whole(message_in(source.read_within(LONGEST, refusal))))
         except DecryptionError:
             _refuse_damaged_file(start)
             raise

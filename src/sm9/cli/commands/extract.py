@@ -16,6 +16,7 @@ from sm9.cli.files import identity_list, keys
 from sm9.cli.files.outputs import Output
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import note
+from sm9.protocols import all_or_raise
 
 
 @command(
@@ -83,7 +84,7 @@ def extract(
             raise Failure(f"{show_identity(identity)} is on the deny list, and gets no key")
         master_key, password, audit = unlock()
         made = issue(master_key, [KeyRequest(identity, recipient)], audit=audit, hid=hid)
-        ((key, wrapped),) = issuer.succeeded(made)
+        ((key, wrapped),) = all_or_raise(made)
         target.write(wrapped or key.to_pem(password, dialect=dialect))
         return
 
@@ -93,7 +94,7 @@ def extract(
 
         def lines_for(chunk: list[KeyRequest], pool: Executor | None) -> bytes:
             made = issue(master_key, chunk, audit=audit, hid=hid, executor=pool)
-            return b"".join(map(encoder.line, issuer.succeeded(made)))
+            return b"".join(map(encoder.line, all_or_raise(made)))
 
         issuer.write_chunks("Extracting", listed.count, listed.chunks(recipient), lines_for, target)
     note(f"Issued {listed.count} key{'' if listed.count == 1 else 's'}.")

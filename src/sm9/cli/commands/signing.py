@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import click
 
 import sm9
-from sm9 import formats, limits
+from sm9 import limits
 from sm9.arguments import Readable, show_identity
 from sm9.choices import SignatureFormat, Sm2SignatureFormat
 from sm9.cli import engine, options
@@ -19,7 +19,7 @@ from sm9.cli.files.job import FileJob, check_files, files_and_each, job_options,
 from sm9.cli.files.passwords import Passwords
 from sm9.cli.terminal import say
 from sm9.errors import FormatError, InvalidSignature
-from sm9.formats import signature_files, sm2_messages, sm9_messages
+from sm9.formats import is_utf16, message_in, signature_files, sm2_messages, sm9_messages
 from sm9.sm2 import DEFAULT_IDENTITY, PrivateKey, PublicKey
 
 _sm2_signer = options.identity(
@@ -126,10 +126,10 @@ def _read_signature(file: Readable, path: str) -> _Signature:
     data = file.read(limits.SIGNATURE_FILE_BYTES + 1)
     if len(data) > limits.SIGNATURE_FILE_BYTES:
         raise InvalidSignature(f"{show_path(path)} is too long to be a signature; check the name")
-    if formats.is_utf16(data):
+    if is_utf16(data):
         raise InvalidSignature("the signature's file is in UTF-16; save it as UTF-8")
     with about(path):
-        return _Signature(formats.message_in(data), data)
+        return _Signature(message_in(data), data)
 
 
 class _SignedFiles:

@@ -1,7 +1,6 @@
-"""Opening the lists of identities, tables of devices and deny lists that a command names."""
+"""Opening the lists of identities, tables of devices and deny lists that keys are issued by."""
 
 import contextlib
-import itertools
 from collections.abc import Iterator
 
 from sm9 import centre
@@ -22,15 +21,6 @@ def read_deny_list(path: str | None, charset: str, into: DenyList | None = None)
         with inputs.parsing(path, None) as file:
             centre.extend_deny_list(deny_list, file, charset)
     return deny_list
-
-
-def read(path: str, charset: str, period: str | None, limit: int) -> list[bytes]:
-    """Return up to `limit` identities of a list, which must have one."""
-    with inputs.parsing(path) as file:
-        entries = itertools.islice(centre.read_list(file, charset, period), limit)
-        if found := [entry.identity for entry in entries]:
-            return found
-    raise Failure(f"{show_path(path)} holds no identity; put one on each line")
 
 
 def read_devices(path: str, charset: str) -> dict[bytes, bytes]:

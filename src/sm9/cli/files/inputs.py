@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import click
 
-from sm9 import formats, limits
+from sm9 import limits
 from sm9.arguments import check_not_at_end
 from sm9.cli.errors import Failure, about, show_path
 from sm9.cli.terminal import is_terminal, note, progress
@@ -137,13 +137,3 @@ def parsing(path: str, label: str | None = "Reading") -> Iterator[Source]:
     """Open a file as `source` does, and name it in any error about its content."""
     with about(path), source(path, label) as file:
         yield file
-
-
-def lines(file: Source, path: str, errors: str = "strict") -> Iterator[tuple[int, str]]:
-    """Number the lines of a text file, as `text_lines` does."""
-    with about(path):
-        yield from formats.text_lines(file, errors)
-
-
-def line_failure(path: str, number: int, problem: str) -> Failure:
-    return Failure(f"{show_path(path)}, line {number}: {problem}")

@@ -9,11 +9,11 @@ from typing import TypeVar
 
 import click
 
-from sm9 import formats
 from sm9.cli.errors import Failure, explain, show_path, termination_as_interrupt
 from sm9.cli.files import inputs
 from sm9.cli.terminal import is_terminal, note, printable, taking_turns
 from sm9.errors import PasswordError
+from sm9.formats import LineError, text_lines
 
 T = TypeVar("T")
 
@@ -132,9 +132,9 @@ def from_file(path: str) -> str:
     """Return the first line of a file."""
     _unused_files()[path] = None
     with inputs.parsing(path) as file:
-        _, password = next(formats.text_lines(file), (1, ""))
+        _, password = next(text_lines(file), (1, ""))
         if not password:
-            raise formats.LineError(1, "the line is empty; put the password on the first line")
+            raise LineError(1, "the line is empty; put the password on the first line")
     if password != password.strip():
         note(f"Warning: the white space around the password in {show_path(path)} is part of it.")
     return password
