@@ -131,10 +131,12 @@ def test_typed_input_ends_at_one_ctrl_d():
         "encrypt --public enc.pub --id bob",
         "convert sign.pub --format der",
         "decrypt --key bob.pem c",
+        "decrypt --key bob.pem latin",
     ],
 )
 def test_no_binary_reaches_a_terminal(run, line):
     run("encrypt --public enc.pub --id bob -o c", input=b"text \x1b[2J")
+    run("encrypt --public enc.pub --id bob -o latin", input=b"caf\xe9 noir")
     terminal = Terminal(line)
     assert terminal.wait() == 2
     assert terminal.screen.startswith(b"Error: the output is binary")

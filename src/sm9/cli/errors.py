@@ -110,12 +110,12 @@ def about(path: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def naming(path: str) -> Iterator[None]:
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
     """Put `path` in an error of the operating system, in place of a draft's or a partial name."""
     try:
         yield
     except OSError as error:
-        error.filename = path
+        error.filename = os.fspath(path)
         raise
 
 

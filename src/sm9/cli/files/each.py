@@ -74,12 +74,13 @@ def check(
                 with search.tally.attempt(file.place.path), _open_signature(places[file]) as data:
                     signatures[file] = read(data, places[file].path)
             small = _small_contents(signatures)
-            is_good = dict(zip(small, many([(small[file], signatures[file]) for file in small])))
+            for file, is_good in zip(small, many([(small[f], signatures[f]) for f in small])):
+                if is_good:
+                    del signatures[file]
+                    search.tally.done += 1
             for file, signature in signatures.items():
-                with search.tally.attempt(file.place.path):
-                    if not is_good.get(file):
-                        with file.place.open() as data:
-                            one(Source(data, advance), signature)
+                with search.tally.attempt(file.place.path), file.place.open() as data:
+                    one(Source(data, advance), signature)
                     search.tally.done += 1
 
 
@@ -130,7 +131,7 @@ class _OutputWriter:
         """Write drafts, wait for the disk to have all of them, and then give them their names."""
 
         def sync(file: FoundFile) -> list[FoundFile]:
-            with self._tally.attempt(file.place.path), naming(self._outputs[file].path):
+            with self._tally.attempt(file.place.path), naming(self._outputs[file]):
                 written[file].sync()
                 return [file]
             return []
@@ -148,7 +149,7 @@ class _OutputWriter:
                     draft.file.flush()
                     written[file] = draft
             for file in spread(sync, list(written), _SYNCING_THREADS):
-                with self._tally.attempt(file.place.path), naming(self._outputs[file].path):
+                with self._tally.attempt(file.place.path), naming(self._outputs[file]):
                     written[file].publish()
                     self._note_new(self._outputs[file])
                     self._tally.done += 1
@@ -157,7 +158,7 @@ class _OutputWriter:
         """Create the draft of an output, which `stack` closes, or refuse its place."""
         folder, name = stack.enter_context(place.entered(create=True))
         draft = stack.enter_context(contextlib.closing(drafts.Draft(name, folder)))
-        with naming(place.path):
+        with naming(place):
             try:
                 existing = os.lstat(name, dir_fd=folder)
             except FileNotFoundError:

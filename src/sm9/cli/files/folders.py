@@ -47,6 +47,9 @@ class FilePlace(NamedTuple):
     def path(self) -> str:
         return os.path.join(self.top, self.below)
 
+    def __fspath__(self) -> str:
+        return self.path
+
     @contextlib.contextmanager
     def entered(self, *, create: bool = False) -> Iterator[tuple[int | None, str]]:
         """Yield the `dir_fd` and the name by which to find the file, at any depth.
@@ -56,7 +59,7 @@ class FilePlace(NamedTuple):
         *parts, last = self.below.split(os.sep)
         folder, name = None, self.top
         try:
-            with naming(self.path):
+            with naming(self):
                 if create and self.top:
                     os.makedirs(self.top, exist_ok=True)
                 for part in parts:
@@ -78,7 +81,7 @@ class FilePlace(NamedTuple):
         """Open a regular file for reading, and refuse anything else without waiting for it."""
         flags = os.O_RDONLY | _NO_WAITING | getattr(os, "O_BINARY", 0)
         flags |= 0 if self.may_be_link else _NO_LINK
-        with self.entered() as (folder, name), naming(self.path):
+        with self.entered() as (folder, name), naming(self):
             if stat.S_ISREG(os.stat(name, dir_fd=folder, follow_symlinks=self.may_be_link).st_mode):
                 descriptor = os.open(name, flags, dir_fd=folder)
                 if stat.S_ISREG(os.fstat(descriptor).st_mode):
@@ -186,11 +189,11 @@ class FolderSearch:
     def _listing(self, folder: FilePlace) -> Iterator[tuple[FilePlace, os.stat_result]]:
         """Yield what lies in a folder, whose `below` is empty or ends in a separator."""
         with self.tally.attempt(folder.path), folder.entered() as (opened, path):
-            with naming(folder.path):
+            with naming(folder):
                 names = os.listdir(path if opened is None else opened)
             for name in sorted(names):
                 place = FilePlace(folder.top, folder.below + name)
-                with self.tally.attempt(place.path), naming(place.path):
+                with self.tally.attempt(place.path), naming(place):
                     yield place, os.lstat(os.path.join(path, name), dir_fd=opened)
 
     def _has_suffix(self, file: FoundFile) -> bool:

@@ -56,14 +56,16 @@ class KeyReader:
     @functools.cached_property
     def known(self) -> Known:
         public = None if self._public is None else load(bytes, self._public)
-        unwrap = (
-            None if self._unwrap is None else load(PrivateKey.load, self._unwrap, self.passwords)
-        )
+        path = self._unwrap
+        unwrap = None if path is None else load(PrivateKey.load, path, self.passwords)
         return Known(identity=self.identity, hid=self._hid, master_public=public, unwrap=unwrap)
 
     def load(self, loader: Callable[..., K], path: str) -> K:
-        read = functools.partial(self.read, path=path, loader=loader)
-        return load(functools.partial(loader, **self.known), path, self.passwords, read)
+        known = self.known
+        with errors.about(path):
+            with inputs.source(path) as source:
+                data = self.read(source, path, loader)
+            return self.passwords.unlock(path, functools.partial(loader, data, **known))
 
     def read(
         self, source: inputs.Source, path: str, loader: Callable[..., object] = sm9.load_key
@@ -152,16 +154,11 @@ def _read_key_file(source: inputs.Source) -> bytes:
     return source.read_within(limit, refusal)
 
 
-def load(
-    loader: Callable[..., K],
-    path: str,
-    passwords: Passwords | None = None,
-    read: Callable[[inputs.Source], bytes] = _read_key_file,
-) -> K:
+def load(loader: Callable[..., K], path: str, passwords: Passwords | None = None) -> K:
     """Load a key by a class's `load`, or by `sm9.load_key`. A public key needs no `passwords`."""
     with errors.about(path):
         with inputs.source(path) as source:
-            data = read(source)
+            data = _read_key_file(source)
         if passwords is None:
             return loader(data)
         return passwords.unlock(path, functools.partial(loader, data))

@@ -38,6 +38,8 @@ class Output:
         self, path: str, *, key: bool = False, private: bool = False, binary: bool = False
     ) -> None:
         self._path, self._private, self._exclusive = path, private, key or private
+        # A symbolic link is written through, except by a key, for which it counts as existing.
+        self._final = path if self._exclusive else os.path.realpath(path)
         self._written: os.stat_result | None = None
         self._existing = os.stat(path) if path != "-" and os.path.exists(path) else None
         self._is_stdout = path == "-" or inputs.is_stream(self._existing, sys.stdout)
@@ -86,14 +88,12 @@ class Output:
 
     @contextlib.contextmanager
     def _atomic(self) -> Iterator[BinaryIO]:
-        # A symbolic link is written through, except by a key, for which it counts as existing.
-        final = self._path if self._exclusive else os.path.realpath(self._path)
-        with termination_as_interrupt(), contextlib.closing(drafts.Draft(final)) as draft:
+        with termination_as_interrupt(), contextlib.closing(drafts.Draft(self._final)) as draft:
             with naming(self._path):
                 if self._existing is None:
                     draft.create(drafts.OWNER_ONLY if self._private else drafts.ANYONE)
                 else:
-                    with open(final, "rb") as replaced:
+                    with open(self._final, "rb") as replaced:
                         draft.create(replaced=replaced)
             self._written = os.fstat(draft.file.fileno())
             if self._private:
@@ -102,7 +102,7 @@ class Output:
             draft.sync()
             with naming(self._path):
                 draft.publish()
-            drafts.sync_folder(os.path.dirname(final))
+            drafts.sync_folder(os.path.dirname(self._final))
 
 
 def write_together(files: Sequence[tuple[Output, bytes]]) -> None:
