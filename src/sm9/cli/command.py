@@ -13,7 +13,8 @@ from functools import partial
 
 import click
 
-from sm9.cli import engine, errors
+from sm9.cli import errors
+from sm9.cli.engine import engine_option, start_engine
 from sm9.cli.files import inputs, passwords
 
 
@@ -42,7 +43,7 @@ class Command(_WithExample):
     def invoke(self, ctx: click.Context) -> None:
         for path in inputs.paths(ctx):
             inputs.claim(path)
-        engine.start(ctx)
+        start_engine(ctx)
         _steady_streams(ctx)
         super().invoke(ctx)
         passwords.refuse_unused_file()  # Commands that write a file check this earlier too.
@@ -57,7 +58,7 @@ class CommandGroup(_WithExample, click.Group):
         super().__init__(name, help=help, epilog=example)
         self.context_settings["help_option_names"] = ["-h", "--help"]
         self._subcommands = subcommands
-        engine.option(self)
+        engine_option(self)
 
     def __call__(self, *arguments: object, **settings: object) -> object:
         """Run as a program, which ends its process unless click's `standalone_mode` is off."""
@@ -95,7 +96,7 @@ class CommandGroup(_WithExample, click.Group):
 def command(*example: str) -> Callable[[Callable[..., None]], Command]:
     """Like `click.command`, for a command whose help ends in these lines of an `example`."""
     declare = click.command(cls=Command, epilog="\n".join(example))
-    return lambda function: engine.option(declare(function))
+    return lambda function: engine_option(declare(function))
 
 
 def _steady_streams(context: click.Context) -> None:

@@ -21,7 +21,7 @@ def _keep_name(context: click.Context, _: click.Parameter, name: str | None) -> 
         context.meta[_NAMED] = name
 
 
-option = click.option(
+engine_option = click.option(
     "--engine",
     type=click.Choice(["auto", *engines.ENGINE_NAMES]),
     callback=_keep_name,
@@ -30,7 +30,7 @@ option = click.option(
 )
 
 
-def start(context: click.Context) -> None:
+def start_engine(context: click.Context) -> None:
     """Until a command ends, use the engine of --engine without tables, and say if it compiles."""
 
     @functools.cache  # It is said only once.

@@ -4,7 +4,6 @@ It lies beside `__init__`, and not in it, so that other commands need not load a
 """
 
 from sm9.cli import options
-from sm9.cli import options as saving
 from sm9.cli.command import CommandGroup, command
 from sm9.cli.engine import use_tables
 from sm9.cli.errors import Failure, about, show_path

@@ -12,8 +12,9 @@ import sm9
 from sm9 import envelope, limits
 from sm9.arguments import show_identity
 from sm9.choices import CiphertextFormat, Mac, Sm2CiphertextFormat, Sm9Mode
-from sm9.cli import engine, options
+from sm9.cli import options
 from sm9.cli.command import command
+from sm9.cli.engine import use_tables
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import inputs, keys, outputs
 from sm9.cli.files.inputs import Source
@@ -83,7 +84,7 @@ def encrypt(
         if not rows:
             raise Failure(f"{show_path(ids)} holds no identity; put one on each line")
         recipients += [row.identity for row in rows]
-        engine.use_tables()
+        use_tables()
     if not recipients:
         raise click.UsageError("name a recipient with --id, or a list of them with --ids.")
     if sign is None:

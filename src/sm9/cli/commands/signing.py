@@ -11,8 +11,9 @@ import sm9
 from sm9 import limits
 from sm9.arguments import Readable, show_identity
 from sm9.choices import SignatureFormat, Sm2SignatureFormat
-from sm9.cli import engine, options
+from sm9.cli import options
 from sm9.cli.command import command
+from sm9.cli.engine import prefer_gmp
 from sm9.cli.errors import about, show_path
 from sm9.cli.files import inputs, keys, outputs
 from sm9.cli.files.job import FileJob, check_files, files_and_each, job_options, name_beside
@@ -144,7 +145,7 @@ class _SignedFiles:
         elif output is not None:
             raise click.UsageError("-o names a folder of signatures, and needs --each.")
         else:
-            engine.prefer_gmp()
+            prefer_gmp()
             signature = _signature_beside(files) if signature is None else signature
         self.files, self.many, self._signature, self._folder = files, many, signature or "", output
 

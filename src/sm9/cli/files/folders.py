@@ -251,18 +251,19 @@ class FolderSearch:
 
     def _with_signatures_beside(self) -> Iterator[tuple[FoundFile, FilePlace]]:
         for file in self._files.values():
-            path, signed = file.place.path, self._cut(file.place.path)
             if not self._has_suffix(file) or file.real + self.suffix in self._files:
                 yield file, self._partner(file)
-            elif self._cut(file.real) in self._files:
-                # Where case counts, NAME.SIG is not the signature of NAME, but a file of its own.
-                if not _is_same(path, signed + self.suffix):
-                    yield file, self._partner(file)
-            else:
+                continue
+            signed = self._cut(path := file.place.path)
+            if self._cut(file.real) not in self._files:
+                # A signature that is named alone stands for its file.
                 with self.tally.attempt(signed):
                     if not (file.is_named and os.path.isfile(signed)):
                         raise Failure(f"this file is missing, but {show_path(path)} is there")
-                    yield _named_file(signed), file.place  # A signature that is named alone.
+                    yield _named_file(signed), file.place
+            elif not _is_same(path, signed + self.suffix):
+                # Where case counts, NAME.SIG is not the signature of NAME, but a file of its own.
+                yield file, self._partner(file)
 
 
 def _named_file(path: str) -> FoundFile:
