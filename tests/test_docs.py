@@ -89,9 +89,11 @@ assert Path("app-1.pem").stat().st_mode & 0o777 == 0o600
 def test_the_chinese_guide_from_start_to_end(tmp_path, monkeypatch):
     pytest.importorskip("httptools")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sm9.engines, "_chosen", "gmp")
     program = "\n".join(blocks(ROOT / "docs/guide-zh.md", "python")) + ZH_CHECKS
     Path("page.py").write_text(program, "utf-8")
-    printed = run_page(tmp_path, sections("guide-zh.md", ZH_CHANGES) + "python3 page.py\n")
+    script = sections("guide-zh.md", ZH_CHANGES) + "python3 page.py\n"
+    printed = run_page(tmp_path, script, in_process=True)
 
     for copy in "copy.txt", "mail.txt":
         assert Path(copy).read_text("utf-8") == "季度报告\n"

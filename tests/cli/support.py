@@ -34,6 +34,7 @@ def start(line, preexec_fn=lambda: None, **settings):
 
     def run_in_place_of_exec():
         limit = os.sysconf("SC_OPEN_MAX")
+        sys.dont_write_bytecode = True  # A limit on the size of files would cut it short.
         preexec_fn()
         os.closerange(3, limit)  # This also lets `Popen` return.
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -13,4 +13,3 @@ from sm9.cli.files.outputs import Output, write_together
 from sm9.cli.files.passwords import Passwords, warn_if_short
 from sm9.cli.issuer import open_audit_log, write_chunks
 from sm9.cli.terminal import note, say
-from sm9.protocols import all_or_raise as succeeded

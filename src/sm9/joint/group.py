@@ -4,7 +4,6 @@ import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
 from typing import NamedTuple
 
 from sm9 import EncryptKey, EncryptMasterPublicKey, SignKey, SignMasterPublicKey, engines, keys
@@ -113,6 +112,7 @@ class Assembler:
 
     def _find_keys(self, batch: Sequence[PendingKey]) -> None:
         """Try subsets of 2t + 1 parts, until a pairing shows that one gives the identity's key."""
+        cls: type[SignKey | EncryptKey]
         cls = SignKey if self._committee.scheme == "sign" else EncryptKey
         public = self._record.public
         left = {item: itertools.combinations(item.parts, self._committee.needed) for item in batch}
@@ -125,8 +125,7 @@ class Assembler:
                 if isinstance(point, Error):
                     continue
                 # The point is a sum of validated ones, so it needs none of the checks in `load`.
-                bare = replace(keys.record_of(public), kind=keys.kind_of(cls), value=point)
-                key = cls._from_record(bare, item.identity, self._hid, public)
+                key = keys.user_key_of(cls, point, item.identity, self._hid, public)
                 if not keys.misissued(key, self._local):
                     item.key, item.point, item.agreeing = key, point, list(members)
 

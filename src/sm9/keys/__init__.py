@@ -15,7 +15,7 @@ from sm9.keys.base import (
     public_key_of,
     record_of,
 )
-from sm9.keys.issued import AnyUserKey, MasterKey, UserKey, implicit_key, misissued
+from sm9.keys.issued import AnyUserKey, MasterKey, UserKey, implicit_key, misissued, user_key_of
 from sm9.keys.loading import KEY_CLASSES, AnyKey, combine_named
 from sm9.keys.sessions import take
 from sm9.keys.sm2 import DEFAULT_IDENTITY as SM2_DEFAULT_IDENTITY

@@ -181,6 +181,11 @@ AnyUserKey = UserKey[PublicPointKey]
 AnyMasterKey = MasterKey[PublicPointKey, AnyUserKey]
 
 
+def user_key_of(cls: type[U], point: bytes, identity: bytes, hid: int, public: PublicPointKey) -> U:
+    """Return the key of a bare point that has been validated. It may not be the identity's."""
+    return cls._from_record(KeyRecord(cls._KIND, point), identity, hid, public)
+
+
 def signer_of(key: AnyUserKey) -> PrivatePoint:
     """Return a key's point, or raise if it lacks the master public key."""
     if key._public is None:

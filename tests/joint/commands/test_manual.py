@@ -1,16 +1,12 @@
 """The commands of docs/joint-centre.md, run in one shell against three real servers."""
 
 import json
-import os
 import shutil
-import threading
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 import sm9
-from sm9.cli import main
 from tests.cli.support import posix, run_page, sections
 
 pytest.importorskip("httptools")
@@ -18,40 +14,15 @@ pytestmark = [posix, pytest.mark.skipif(not shutil.which("curl"), reason="needs 
 
 PASSWORD = "several random words, kept in a vault"
 LISTENING = "until grep -qs 'Listening on' $name.log; do kill -0 $!; sleep 0.05; done"
-# The shell hands its commands to this process, which saves starting sixty others.
-HAND_OVER = r"""
-sm9() {
-  printf '%s\0' "$SM9_PASSWORD" "$@" > asked
-  read -r status < answered
-  cat stdout; cat stderr >&2
-  return "$status"
-}
-"""
-
-
-def run_handed_over():
-    """Run each command that the shell writes to `asked`, until that is closed empty."""
-    while request := Path("asked").read_text():
-        password, *arguments = request.split("\0")[:-1]
-        result = CliRunner().invoke(main, arguments, env={"SM9_PASSWORD": password})
-        Path("stdout").write_bytes(result.stdout_bytes)
-        Path("stderr").write_bytes(result.stderr_bytes)
-        Path("answered").write_text(f"{result.exit_code}\n")
 
 
 def test_from_the_ceremony_to_a_new_member(folder):
     changes = [
         ("$((PORT += 1))", "0"),
         ("echo $! > $name.pid", f"echo $! > $name.pid; {LISTENING}"),
-        ("sm9 serve", "env sm9 serve"),  # These two get processes of their own.
-        ("| sm9 encrypt", "| env sm9 encrypt"),
     ]
     sm9.use_engine("gmp")
-    for pipe in "asked", "answered":
-        os.mkfifo(pipe)
-    threading.Thread(target=run_handed_over, daemon=True).start()
-    printed = run_page(folder, HAND_OVER + sections("joint-centre.md", changes))
-    Path("asked").write_text("")
+    printed = run_page(folder, sections("joint-centre.md", changes), in_process=True)
     assert "Warning" not in "".join(printed.values())
     assert "open the valve" in printed["Issuing offline"]
     public = sm9.load_key(Path("centre.pub").read_bytes())

@@ -25,13 +25,6 @@ from sm9.service.access.tokens import TokenEntry
 from sm9.service.http import listener
 from sm9.service.work.served_keys import ServedKey, ServedKeys
 
-_EXAMPLE = """
-sm9 setup sign -o master.pem --public master.pub
-sm9 token mailer --tokens tokens.jsonl --allow 'sign,verify=*@example.com'
-sm9 serve --sign-master master.pem --tokens tokens.jsonl
-"""
-
-
 _log_file = partial(click.option, type=click.Path(dir_okay=False, readable=False), metavar="FILE")
 _number = partial(click.option, show_default=True, metavar="N")
 
@@ -58,7 +51,11 @@ class _ServeOptions(NamedTuple):
     keep_alive: int
 
 
-@command(_EXAMPLE)
+@command(
+    "sm9 setup sign -o master.pem --public master.pub",
+    "sm9 token mailer --tokens tokens.jsonl --allow 'sign,verify=*@example.com'",
+    "sm9 serve --sign-master master.pem --tokens tokens.jsonl",
+)
 @options.input_file("--sign-master", "The master key for signatures.", multiple=True)
 @options.input_file(
     "--encrypt-master", "The master key for encryption and key encapsulation.", multiple=True

@@ -44,8 +44,7 @@ _LAYOUTS: dict[der.Tags, str] = {
 }
 
 
-def recognise(data: bytes) -> tuple[str, bytes]:
-    """Return the name of a key's layout, by its structure alone, and the key with BER made DER."""
+def _layout(data: bytes) -> tuple[str | None, bytes]:
     if data.startswith(b"\x30"):
         data = der.from_ber(data)
         tags, fields = der.split_sequence(data)
@@ -59,15 +58,22 @@ def recognise(data: bytes) -> tuple[str, bytes]:
             return _LAYOUTS[tags], data
     elif len(data) in (68, 132) and data[:4] == _BLOB_KEY_BITS and blob_numbers(data[4:]):
         return "skf", data
-    raise refusals.named(data) or FormatError(
-        "this is DER, but not an SM9 or SM2 key; check which file was given"
-    )
+    return None, data
+
+
+def recognise(data: bytes) -> tuple[str, bytes]:
+    """Return the name of a key's layout, by its structure alone, and the key with BER made DER."""
+    layout, body = _layout(data)
+    if layout is None:
+        cause = "this is DER, but not an SM9 or SM2 key; check which file was given"
+        raise refusals.named(body) or FormatError(cause)
+    return layout, body
 
 
 def layout_of(data: bytes) -> str | None:
     """Return the name that `recognise` gives, or None if `data` has no key's structure."""
     with suppress(FormatError):
-        return recognise(data)[0]
+        return _layout(data)[0]
     return None
 
 

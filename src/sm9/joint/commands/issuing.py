@@ -18,6 +18,7 @@ from sm9.errors import FormatError
 from sm9.formats import LineError, TextFile, text_lines
 from sm9.joint.group import Assembler, Group, PendingKey, hid_for, record_of
 from sm9.joint.member import Member
+from sm9.protocols import all_or_raise
 from sm9.sm2 import PrivateKey, PublicKey
 
 _VERSION = 1
@@ -106,7 +107,7 @@ def answer(
 
     def lines_for(requests: list[KeyRequest], pool: Executor | None) -> bytes:
         rows = [(as_identity(r.identity), cast(PublicKey, r.to)) for r in requests]
-        made = toolkit.succeeded(own.answer_many(rows, hid=purpose, executor=pool))
+        made = all_or_raise(own.answer_many(rows, hid=purpose, executor=pool))
         if audit is not None:  # An answer is in the log before it is written.
             operation = f"answer-{record_of(own.group).committee.scheme}"
             audit.record(operation, own.group.public_key().fingerprint(), purpose, requests)
@@ -191,7 +192,7 @@ def assemble(
             "the case, --period, and any warning above"
         )
     pending = PendingKey(identity, [(title, data) for data, title in found.items()], device)
-    (result,), warn = toolkit.succeeded(Assembler(members, hid).assemble([pending])), Warnings()
+    (result,), warn = all_or_raise(Assembler(members, hid).assemble([pending])), Warnings()
     for problem in result.ignored:
         warn(problem)
     unless = f", unless {show_path(group)} is forged" if public else ""
