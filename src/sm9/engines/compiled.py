@@ -131,16 +131,18 @@ class CompiledEngine(Engine):
 
     # Fixed elements.
 
-    def _run_terms(self, key: Key, width: int, *terms: Term) -> Column:
-        """Run a program on one or two terms. Its last settings are the widths of their tables."""
-        count = len(terms)
-        tables_are_likely = not notices.is_short_process and auto_tables_enabled()
-        if tables_are_likely and (key, count) not in self._compiled_ahead:
-            # Load it for tables of the usual width now, lest a later call stall.
+    def _compile_ahead(self, key: Key, width: int, count: int) -> None:
+        """Load a program for any mix of tables among its terms now, lest a later call stall."""
+        is_needless = (key, count) in self._compiled_ahead or notices.is_short_process
+        if not is_needless and auto_tables_enabled():
             for tabled in range(count + 1):
                 self.kernels[(*key, *[width] * tabled, *[NO_TABLE] * (count - tabled))]
             self._compiled_ahead.add((key, count))
-        terms = terms if terms[0].table else terms[::-1]
+
+    def _run_terms(self, key: Key, width: int, *terms: Term) -> Column:
+        """Run a program on one or two terms. Its last settings are the widths of their tables."""
+        self._compile_ahead(key, width, len(terms))
+        terms = terms if terms[0].table else terms[::-1]  # One with a table comes first.
         kernel = self.kernels[(*key, *[t.table.width if t.table else NO_TABLE for t in terms])]
         inputs: list[Input] = []
         for term in terms:
@@ -152,7 +154,8 @@ class CompiledEngine(Engine):
             kernel = self.kernels[programs.multiples, space, False, term.table.width]
             return (term.table.run or kernel.bind(term.table))(term.column)
         width = programs.table_width(self.loader.backend, space)
-        return self._run_terms((programs.multiples, space, False), width, term)
+        self._compile_ahead((programs.multiples, space, False), width, 1)
+        return self.multiply(space, term.elements, term.column)
 
     def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:
         width = programs.table_width(self.loader.backend, space)

@@ -71,9 +71,10 @@ class Symmetric:
 
     def hash_to_scalar(self, prefixes: Sequence[hashing.Prefix], suffixes: Column) -> Column:
         """Return H1 or H2, as the first byte says, of each prefix + suffix."""
-        is_single = len(prefixes) == 1 and isinstance(prefixes[0], bytes)
-        if is_single and (kernel := self.bulk.get(HASH_ONE)):
-            z = prefixes[0] + suffixes[0]  # type: ignore[operator]
+        if len(prefixes) == 1 and HASH_ONE in self.bulk:
+            if not (kernel := self.bulk[HASH_ONE]) or not isinstance(prefixes[0], bytes):
+                return [hashing.hash_to_scalar(prefixes[0], suffixes[0], _ORDER)]
+            z = prefixes[0] + suffixes[0]
             kernel[0](_FOUR_SIZES(1, 2, 1, len(z)), both := bytes(64), z)
             return [both[:32]]
         inputs = [a + b for a, b in zip(prefixes, suffixes) if isinstance(a, bytes)]
@@ -82,8 +83,10 @@ class Symmetric:
         return split(out[: 32 * len(inputs)], 32)
 
     def kdf(self, inputs: Column, lengths: Sequence[int]) -> Column:
-        if len(inputs) == 1 and lengths[0] <= 128 and (kernel := self.bulk.get(HASH_ONE)):
+        if len(inputs) == 1 and lengths[0] <= 128 and HASH_ONE in self.bulk:
             (z,), (length,) = inputs, lengths
+            if not (kernel := self.bulk[HASH_ONE]):
+                return [hashing.kdf(z, length)]
             kernel[0](_FOUR_SIZES(1, (length + 31) // 32, 0, len(z)), key := bytes(128), z)
             return [key[:length]]
         longest = max(lengths, default=0)
@@ -100,7 +103,7 @@ class Symmetric:
             return hashing.xor(text, stream)
         if len(stream) != size:
             raise wrong_size()
-        kernel[size > _LONG](words([size]), out := bytes(size), text, stream)
+        kernel[size > _LONG](size.to_bytes(8, "little"), out := bytes(size), text, stream)
         return out
 
     def encrypt_blocks(

@@ -22,7 +22,7 @@ def miller(
 ) -> Element:
     """Return the product of Miller values, sharing the squarings (Xie et al., Algorithm 3).
 
-    Each point of G1 comes with the lines of a point of G2, in the form of `lines` or `projective`.
+    Each point of G1 comes with the lines of a point of G2, stored or scaled as in `lines`.
     The loop begins at 1, or at a `start` that the final exponentiation sends to 1.
     """
     sources: list[tuple[Callable[..., Element], Iterator[Line | ScaledLine], Element]] = [
