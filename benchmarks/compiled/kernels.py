@@ -28,11 +28,13 @@ VARIANTS = ("montgomery", "qiao", "portable", "lanes")
 CHAIN_LENGTH = 512
 
 
-class _Uncached(HostLoader):
-    """The cache is keyed by the library's source, which does not cover Qiao's limb layer."""
+class _Loader(HostLoader):
+    """Caches a kernel under the hash of its code, as the library's source does not fix these."""
 
+    @compile_thread.exclusive
     def compile(self, program):
-        return self.linker.fetch(None, functools.partial(cpu_kernel, self.backend, program))
+        kernel = cpu_kernel(self.backend, program)
+        return self.linker.fetch(f"{self.backend.name} {kernel.symbol}", lambda: kernel)
 
 
 @functools.cache
@@ -41,9 +43,8 @@ def sm2_engine(variant: str) -> CompiledEngine:
     backend = levels.scalar_backend(level)
     if variant == "qiao":
         backend = Backend("qiao", functools.partial(with_qiao_reduction, backend.limbs))
-        return CompiledEngine(variant, _Uncached(backend, level))
     others = {"portable": levels.PORTABLE, "lanes": levels.LANES_4}
-    return CompiledEngine(variant, HostLoader(others.get(variant, backend), level))
+    return CompiledEngine(variant, _Loader(others.get(variant, backend), level))
 
 
 @functools.cache

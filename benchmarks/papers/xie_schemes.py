@@ -76,8 +76,8 @@ def _algorithms(keys: Keys) -> dict[str, Callable[[Engine], Any]]:
 
 def _precomputed(keys: Keys) -> XieEngine:
     powers = [XieEngine().master_pairing([point_of(p)])[0] for p in (keys.sign_public, keys.public)]
-    fixed = [GENERATOR[G1], GENERATOR[G2], signer_of(keys.signer).ds.base, *powers]
-    return XieEngine(fixed, paired=[party_of(keys.alice).de.base, party_of(keys.bob).de.base])
+    fixed = [GENERATOR[G1], GENERATOR[G2], signer_of(keys.signer).base, *powers]
+    return XieEngine(fixed, paired=[party_of(keys.alice).base, party_of(keys.bob).base])
 
 
 def table_3(run: Run) -> Table:

@@ -1,5 +1,6 @@
 """The papers' multiplication methods, against affine double-and-add and the gmp engine."""
 
+import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -25,6 +26,7 @@ POINT = CODEC.read(element(SM2))
 SCALARS = residues(ORDER).filter(bool)
 
 
+@functools.cache
 def plain_multiple(k):
     return oracle.repeat(SM2, element(SM2), k)
 

@@ -7,8 +7,10 @@ from benchmarks.algorithms import miller, tower
 from benchmarks.algorithms.hard_part import scott_chain, xie_chain
 from benchmarks.algorithms.multiplication import binary
 from benchmarks.harness.run import Run
+from benchmarks.harness.timing import alternate
 from benchmarks.papers import xie_counts, xie_schemes
 from benchmarks.papers.pairings import EASY_VALUE, TOWER, completed
+from benchmarks.workload import shared_keys
 from sm9 import engines, groups
 from sm9.curves.parameters import G1, G2
 from sm9.fields.prime import N, Q
@@ -39,6 +41,10 @@ def test_chains_raise_to_the_exact_exponent():
 
 def test_the_papers_engine_gives_the_librarys_bytes_in_all_seven_algorithms(monkeypatch):
     monkeypatch.setattr(engines, "_chosen", engines._chosen)  # A run changes the engine in use.
+    # No time is read here, so one call of each contender will do, with no wide tables.
+    monkeypatch.setattr(Run, "compare", lambda run, contenders: alternate(contenders, 0, 0))
+    for key in vars(shared_keys()).values():
+        monkeypatch.setattr(type(key), "precompute", lambda key: key)
     run = Run(quick=True, wanted_engines=["gmp"])
     xie_schemes.table_3(run)
     assert (run.checks, run.disagreements) == (7, [])

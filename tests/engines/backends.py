@@ -7,7 +7,9 @@ import pytest
 pytest.importorskip("llvmlite")
 
 from sm9.engines import load_engine
+from sm9.engines.compile_thread import exclusive
 from sm9.engines.compiled import CompiledEngine
+from sm9.engines.compiler.kernels import cpu_kernel
 from sm9.engines.cuda import GPU, CudaEngine
 from sm9.engines.native import levels
 from sm9.engines.native.jit import HostLoader
@@ -27,6 +29,17 @@ if levels.IFMA in SUPPORTED:
 NAMES = ["native", *BACKENDS, "gpu-on-host"]
 
 
+class Loader(HostLoader):
+    """Also caches the tests' own programs, under the symbol that is a hash of their code."""
+
+    @exclusive
+    def compile(self, program):
+        if program.name():
+            return super().compile(program)
+        kernel = cpu_kernel(self.backend, program)
+        return self.linker.fetch(f"{self.backend.name} {kernel.symbol}", lambda: kernel)
+
+
 def every_backend():
     """For a Hypothesis test, whose examples cost more to draw than to run on every backend."""
     return map(compiled, NAMES)
@@ -37,7 +50,7 @@ def compiled(name):
     if name == "native":
         return load_engine("native")
     if name == "gpu-on-host":
-        return CudaEngine(HostLoader(GPU, BEST))
+        return CudaEngine(Loader(GPU, BEST))
     shipping = [x for x in SUPPORTED if BACKENDS[name] in (x.single, x.batches)]
     level = [*shipping, WITHOUT_AVX512[0]][0]  # Other tests have compiled most kernels there.
-    return CompiledEngine(name, HostLoader(BACKENDS[name], level))
+    return CompiledEngine(name, Loader(BACKENDS[name], level))

@@ -4,13 +4,13 @@ import dataclasses
 import functools
 import hashlib
 
+from sm9.engines.compiler.ir import Routine
 from sm9.engines.compiler.limbs.ifma import Ifma
 from sm9.engines.compiler.sliced import SlicedTarget
 from sm9.engines.native import levels
 from tests.engines.host import BEST
 
-_EMULATION = """define private <8 x i64> {name}(<8 x i64> %total, <8 x i64> %a, <8 x i64> %b)
-noinline nounwind memory(none) {{
+_EMULATION = """
 %a0 = and <8 x i64> %a, splat (i64 67108863)
 %b0 = and <8 x i64> %b, splat (i64 67108863)
 %a26 = lshr <8 x i64> %a, splat (i64 26)
@@ -30,19 +30,30 @@ noinline nounwind memory(none) {{
 %upper = lshr <8 x i64> %middle, splat (i64 26)
 %h = add <8 x i64> %p11, %upper
 %sum = add <8 x i64> %total, %{half}
-ret <8 x i64> %sum
-}}"""
+"""
 """Either instruction, from 26-bit halves. Inlined, it would take minutes to compile."""
 
 # Cached code is named by the package's source, which does not cover that function.
 _SUFFIX = f"emulated-{hashlib.sha256(_EMULATION.encode()).hexdigest()[:4]}"
 
 
+def stand_in(half, body=_EMULATION):
+    """Return the routine for an instruction. Its body makes %sum from %total, %a and %b."""
+    symbol = f"emulated.vpmadd52{half}.uq.512"
+    parameters = "<8 x i64> %total, <8 x i64> %a, <8 x i64> %b"
+    head = f"<8 x i64> @{symbol}({parameters}) nounwind memory(none)"
+    definition = f"define {head} {{\n{body.format(half=half)}\nret <8 x i64> %sum\n}}"
+    return Routine(symbol, definition, f"declare {head}", (), frozenset(), 0)
+
+
+_STAND_INS = {half: stand_in(half) for half in "lh"}
+
+
 class EmulatedIfma(Ifma):
     def _instruction(self, half):
-        name = f"@emulated.vpmadd52{half}.uq.512"
-        self.function.preamble.add(_EMULATION.format(name=name, half=half))
-        return name
+        routine = _STAND_INS[half]
+        self.function._callees[routine.symbol] = routine
+        return f"@{routine.symbol}"
 
 
 SLICED = dataclasses.replace(

@@ -344,7 +344,8 @@ def test_precompute_serves_single_calls_and_batches_for_as_long_as_its_key(
     kept = list(map(weakref.ref, served))
     served.clear()
     del key
-    gc.collect()
+    if any(table() for table in kept):  # A collection takes longer than all the rest.
+        gc.collect()
     assert [table() for table in kept] == [None] * len(kept)
 
 

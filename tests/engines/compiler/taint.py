@@ -6,6 +6,7 @@ compiler spilled and reloads. Only public values may decide a branch, form an ad
 to a routine, and no vector may index or mask an access to memory.
 """
 
+import functools
 import re
 
 _ARGUMENTS = ["di", "si", "dx", "cx", "8", "9"]
@@ -19,13 +20,38 @@ _READS_FLAGS = re.compile(r"adc|adox|sbb|cmov|set|rc[lr]")
 _ONLY_READS = re.compile(r"cmp|test|bt[wlq]|push")
 _USES_RAX = re.compile(r"i?mul[bwlq]$|c(qto|ltq|ltd|wtl)")
 _REFUSED = re.compile(r"i?div|rep|xchg|xlat|loop|v?p?maskmov|v(p)?(compress|expand)")
+_LABEL, _INSTRUCTION = re.compile(r"(\S+):"), re.compile(r"\s+[a-z]")
+_ON_THE_STACK = re.compile(r"(-?\d*)\(%r([sb]p)\)$")
+_PART_OF_A_REGISTER = re.compile(r"%([a-d][lhx]|[sd]il?|bpl?|r\d+[bw])$")
+_ON_A_WORD = re.compile(r"(?!v|k|mov[sz]).*q$")
 _PUBLIC = "public"
 
 
+@functools.cache
+def _split(text):
+    name, *rest = text.split(None, 1)
+    return name, [x.strip() for x in re.findall(r"(?:[^,(]|\([^)]*\))+", "".join(rest))]
+
+
+@functools.cache
+def _addresses(operand):
+    """Return the registers of each address in an operand."""
+    insides = re.findall(r"\((.*?)\)", operand)
+    return [[*map(_register, re.findall(r"%\w+", inside))] for inside in insides]
+
+
+@functools.cache
 def _register(operand):
     """Name the general register that an operand is all or part of."""
     match = re.fullmatch(r"\*?%(?:r(\d+)[dwb]?|[re]?([abcd])[xlh]|[re]?([sd]i|[sb]p)l?)", operand)
     return match and (match[1] or match[3] or match[2] + "x")
+
+
+@functools.cache
+def _is_on_vectors_alone(name, *operands):
+    """Say whether an instruction touches no memory, general register or flag. Most are so."""
+    is_harmless = name.startswith("v") and _KEEPS_FLAGS.match(name) and not _REFUSED.match(name)
+    return is_harmless and all(re.match(r"%[xyz]mm\d+$|\$", operand) for operand in operands)
 
 
 class _Routine:
@@ -36,16 +62,14 @@ class _Routine:
         self.code, self.labels, self.arities = [], {}, arities
         for line in listing.splitlines():
             text, _, comment = line.partition("#")
-            if label := re.match(r"(\S+):", text):
+            if label := _LABEL.match(text):
                 self.labels[label[1]] = len(self.code)
-            elif re.match(r"\s+[a-z]", text):
-                name, *rest = text.split(None, 1)
-                operands = re.findall(r"(?:[^,(]|\([^)]*\))+", "".join(rest))
-                self.code.append((name, [operand.strip() for operand in operands], comment))
+            elif _INSTRUCTION.match(text):
+                self.code.append((*_split(text), comment))
         self.framed = any(code[:2] == ("movq", ["%rsp", "%rbp"]) for code in self.code)
 
     def slot(self, state, operand):
-        match = re.fullmatch(r"(-?\d*)\(%r([sb]p)\)", operand)
+        match = _ON_THE_STACK.match(operand)
         if match and (match[2] == "sp" or self.framed):
             return match[2], int(match[1] or 0) - (state["depth"] if match[2] == "sp" else 0)
         return None
@@ -64,7 +88,7 @@ class _Routine:
 
     def write(self, state, operand, value):
         place = self.slot(state, operand) or _register(operand)
-        if re.fullmatch(r"%([a-d][lhx]|[sd]il?|bpl?|r\d+[bw])", operand):
+        if _PART_OF_A_REGISTER.match(operand):
             value = value and state.get(place)  # The rest of the register stays.
         if place:
             state[place] = value
@@ -80,12 +104,14 @@ class _Routine:
 
     def step(self, state, name, operands, comment):
         """Apply one instruction to the state, and yield what is wrong with it."""
+        if _is_on_vectors_alone(name, *operands):
+            return
         values = [self.read(state, operand, comment) for operand in operands]
-        if self.trusts_words and re.fullmatch(r"(?!v|k|mov[sz]).*q", name):
+        if self.trusts_words and _ON_A_WORD.match(name):
             values = [_PUBLIC if "(" in x else value for x, value in zip(operands, values)]
         flags = [state.get("zero"), state.get("carry")]
-        for inside in re.findall(r"\((.*?)\)", " ".join(operands)):
-            parts = [state.get(_register(part)) for part in re.findall(r"%\w+", inside)]
+        for registers in (address for operand in operands for address in _addresses(operand)):
+            parts = [*map(state.get, registers)]
             if name.startswith("lea"):
                 values[0] = _PUBLIC if all(parts) else None
             elif not all(parts):

@@ -18,6 +18,7 @@ from sm9.engines.elements import GT
 from sm9.engines.native import bulk, levels
 from sm9.engines.native.jit import HostLoader, Linker
 from tests.engines import gfni, ifma
+from tests.engines.assembly import listings, routines_of
 from tests.engines.compiler.taint import leaks
 from tests.engines.loaded import protocol_programs
 
@@ -27,6 +28,7 @@ pytestmark = pytest.mark.skipif(
 BACKENDS = levels.SLICED, levels.IFMA_LANES
 EMULATED = ifma.SLICED, ifma.LANES
 forms = pytest.mark.parametrize("form", [0, 1], ids=["sliced", "batches"])
+PADDING = re.compile(r"\bnop|^xchg +%ax,%ax")
 
 
 def kernels_of(backend):
@@ -39,10 +41,6 @@ def kernels(form, emulated=False):
     return kernels_of(backend)
 
 
-def routines_of(kernels):
-    return list({r.symbol: r for kernel in kernels for r in kernel.closure()}.values())
-
-
 @functools.cache
 def linker(level):
     linker = Linker(level)
@@ -50,24 +48,24 @@ def linker(level):
     return linker
 
 
-@functools.cache
-def listing(routine, level):
-    return linker(level).machine.emit_assembly(linker(level).module(routine))
+def listings_of(kernels, level=levels.IFMA):
+    def assemble(routine):
+        return linker(level).machine.emit_assembly(linker(level).module(routine))
+
+    return listings(kernels, level.name, assemble)
 
 
 def leaks_of(kernels, level=levels.IFMA, trusting=()):
-    routines = routines_of(kernels)
-    arities = {routine.symbol: routine.declaration.count("%") for routine in routines}
-    found = {r.symbol: leaks(listing(r, level), arities, r.symbol in trusting) for r in routines}
+    arities = {routine.symbol: routine.declaration.count("%") for routine in routines_of(kernels)}
+    texts = listings_of(kernels, level)
+    found = {symbol: leaks(text, arities, symbol in trusting) for symbol, text in texts.items()}
     return {symbol: faults for symbol, faults in found.items() if faults}
 
 
 @forms
 def test_only_counters_decide_branches_and_addresses(form):
     assert leaks_of(kernels(form)) == {}
-    assert any(
-        re.search(r"vpmadd52huq.*%zmm", listing(r, levels.IFMA)) for r in routines_of(kernels(form))
-    )
+    assert re.search(r"vpmadd52huq.*%zmm", "".join(listings_of(kernels(form)).values()))
 
 
 @pytest.mark.parametrize("form", ["single", "batches"])
@@ -77,13 +75,14 @@ def test_the_same_holds_without_ifma(form):
     assert leaks_of(kernels_of(backend), level) == {}
 
 
+@functools.cache
+def step(text):
+    return re.findall(r"%\w+", text), text.startswith(("j", "call"))
+
+
 def steps(instructions):
     """Return each instruction's registers and whether it jumps or calls, leaving out padding."""
-    return [
-        (re.findall(r"%\w+", text), text.startswith(("j", "call")))
-        for text in instructions
-        if not re.search(r"\bnop|^xchg +%ax,%ax", text)
-    ]
+    return [step(text) for text in instructions if not PADDING.search(text)]
 
 
 @forms
@@ -93,12 +92,12 @@ def test_the_object_code_is_the_listing_that_was_checked(form, tmp_path):
     for program in protocol_programs(loader.backend):
         for symbol, code in loader.compile(program)[1].items():
             (tmp_path / symbol).write_bytes(code)
-    routines = routines_of(kernels(form))
+    routines, texts = routines_of(kernels(form)), listings_of(kernels(form))
     command = ["objdump", "-d", "--no-show-raw-insn", *(routine.symbol for routine in routines)]
     dumps = subprocess.check_output(command, text=True, cwd=tmp_path).split("file format")[1:]
     for routine, dump in zip(routines, dumps, strict=True):
         found = re.findall(r"^ *\w+:\t(.+)", dump, re.M)
-        listed = re.findall(r"^\t([a-z][^#\n]*)", listing(routine, levels.IFMA), re.M)
+        listed = re.findall(r"^\t([a-z][^#\n]*)", texts[routine.symbol], re.M)
         assert steps(found) == steps(listed) != []
 
 
@@ -109,7 +108,7 @@ def test_only_lengths_decide_branches_and_addresses_on_gfni():
     # A kernel reads its lengths from memory, and SM3's routines keep addresses there too.
     trusting = [*entries, *(r for r in routines_of(hashes) if "to_scalar" not in r.symbol)]
     assert leaks_of(entries, level, {routine.symbol for routine in trusting}) == {}
-    code = "".join(listing(routine, level) for routine in routines_of(entries))
+    code = "".join(listings_of(entries, level).values())
     assert re.search(r"vgf2p8affineinvqb.*%zmm", code) and re.search(r"vpclmul.*%zmm", code)
 
 
@@ -188,7 +187,7 @@ def test_the_check_sees_a_table_that_is_indexed_directly():
 @forms
 def test_the_emulated_form_differs_only_in_the_two_instructions(form):
     def text(kernels):
-        code = "\n".join(routine.definition for routine in routines_of(kernels))
+        code = "\n".join(r.definition for r in routines_of(kernels) if "emulated" not in r.symbol)
         return re.sub(r"_[0-9a-f]{20}\b", "", code).splitlines()
 
     real, emulated = text(kernels(form)), text(kernels(form, emulated=True))
@@ -198,11 +197,11 @@ def test_the_emulated_form_differs_only_in_the_two_instructions(form):
 
 @forms
 def test_the_stack_of_a_small_thread_is_enough(form):
+    texts = listings_of(kernels(form))
+
     @functools.cache
     def depth(routine):
-        frame = max(
-            map(int, re.findall(r"subq\t\$(\d+), %rsp", listing(routine, levels.IFMA))), default=0
-        )
+        frame = max(map(int, re.findall(r"subq\t\$(\d+), %rsp", texts[routine.symbol])), default=0)
         return frame + 256 + max(map(depth, routine.callees), default=0)
 
     assert 0 < max(map(depth, kernels(form))) < 16 << 10

@@ -24,6 +24,7 @@ from sm9.engines.interface import Term
 from sm9.engines.native import levels
 from sm9.engines.native.jit import HostLoader
 from sm9.fields.prime import N, Q
+from tests.engines.assembly import listings
 from tests.engines.backends import NAMES, compiled, every_backend
 from tests.engines.host import BEST
 from tests.engines.loaded import is_for_public_scalars
@@ -242,16 +243,16 @@ def on_lanes(lanes):
 )
 def test_the_ir_compiles_for_other_processors(triple, cpu, lanes, instruction):
     backend = on_lanes(lanes) if lanes else levels.PORTABLE
-    machine, kernels = (
-        llvm.target_machine(triple, cpu),
-        [
-            cpu_kernel(backend, Program(programs.pair, (True, programs.LINES))),
-            cpu_kernel(backend, Program(programs.multiples, (SM2, False, programs.NO_TABLE))),
-        ],
-    )
-    routines = {routine.symbol: routine for kernel in kernels for routine in kernel.closure()}
-    code = [machine.emit_assembly(llvm.parse(r.module(), machine)) for r in routines.values()]
-    assert instruction in "".join(code)
+    machine = llvm.target_machine(triple, cpu)
+    kernels = [
+        cpu_kernel(backend, Program(programs.pair, (True, programs.LINES))),
+        cpu_kernel(backend, Program(programs.multiples, (SM2, False, programs.NO_TABLE))),
+    ]
+
+    def assemble(routine):
+        return machine.emit_assembly(llvm.parse(routine.module(), machine))
+
+    assert instruction in "".join(listings(kernels, (triple, cpu), assemble).values())
 
 
 @pytest.mark.parametrize("lanes", [2, 8])

@@ -19,7 +19,7 @@ from sm9.engines.elements import GT
 from sm9.engines.native import bulk
 from sm9.engines.native.jit import HostLoader, shared_linker
 from sm9.primitives import sm4
-from tests.engines import gfni
+from tests.engines import gfni, ifma
 from tests.engines.backends import BACKENDS
 from tests.engines.host import BULK_SUPPORTED, WITHOUT_AVX512
 from tests.engines.loaded import protocol_programs
@@ -36,15 +36,28 @@ FORMS = {
     for backend in filter(None, (level.single, level.batches))
 } | {f"emulated-{name}": (BACKENDS[name], LEVELS[0]) for name in ("sliced", "ifma")}
 
+CHEAP_IFMA = "%both = xor <8 x i64> %a, %b\n%sum = xor <8 x i64> %total, %both"
+# Most instructions run only a few times, so valgrind's time goes into translating them. These
+# options halve that. The first can only make more values count as undefined.
+QUICKLY = (
+    "--expensive-definedness-checks=no --read-inline-info=no "
+    "--vex-iropt-level=1 --vex-guest-max-insns=16 --vex-guest-chase=no"
+)
+
 
 def memcheck(backend, level, kernels, folder):
     """Run each kernel on fresh memory, and return valgrind's report."""
     loader = HostLoader(backend, level)
     bundles = [loader.compile(program)[1] for program in kernels]
+    items = min(3, backend.lanes)  # So some lanes have an item, and some lie past the end.
     lines = [f"%{name} = call ptr @malloc(i64 4000000)" for name in ("in", "out")]
     for program, bundle in zip(kernels, bundles):
         inputs = ", ptr %in" * len(program.spec(backend).inputs)
-        lines.append(f"call void @{[*bundle][-1]}(i64 3, ptr %out{inputs})")
+        lines.append(f"call void @{[*bundle][-1]}(i64 {items}, ptr %out{inputs})")
+    # What the stand-ins for IFMA compute does not matter here, only that it is undefined too.
+    for routine in (ifma.stand_in(half, CHEAP_IFMA) for half in "lh"):
+        code = loader.linker.machine.emit_object(loader.linker.module(routine))
+        bundles.append({routine.symbol: code})
     return run_main(loader.linker, bundles, lines, folder)
 
 
@@ -62,7 +75,7 @@ def run_main(linker, bundles, lines, folder):
     for name, code in objects.items():
         (folder / f"{name}.o").write_bytes(code)
     subprocess.run(["cc", "-no-pie", *folder.glob("*.o"), "-o", folder / "run"], check=True)
-    command = ["valgrind", "-q", "--partial-loads-ok=no", folder / "run"]
+    command = ["valgrind", "-q", "--partial-loads-ok=no", *QUICKLY.split(), folder / "run"]
     return subprocess.run(command, capture_output=True, text=True)
 
 

@@ -13,13 +13,12 @@ from sm9.engines.compiler import programs
 from sm9.engines.elements import GT
 from sm9.fields.towers import Fq2
 from tests import oracle
-from tests.engines.backends import NAMES, compiled
+from tests.engines.backends import every_backend
 from tests.oracle import N, Q
 from tests.support import element_of, number, residues, scalar
 
 gmp = load_engine("gmp")
 COFACTOR = 2 * Q - N
-pytestmark = pytest.mark.parametrize("name", NAMES)
 
 
 def multiples(space, numbers):
@@ -30,14 +29,15 @@ def multiples(space, numbers):
 @pytest.mark.parametrize("terms", [1, 2])
 @settings(max_examples=5)
 @given(st.lists(st.tuples(residues(N), residues(N).filter(bool)), min_size=1, max_size=4))
-def test_pairings_of_new_points(name, terms, pairs):
+def test_pairings_of_new_points(terms, pairs):
     pairs = [*pairs, (0, 1)]  # One item with P at infinity, among the others.
     columns = [pairs[i:] + pairs[:i] for i in range(terms)]
     sides = [side for column in columns for side in zip((G2, G1), [*zip(*column)][::-1])]
     inputs = [multiples(*side) for side in sides]
     expected = multiples(GT, [sum(a * b for a, b in item) for item in zip(*columns)])
-    kernel = compiled(name).kernels[(programs.pair, True, *[programs.NO_TABLE] * terms)]
-    assert kernel.run(*inputs) == expected
+    for subject in every_backend():
+        kernel = subject.kernels[(programs.pair, True, *[programs.NO_TABLE] * terms)]
+        assert kernel.run(*inputs) == expected
 
 
 @functools.cache
@@ -59,22 +59,24 @@ def cleared_strays():
 
 @settings(max_examples=3)
 @given(st.lists(residues(N).filter(bool), min_size=1, max_size=5))
-def test_membership_of_g2(name, numbers):
+def test_membership_of_g2(numbers):
     points = [*strays(), *multiples(G2, numbers)]
     expected = [False] * len(strays()) + [True] * len(numbers)
     assert [twist.in_g2(G2.read(point)) for point in points] == expected
-    verdicts = compiled(name).kernels[programs.g2_membership,].run(points)
-    assert verdicts == [scalar(not member) for member in expected]
+    for subject in every_backend():
+        verdicts = subject.kernels[programs.g2_membership,].run(points)
+        assert verdicts == [scalar(not member) for member in expected]
 
 
 @settings(max_examples=3)
 @given(st.lists(residues(N), min_size=1, max_size=3))
-def test_clearing_the_cofactor(name, numbers):
+def test_clearing_the_cofactor(numbers):
     expected = [*cleared_strays(), *multiples(G2, [k * COFACTOR for k in numbers])]
-    assert compiled(name).clear_cofactor([*strays(), *multiples(G2, numbers)]) == expected
+    for subject in every_backend():
+        assert subject.clear_cofactor([*strays(), *multiples(G2, numbers)]) == expected
 
 
-def test_bytes_that_are_no_point_of_the_twist_are_not_in_g2(name):
+def test_bytes_that_are_no_point_of_the_twist_are_not_in_g2():
     members = multiples(G2, range(1, 40))
     starts = range(0, G2.size, 32)
     unreduced = [  # Each is a member again modulo q.
@@ -87,6 +89,7 @@ def test_bytes_that_are_no_point_of_the_twist_are_not_in_g2(name):
     ]
     x, y = G2.read(G2.generator)  # Scaled, it has order N on another curve.
     others = [*unreduced, G2.write((x * 4 % Q, y * 8 % Q)), bytes(G2.size), scalar(Q) * 4]
-    verdicts = compiled(name).kernels[programs.g2_membership,].run([*others, members[0]])
-    assert verdicts == [scalar(1)] * len(others) + [scalar(0)]
+    for subject in every_backend():
+        verdicts = subject.kernels[programs.g2_membership,].run([*others, members[0]])
+        assert verdicts == [scalar(1)] * len(others) + [scalar(0)]
     assert not any(map(gmp.in_g2, others))

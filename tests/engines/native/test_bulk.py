@@ -1,5 +1,6 @@
 """The kernels for SM4 and SM3, on each level that this CPU runs, against OpenSSL."""
 
+import functools
 import tracemalloc
 import warnings
 from unittest import mock
@@ -18,7 +19,8 @@ from sm9.engines.native import bulk, levels
 from sm9.engines.native.jit import Linker
 from sm9.primitives import hashing, sm4
 from tests.engines import gfni
-from tests.engines.bulk_twins import CHECKS, KEY, OPENSSL, TEXT, on_level
+from tests.engines.assembly import listings
+from tests.engines.bulk_twins import CHECKS, KEY, OPENSSL, TEXT, agree, on_level
 from tests.engines.host import BULK_SUPPORTED
 
 if not BULK_SUPPORTED:
@@ -28,10 +30,18 @@ x86 = pytest.mark.skipif(not levels.TRIPLE.startswith("x86_64"), reason="needs x
 by_level = {"ids": lambda level: level.name}
 
 
-@pytest.fixture(scope="module", params=[*BULK_SUPPORTED, *gfni.EMULATED], **by_level)
+LEVELS = [*BULK_SUPPORTED, *gfni.EMULATED]
+
+
+@functools.cache
+def kernels_on(level):
+    with gfni.emulating(level):
+        return on_level(level)
+
+
+@pytest.fixture(params=LEVELS, **by_level)
 def kernels(request):
-    with gfni.emulating(request.param):
-        return on_level(request.param)
+    return kernels_on(request.param)
 
 
 @pytest.mark.parametrize("check", CHECKS)
@@ -46,28 +56,31 @@ def patterned(least, most):
 
 
 @given(patterned(16, 16), patterned(8, 128), patterned(0, 600), patterned(0, 600))
-def test_gcm(kernels, key, nonce, text, associated):
+def test_gcm(key, nonce, text, associated):
     sealed = OPENSSL.encrypt_gcm(key, nonce, text, associated)
-    assert kernels.encrypt_gcm(key, nonce, text, associated) == sealed
-    assert kernels.decrypt_gcm(key, nonce, sealed, associated) == text
-    assert kernels.decrypt_gcm(key, nonce, sealed, associated + b"\0") is None
+    for kernels in map(kernels_on, LEVELS):
+        assert kernels.encrypt_gcm(key, nonce, text, associated) == sealed
+        assert kernels.decrypt_gcm(key, nonce, sealed, associated) == text
+        assert kernels.decrypt_gcm(key, nonce, sealed, associated + b"\0") is None
 
 
 @pytest.mark.parametrize("mode", sm4.MODES)
 @given(key=patterned(16, 16), iv=patterned(16, 16), text=patterned(0, 100))
-def test_the_other_modes(kernels, mode, key, iv, text):
+def test_the_other_modes(mode, key, iv, text):
     arguments = mode, key, iv[: sm4.iv_length(mode)], sm4.pad(text) if mode in sm4.PADDED else text
-    assert kernels.encrypt_blocks(*arguments) == OPENSSL.encrypt_blocks(*arguments)
-    assert kernels.decrypt_blocks(*arguments) == OPENSSL.decrypt_blocks(*arguments)
+    for kernels in map(kernels_on, LEVELS):
+        assert kernels.encrypt_blocks(*arguments) == OPENSSL.encrypt_blocks(*arguments)
+        assert kernels.decrypt_blocks(*arguments) == OPENSSL.decrypt_blocks(*arguments)
 
 
 @given(st.lists(st.tuples(patterned(0, 300), st.integers(0, 130) | st.just(2100)), max_size=20))
-def test_columns_of_unequal_lengths(kernels, rows):
+def test_columns_of_unequal_lengths(rows):
     inputs, lengths = [z for z, _ in rows], [length for _, length in rows]
-    assert kernels.sm3(inputs) == OPENSSL.sm3(inputs)
-    assert kernels.kdf(inputs, lengths) == OPENSSL.kdf(inputs, lengths)
     prefixes = inputs[::-1]
-    assert kernels.hash_to_scalar(prefixes, inputs) == OPENSSL.hash_to_scalar(prefixes, inputs)
+    for kernels in map(kernels_on, LEVELS):
+        assert kernels.sm3(inputs) == OPENSSL.sm3(inputs)
+        assert kernels.kdf(inputs, lengths) == OPENSSL.kdf(inputs, lengths)
+        agree(kernels, "hash_to_scalar", prefixes, inputs)
 
 
 def test_a_streamed_message_among_short_ones(kernels):
@@ -255,6 +268,10 @@ def test_a_cpu_without_the_instructions_uses_openssl_in_silence(fresh):
 def test_the_kernels_compile_for_aarch64():
     (level,) = levels._BULK_AARCH64
     machine = llvm.target_machine("aarch64-unknown-linux-gnu", "generic", "+aes")
-    routines = {r.symbol: r for name in bulk.PROGRAMS for r in bulk.trace(level, name).closure()}
-    code = [machine.emit_assembly(llvm.parse(r.module(), machine)) for r in routines.values()]
-    assert "aese" in "".join(code) and "pmull" in "".join(code)
+    kernels = [bulk.trace(level, name) for name in bulk.PROGRAMS]
+
+    def assemble(routine):
+        return machine.emit_assembly(llvm.parse(routine.module(), machine))
+
+    code = "".join(listings(kernels, level.name, assemble).values())
+    assert "aese" in code and "pmull" in code

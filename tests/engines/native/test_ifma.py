@@ -76,17 +76,32 @@ def transcript(signing, encrypting, private, precomputed):
     assert batch.decrypt(private[0], sent) == TEXTS
 
 
-@pytest.mark.parametrize("precomputed", [False, True])
-def test_protocols_agree_with_the_gmp_engine(ifma, precomputed, monkeypatch):
-    masters = sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate()
+@functools.cache
+def keys():
     private = [sm2.PrivateKey.generate() for _ in NAMES]
-    transcripts = []
-    for name in "native", "gmp":
-        monkeypatch.setattr(engines, "_chosen", name)
-        secrets = [scalar(pow(7, 100 + i, 2**255 - 19)) for i in range(5 * COUNT)]
-        with nonces(*secrets), mock.patch.dict(os.environ, PYTHON_CPU_COUNT="1"):
-            transcripts.append(list(transcript(*masters, private, precomputed)))
-    assert transcripts[0] == transcripts[1]
+    return sm9.SignMasterKey.generate(), sm9.EncryptMasterKey.generate(), private
+
+
+def transcript_on(name, precomputed):
+    arguments = *keys(), precomputed
+    secrets = [scalar(pow(7, 100 + i, 2**255 - 19)) for i in range(5 * COUNT)]
+    with (
+        nonces(*secrets),
+        mock.patch.object(engines, "_chosen", name),
+        mock.patch.dict(os.environ, PYTHON_CPU_COUNT="1"),
+    ):
+        return list(transcript(*arguments))
+
+
+@pytest.fixture(scope="module", params=[False, True])
+def on_gmp(request):
+    """Whether the keys are precomputed, and the gmp engine's transcript."""
+    return request.param, transcript_on("gmp", request.param)
+
+
+def test_protocols_agree_with_the_gmp_engine(ifma, on_gmp):
+    precomputed, expected = on_gmp
+    assert transcript_on("native", precomputed) == expected
 
 
 @pytest.mark.parametrize("lane", range(8))

@@ -1,5 +1,6 @@
 """The vector layers against Python's integers, at the very ends of what their bounds admit."""
 
+import dataclasses
 import functools
 import itertools
 import struct
@@ -74,11 +75,13 @@ def check(loader, p, operate, bounds, expected):
 
 def largest(loader, p, operate_with, bounds):
     """Return the largest factor with which an operation's bounds can still be proven."""
-    emitter, low, high = loader.backend.emitter, 0, 4096
+    # Only the bounds matter here, so this works on a backend of its own that writes no sums.
+    backend, low, high = dataclasses.replace(loader.backend), 0, 4096
+    backend.field(p).limbs.add_times = lambda totals, vectors, factor: list(totals)
     while high - low > 1:
         middle = (low + high) // 2
-        spec = program(loader.backend, p, functools.partial(operate_with, middle), bounds)
-        place = emitter.function.allocate(64)
+        spec = program(backend, p, functools.partial(operate_with, middle), bounds)
+        place = backend.emitter.function.allocate(64)
         try:
             spec.body([place], [place])
             low = middle
