@@ -71,9 +71,9 @@ class Joined:
             count += len(piece)
         if not count and self._rest is not None:
             return self._rest.read(size)
-        data = b"".join(parts)
-        self._waiting = data[size:]
-        return data[:size]
+        end = len(parts[-1]) - max(count - size, 0)  # Cutting before joining saves a long copy.
+        parts[-1], self._waiting = parts[-1][:end], parts[-1][end:]
+        return b"".join(parts)
 
 
 class LineError(FormatError):
