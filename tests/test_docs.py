@@ -119,3 +119,16 @@ def test_links(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), anchor
+
+
+def test_the_architecture_names_only_files_that_exist_and_what_they_define():
+    text = (ROOT / "docs/architecture.md").read_text("utf-8")
+    walks = text[text.index("## One decryption") : text.index("## Adding an operation")]
+    placed = re.findall(r"`([\w.]+)`\s+\(`([\w/]+\.py)`\)", walks)
+    assert len(placed) > 25
+    for names, path in placed:
+        source = (ROOT / "src/sm9" / path).read_text("utf-8")
+        for name in names.split("."):
+            assert re.search(rf"(def|class) {name}\b|^{name} = ", source, re.M), (name, path)
+    for path in re.findall(r"`([\w/]+\.py)`", text):
+        assert [*ROOT.glob(path), *(ROOT / "src/sm9").rglob(path)], path
