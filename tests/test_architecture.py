@@ -219,7 +219,6 @@ def test_any_is_only_where_values_are_symbolic_or_a_library_has_no_types():
         "sm9.curves",
         "sm9.pairing",
         "sm9.engines.compiler",
-        "sm9.primitives.sm3_python",
     )
     # These hold values of llvmlite, marshal, ctypes and NVIDIA's bindings, or values whose types
     # differ from one operation to the next.

@@ -9,8 +9,9 @@ from benchmarks.papers.inputs import element, random_scalars
 from sm9 import groups
 from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
+from sm9.engines.columns import Column
 from sm9.engines.elements import GT, Base
-from sm9.engines.interface import Column, Engine
+from sm9.engines.interface import Engine
 
 _SPACES = {"G1 multiple": G1, "G2 multiple": G2, "GT power": GT}
 

@@ -10,7 +10,7 @@ import sm9
 from sm9 import limits, sm2, sm4
 from sm9.curves.encoding import decode_point
 from sm9.curves.parameters import G1
-from sm9.engines.interface import split
+from sm9.engines.columns import split
 from sm9.fields.prime import Q
 from sm9.formats.messages.sm9_messages import decode_ciphertext, encode_ciphertext
 from sm9.groups import G1 as Point

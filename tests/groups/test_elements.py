@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import sm9
 from sm9.engines.elements import GT as TARGET
 from sm9.engines.gmp import packed
-from sm9.engines.gmp.packed_target import PackedTarget
+from sm9.engines.gmp.pairings import PackedTarget
 from sm9.groups import G1, G2, GT, ORDER, h1, h2, kdf, pairing, pairing_product, random_scalar
 from sm9.pairing.rate import easy_part
 from tests import oracle

@@ -6,7 +6,7 @@ from sm9.curves.parameters import G1, G2
 from sm9.engines import load_engine
 from sm9.engines.elements import GT
 from sm9.engines.gmp import compressed, merged, packed, torus
-from sm9.engines.gmp.packed_target import PackedTarget
+from sm9.engines.gmp.pairings import PackedTarget
 from sm9.engines.gmp.tables import build_comb, comb_power
 from sm9.fields.towers import Fq12
 from sm9.pairing import rate

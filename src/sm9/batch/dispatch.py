@@ -12,7 +12,7 @@ from typing import Generic
 
 from sm9 import engines
 from sm9.batch.threads import spread, usable_cores
-from sm9.engines.interface import Engine
+from sm9.engines import Engine
 from sm9.errors import Error
 from sm9.protocols.columns import among_errors, beside_valid
 from sm9.protocols.operation import Cost, I, K, O, Operation, R

@@ -1,6 +1,6 @@
 """The engines that do the arithmetic, and the choice between them.
 
-Applications need only this module.
+The packages above import what they need of an engine from this module.
 """
 
 import os
@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast, get_args
 
 from sm9.choices import EngineName
-from sm9.engines.columns import Column
+from sm9.engines.columns import Column, split
 from sm9.engines.compile_thread import LOADING
-from sm9.engines.elements import GENERATOR, Base, forget_shared
+from sm9.engines.elements import GENERATOR, GT, IDENTITY, Base, Fixed, Space, centre, forget_shared
 from sm9.engines.gmp.engine import GmpEngine
 from sm9.engines.interface import Engine
 from sm9.engines.notices import CacheWarning, on_compile, short_process
@@ -120,6 +120,11 @@ def run(
         result = run(work, *arguments, named="gmp" if name == "native" else "auto")
         _give_up(name, error)
         return result
+
+
+def in_g2(point: bytes) -> bool:
+    """Say whether 128 bytes are a point of G2, on the engine in use."""
+    return run(lambda engine: engine.in_g2(point))
 
 
 def current() -> Engine:

@@ -14,8 +14,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from sm9.curves.parameters import G1, G2
-from sm9.engines.columns import Column as Column
-from sm9.engines.columns import split as split
+from sm9.engines.columns import Column
 from sm9.engines.elements import GENERATOR, GT, Base, Fixed, Space
 from sm9.engines.symmetric import Symmetric
 from sm9.engines.tables import Resumable, Slot, Table, Tier

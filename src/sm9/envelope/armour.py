@@ -9,7 +9,7 @@ from functools import partial
 
 from sm9 import limits
 from sm9.arguments import Readable, check_not_at_end
-from sm9.engines.interface import split
+from sm9.engines import split
 from sm9.errors import FormatError
 from sm9.formats import magic, refusals
 from sm9.formats.streams import Joined, read_up_to

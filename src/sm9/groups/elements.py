@@ -9,10 +9,8 @@ from gmpy2 import mpz
 from sm9 import engines
 from sm9.arguments import Bytes, Readable, as_bytes, as_integer, as_message
 from sm9.curves import encoding, hash_to_curve, parameters
-from sm9.engines.elements import GENERATOR, IDENTITY, Base, Space
-from sm9.engines.elements import GT as TARGET
-from sm9.engines.interface import Column, Engine
-from sm9.engines.tables import Table
+from sm9.engines import GENERATOR, IDENTITY, Base, Column, Engine, Space, Table
+from sm9.engines import GT as TARGET
 from sm9.errors import FormatError
 from sm9.fields import prime, towers
 from sm9.groups.counts import count
@@ -216,7 +214,7 @@ class Point(GroupElement):
         point = as_bytes(data, "data")
         if allow_identity and point == b"\0":
             return cls.identity()
-        return cls._from_value(encoding.decode_point(cls._SPACE, point, _in_g2))
+        return cls._from_value(encoding.decode_point(cls._SPACE, point, engines.in_g2))
 
     def to_bytes(self, compressed: bool = False) -> bytes:
         """Return 04 + x + y, or compressed 02 or 03 + x. The identity is 00."""
@@ -241,10 +239,6 @@ class Point(GroupElement):
 def _root(a: prime.Element) -> prime.Element:
     column = [a.to_bytes(32, "big")]
     return mpz.from_bytes(engines.run(lambda e: e.evaluate(towers.root_in_fq, prime.Q, column))[0])
-
-
-def _in_g2(point: bytes) -> bool:
-    return engines.run(lambda engine: engine.in_g2(point))
 
 
 class G1(Point):

@@ -10,10 +10,8 @@ from typing import ClassVar, Generic, TypeVar
 
 from sm9.arguments import Bytes
 from sm9.choices import Dialect
-from sm9.curves.encoding import encode_point
-from sm9.curves.parameters import Curve
-from sm9.engines.elements import Base, centre
-from sm9.engines.tables import Table
+from sm9.curves import Curve, encode_point
+from sm9.engines import Base, Table, centre
 from sm9.formats.keyfiles.keys import read_key, write_der, write_pem
 from sm9.formats.keyfiles.records import SCALAR_LIMITS, KeyRecord, Kind, fingerprint_of, public_of
 from sm9.protocols import nonces

@@ -18,8 +18,8 @@ from sm9.arguments import (
     show_identity,
 )
 from sm9.choices import CapsuleFormat, CiphertextFormat, Mac, Sm9Mode
-from sm9.curves.parameters import G1, G2
-from sm9.engines.tables import Table
+from sm9.curves import G1, G2
+from sm9.engines import Table
 from sm9.errors import FormatError
 from sm9.formats.keyfiles.records import Kind
 from sm9.formats.messages.sm9_messages import CAPSULE_FORMATS, CIPHERTEXT_FORMATS, IV_MODES, MODES

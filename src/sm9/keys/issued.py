@@ -7,8 +7,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from sm9 import engines
 from sm9.arguments import Identity, as_hid, as_identity, show_identity
-from sm9.engines.elements import GENERATOR, Base
-from sm9.engines.tables import Table
+from sm9.engines import GENERATOR, Base, Table
 from sm9.errors import Error, FormatError, Step
 from sm9.fields.prime import N
 from sm9.formats.keyfiles import wrapped

@@ -17,8 +17,8 @@ from sm9.arguments import (
     check_not_at_end,
 )
 from sm9.choices import SignatureFormat
-from sm9.curves.parameters import G1, G2
-from sm9.engines.tables import Table
+from sm9.curves import G1, G2
+from sm9.engines import Table
 from sm9.errors import FormatError
 from sm9.formats.keyfiles.records import Kind
 from sm9.formats.messages.sm9_messages import SIGNATURE_FORMATS

@@ -17,9 +17,8 @@ from sm9.arguments import (
     check_stream_message,
 )
 from sm9.choices import Sm2CiphertextFormat, Sm2SignatureFormat
-from sm9.curves.parameters import SM2
-from sm9.engines.interface import Column
-from sm9.engines.tables import Table
+from sm9.curves import SM2
+from sm9.engines import Column, Table
 from sm9.errors import FormatError
 from sm9.formats.keyfiles.records import KeyRecord, Kind
 from sm9.formats.messages import sm2_messages

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from sm9.engines.interface import Column, Engine, split
+from sm9.engines import Column, Engine, split
 from sm9.errors import Error, FormatError
 from sm9.primitives.hashing import SHORT
 

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from sm9.curves.encoding import check_point, decode_point
-from sm9.curves.parameters import Curve
+from sm9.curves import Curve, check_point, decode_point
 from sm9.errors import KeyExchangeError
 
 

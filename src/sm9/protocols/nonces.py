@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from os import urandom
 
-from sm9.engines.interface import split
+from sm9.engines import split
 from sm9.fields.prime import Element
 
 ZERO = bytes(32)

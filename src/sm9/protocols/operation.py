@@ -6,9 +6,7 @@ from itertools import repeat
 from typing import Generic, NamedTuple, TypeVar
 
 from sm9 import engines
-from sm9.engines.elements import Base
-from sm9.engines.interface import Engine
-from sm9.engines.tables import Table
+from sm9.engines import Base, Engine, Table
 from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.protocols import nonces
 from sm9.protocols.columns import among_errors, beside_valid, each
@@ -59,7 +57,6 @@ class Operation(Generic[K, I, O, R]):
 
     def __init__(
         self,
-        name: str,
         compute: Callable[[Engine, Sequence[K], Sequence[V], O, Draw], Iterable[W]],
         write: Callable[[V, W, O], R | Error | None],
         cost: Cost,
@@ -67,7 +64,7 @@ class Operation(Generic[K, I, O, R]):
         read: Callable[[I, O], V] | None = None,
         malformed: Callable[[str], Error] | None = None,
     ) -> None:
-        self.name, self.cost, self._bases, self._malformed = name, cost, bases, malformed
+        self.cost, self._bases, self._malformed = cost, bases, malformed
         self._read: Callable[..., object] | None = read
         self._compute: Callable[..., Iterable[object]] = compute
         self._write: Callable[..., R | Error | None] = write

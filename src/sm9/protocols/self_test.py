@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, cast
 
 from sm9 import engines
-from sm9.curves.parameters import G1, G2, SM2
-from sm9.engines.elements import GENERATOR, Base
-from sm9.engines.interface import Engine
+from sm9.curves import G1, G2, SM2
+from sm9.engines import GENERATOR, Base, Engine
 from sm9.errors import EngineError, Error
 from sm9.fields.prime import Element
 from sm9.primitives import sm3, sm4
@@ -32,7 +31,7 @@ class _WithNonce(NamedTuple):
 
         def draw(order: Element, count: int) -> list[bytes]:
             if not unused:
-                raise EngineError(f"the self-test failed: {operation.name} needed a second nonce")
+                raise EngineError("the self-test failed: an example needed a second nonce")
             return [unused.pop()]
 
         return operation.run(self.engine, [key], [item], options, draw)[0]

@@ -9,9 +9,8 @@ import math
 import secrets
 from collections.abc import Collection, Iterable, Mapping
 
-from sm9.curves.parameters import Curve
-from sm9.engines.elements import GENERATOR
-from sm9.engines.interface import Column, Engine
+from sm9.curves import Curve
+from sm9.engines import GENERATOR, Column, Engine
 from sm9.fields.prime import Element, N
 from sm9.protocols import nonces
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sm9.engines.elements import GT
 from sm9.engines.gmp import packed
-from sm9.engines.gmp.packed_target import PackedTarget
+from sm9.engines.gmp.pairings import PackedTarget
 from sm9.fields.prime import Q
 from tests import oracle
 from tests.oracle import Poly

@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from sm9.curves.encoding import check_point
+from sm9.curves import check_point
 from sm9.errors import FormatError, Step
 from sm9.formats import der, magic, refusals
 from sm9.formats.keyfiles import containers, records

@@ -4,8 +4,7 @@ import dataclasses
 from contextlib import suppress
 
 from sm9.arguments import as_identity
-from sm9.curves.encoding import encode_point
-from sm9.curves.parameters import SM2
+from sm9.curves import SM2, encode_point
 from sm9.errors import FormatError, Step
 from sm9.formats import der, refusals
 from sm9.formats.der import BIT_STRING, INTEGER, OCTET_STRING, OID, OPTIONAL, SEQUENCE, Algorithm

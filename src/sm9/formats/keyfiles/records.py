@@ -6,9 +6,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from sm9 import engines
-from sm9.curves.encoding import decode_point, is_on_twist
-from sm9.curves.parameters import G1, G2, SM2
-from sm9.engines.elements import GENERATOR
+from sm9.curves import G1, G2, SM2, decode_point, is_on_twist
+from sm9.engines import GENERATOR
 from sm9.errors import FormatError, Step
 from sm9.primitives import sm3
 
@@ -127,14 +126,10 @@ def wrong_kind(found: Kind, wanted: Kind) -> FormatError:
     return FormatError(f"{cause}; check which file was given")
 
 
-def _in_g2(point: bytes) -> bool:
-    return engines.run(lambda engine: engine.in_g2(point))
-
-
 def validate_point(kind: Kind, data: bytes) -> bytes:
     """Return x + y from the encoded point of a key, and keep no copy."""
     try:
-        return decode_point(CURVES[kind], data, _in_g2)
+        return decode_point(CURVES[kind], data, engines.in_g2)
     except FormatError:
         swapped = data[33:65] + data[1:33] + data[97:] + data[65:97]
         if CURVES[kind] is G2 and len(swapped) == G2.size and is_on_twist(swapped):

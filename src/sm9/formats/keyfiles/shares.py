@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sm9 import limits
 from sm9.arguments import Bytes
-from sm9.curves.encoding import check_point
+from sm9.curves import check_point
 from sm9.errors import FormatError
 from sm9.formats import der
 from sm9.formats.der import INTEGER, OCTET_STRING, SEQUENCE

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from sm9.curves.encoding import check_point, decode_point, encode_point
-from sm9.curves.parameters import Curve
+from sm9.curves import Curve, check_point, decode_point, encode_point
 from sm9.errors import FormatError
 from sm9.formats import der
 

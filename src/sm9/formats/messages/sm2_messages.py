@@ -7,8 +7,7 @@ from functools import partial
 from typing import NamedTuple, get_args
 
 from sm9.choices import Sm2CiphertextFormat, Sm2SignatureFormat
-from sm9.curves.encoding import check_point
-from sm9.curves.parameters import SM2
+from sm9.curves import SM2, check_point
 from sm9.errors import FormatError, Step
 from sm9.formats import der
 from sm9.formats.der import INTEGER, OCTET_STRING, SEQUENCE, decode_unsigned, encode_unsigned

@@ -4,8 +4,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple, get_args
 
 from sm9.choices import CapsuleFormat, CiphertextFormat, SignatureFormat
-from sm9.curves.encoding import check_point, decode_point, encode_point
-from sm9.curves.parameters import G1
+from sm9.curves import G1, check_point, decode_point, encode_point
 from sm9.errors import FormatError, Step
 from sm9.formats import der
 from sm9.formats.der import BIT_STRING, INTEGER, OCTET_STRING, SEQUENCE

@@ -6,9 +6,8 @@ from itertools import repeat
 from operator import itemgetter
 
 from sm9.arguments import check_stream_c2
-from sm9.curves.parameters import SM2
-from sm9.engines.elements import GENERATOR, Base
-from sm9.engines.interface import Column, Engine
+from sm9.curves import SM2
+from sm9.engines import GENERATOR, Base, Column, Engine
 from sm9.errors import DecryptionError, Error
 from sm9.formats.messages.sm2_messages import Sm2Ciphertext, decode_ciphertext, encode_ciphertext
 from sm9.primitives.hashing import is_zero
@@ -46,7 +45,7 @@ def _write_ciphertext(
 
 
 ENCRYPT: Operation[Base, bytes, str, bytes] = Operation(
-    "encrypt", _encrypt, _write_ciphertext, Cost(700, 45), public_bases
+    _encrypt, _write_ciphertext, Cost(700, 45), public_bases
 )
 
 
@@ -94,5 +93,5 @@ def _write_message(readings: object, message: bytes | None, options: None) -> by
 
 
 DECRYPT: Operation[bytes, bytes, None, bytes] = Operation(
-    "decrypt", _decrypt, _write_message, Cost(650, 45), None, _read_ciphertext, _failure
+    _decrypt, _write_message, Cost(650, 45), None, _read_ciphertext, _failure
 )

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sm9.curves.parameters import SM2
-from sm9.engines.elements import GENERATOR, IDENTITY
-from sm9.engines.interface import Column, Engine
+from sm9.curves import SM2
+from sm9.engines import GENERATOR, IDENTITY, Column, Engine
 from sm9.errors import Error, KeyExchangeError
 from sm9.fields.prime import Element
 from sm9.primitives import sm3
@@ -90,7 +89,6 @@ def _write_agreement(
 
 
 AGREE: Operation[bytes, tuple[Sm2Terms, Ephemeral, bytes], None, Agreement] = Operation(
-    "finish a key exchange",
     _agree,
     _write_agreement,
     Cost(1000, 90),

@@ -6,9 +6,8 @@ from itertools import chain, islice
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
-from sm9.curves.parameters import SM2
-from sm9.engines.elements import GENERATOR, IDENTITY, Base
-from sm9.engines.interface import Column, Engine
+from sm9.curves import SM2
+from sm9.engines import GENERATOR, IDENTITY, Base, Column, Engine
 from sm9.errors import Error, InvalidSignature
 from sm9.fields.prime import Element
 from sm9.formats.messages.sm2_messages import decode_signature, encode_signature
@@ -102,7 +101,7 @@ def _sign_bases(engine: Engine, key: Sm2Signer) -> Bases:
 
 
 SIGN: Operation[Sm2Signer, bytes, str, bytes] = Operation(
-    "sign", _sign, _write_signature, Cost(60, 12), _sign_bases
+    _sign, _write_signature, Cost(60, 12), _sign_bases
 )
 
 
@@ -163,7 +162,6 @@ def public_bases(engine: Engine, public: Base) -> Bases:
 
 
 VERIFY: Operation[Base, Sm2Signed, bool, bool] = Operation(
-    "verify",
     _verify,
     _write_verdict,
     Cost(600, 45),

@@ -14,9 +14,8 @@ from operator import add, itemgetter
 from typing import NamedTuple
 
 from sm9.arguments import check_stream_c2
-from sm9.curves.parameters import G1
-from sm9.engines.elements import IDENTITY, Base
-from sm9.engines.interface import Column, Engine
+from sm9.curves import G1
+from sm9.engines import IDENTITY, Base, Column, Engine
 from sm9.errors import DecryptionError, Error, FormatError, Step
 from sm9.formats.messages.sm9_messages import decode_ciphertext, encode_ciphertext
 from sm9.primitives import sm3, sm4
@@ -131,7 +130,7 @@ def _write_ciphertext(
 
 
 ENCRYPT: Operation[Base, Addressed, EncryptOptions, bytes] = Operation(
-    "encrypt", _encrypt, _write_ciphertext, Cost(280, 58), kem.sender_bases
+    _encrypt, _write_ciphertext, Cost(280, 58), kem.sender_bases
 )
 
 
@@ -209,7 +208,6 @@ def _write_message(row: _Incoming, message: bytes | None, options: object) -> by
 
 
 DECRYPT: Operation[PrivatePoint, tuple[bytes, Pins], object, bytes] = Operation(
-    "decrypt",
     _decrypt,
     _write_message,
     Cost(1550, 166),

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sm9.curves.parameters import G1
-from sm9.engines.elements import IDENTITY
-from sm9.engines.interface import Column, Engine
+from sm9.curves import G1
+from sm9.engines import IDENTITY, Column, Engine
 from sm9.errors import Error
 from sm9.fields.prime import N
 from sm9.primitives import sm3
@@ -88,7 +87,7 @@ def _write_ephemeral(peer: bytes, ours: Ephemeral, _: object) -> Ephemeral | Err
 
 
 INITIATE: Operation[PrivatePoint, bytes, object, Ephemeral] = Operation(
-    "start a key exchange", _initiate, _write_ephemeral, Cost(100, 22), _bases
+    _initiate, _write_ephemeral, Cost(100, 22), _bases
 )
 
 
@@ -118,7 +117,6 @@ def _write_response(
 
 
 RESPOND: Operation[PrivatePoint, Request, int, tuple[bytes, Agreement]] = Operation(
-    "answer a key exchange",
     _respond,
     _write_response,
     Cost(2600, 300),
@@ -153,7 +151,6 @@ def _conclude(
 
 
 CONCLUDE: Operation[PrivatePoint, tuple[Terms, Ephemeral, bytes], None, Agreement] = Operation(
-    "finish a key exchange",
     _conclude,
     _write_agreement,
     Cost(2500, 280),

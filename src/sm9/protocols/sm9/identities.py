@@ -7,9 +7,8 @@ from operator import attrgetter
 
 from sm9 import engines
 from sm9.arguments import show_identity
-from sm9.curves.parameters import G1, G2, Curve
-from sm9.engines.elements import GENERATOR, IDENTITY, Base, Fixed
-from sm9.engines.interface import Column, Engine
+from sm9.curves import G1, G2, Curve
+from sm9.engines import GENERATOR, IDENTITY, Base, Column, Engine, Fixed
 from sm9.errors import Error
 from sm9.fields.prime import Element, N
 from sm9.protocols.nonces import Draw
@@ -74,10 +73,10 @@ Extraction = Operation[bytes, bytes, int, bytes]
 """From a master secret, an identity and a hid to a private point."""
 
 EXTRACT_SIGN: Extraction = Operation(
-    "extract ds", partial(_extract, G1), _write_key, Cost(55, 14), partial(_bases, G1)
+    partial(_extract, G1), _write_key, Cost(55, 14), partial(_bases, G1)
 )
 EXTRACT_ENCRYPT: Extraction = Operation(
-    "extract de", partial(_extract, G2), _write_key, Cost(170, 30), partial(_bases, G2)
+    partial(_extract, G2), _write_key, Cost(170, 30), partial(_bases, G2)
 )
 
 

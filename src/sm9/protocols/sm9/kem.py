@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sm9.curves.parameters import G1
-from sm9.engines.elements import GENERATOR, IDENTITY, Base
-from sm9.engines.interface import Column, Engine
+from sm9.curves import G1
+from sm9.engines import GENERATOR, IDENTITY, Base, Column, Engine
 from sm9.errors import DecryptionError, Error, Step
 from sm9.fields.prime import N
 from sm9.formats.messages.sm9_messages import decode_capsule, encode_capsule
@@ -77,7 +76,7 @@ def _write_capsule(
 
 
 ENCAPSULATE: Operation[Base, bytes, KemOptions, tuple[bytes, bytes]] = Operation(
-    "encapsulate", _encapsulate, _write_capsule, Cost(250, 52), sender_bases
+    _encapsulate, _write_capsule, Cost(250, 52), sender_bases
 )
 
 
@@ -102,7 +101,6 @@ def _write_key(c: bytes, k: bytes, length: int) -> bytes | Error:
 
 
 DECAPSULATE: Operation[PrivatePoint, bytes, int, bytes] = Operation(
-    "decapsulate",
     _decapsulate,
     _write_key,
     Cost(1550, 160),

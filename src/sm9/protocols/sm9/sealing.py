@@ -11,10 +11,8 @@ from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
-from sm9.curves.encoding import encode_point
-from sm9.curves.parameters import G1
-from sm9.engines.elements import IDENTITY, Base
-from sm9.engines.interface import Column, Engine
+from sm9.curves import G1, encode_point
+from sm9.engines import IDENTITY, Base, Column, Engine
 from sm9.errors import DecryptionError, Error
 from sm9.fields.prime import Element, Q, root_if_square
 from sm9.primitives.sm4 import KEY_BYTES, NONCE_BYTES, TAG_BYTES
@@ -69,7 +67,7 @@ def _write_sealed(row: Plain, computed: tuple[bytes, bytes], options: SealOption
 
 
 SEAL: Operation[Base, Plain, SealOptions, bytes] = Operation(
-    "seal", _seal, _write_sealed, Cost(290, 65), kem.sender_bases
+    _seal, _write_sealed, Cost(290, 65), kem.sender_bases
 )
 
 
@@ -138,5 +136,5 @@ def _write_message(row: _SealedValue, message: bytes | None, label: bytes) -> by
 
 
 UNSEAL: Operation[PrivatePoint, Sealed, bytes, bytes] = Operation(
-    "unseal", _unseal, _write_message, Cost(1600, 190), kem.receiver_bases, _read_sealed
+    _unseal, _write_message, Cost(1600, 190), kem.receiver_bases, _read_sealed
 )

@@ -5,10 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sm9.curves.parameters import G1, G2
-from sm9.engines import tables
-from sm9.engines.elements import GENERATOR, IDENTITY, Base
-from sm9.engines.interface import Column, Engine
+from sm9.curves import G1, G2
+from sm9.engines import GENERATOR, IDENTITY, Base, Column, Engine, tables
 from sm9.errors import Error, InvalidSignature
 from sm9.fields.prime import Element, N
 from sm9.formats.messages.sm9_messages import decode_signature, encode_signature
@@ -53,7 +51,7 @@ def _sign_bases(engine: Engine, ds: PrivatePoint) -> Bases:
 
 
 SIGN: Operation[PrivatePoint, Prefix, str, bytes] = Operation(
-    "sign", _sign, _write_signature, Cost(200, 42), _sign_bases
+    _sign, _write_signature, Cost(200, 42), _sign_bases
 )
 
 
@@ -138,7 +136,6 @@ def _verify_bases(engine: Engine, public: Base) -> Bases:
 
 
 VERIFY: Operation[Base, Signed, int, bool] = Operation(
-    "verify",
     _verify,
     _write_verdict,
     Cost(2000, 240),
