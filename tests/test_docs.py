@@ -130,5 +130,9 @@ def test_the_architecture_names_only_files_that_exist_and_what_they_define():
         source = (ROOT / "src/sm9" / path).read_text("utf-8")
         for name in names.split("."):
             assert re.search(rf"(def|class) {name}\b|^{name} = ", source, re.M), (name, path)
+    package = "".join(path.read_text("utf-8") for path in (ROOT / "src/sm9").rglob("*.py"))
+    words = set(re.findall(r"\w+", package))
+    for names in re.findall(r"`([\w.]+)`", walks):
+        assert set(names.split(".")) <= words, names
     for path in re.findall(r"`([\w/]+\.py)`", text):
         assert [*ROOT.glob(path), *(ROOT / "src/sm9").rglob(path)], path

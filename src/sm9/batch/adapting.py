@@ -18,7 +18,7 @@ from sm9.protocols.columns import among_errors, beside_valid, each, without_erro
 T = TypeVar("T")
 
 _WORTH_A_KEY = 128
-"""For this many items of one identity, its key and lines cost less than a multiple of each C."""
+"""From this many items of one identity, extracting de costs less than [t2]C for each item."""
 
 
 def _is_many(keys: object) -> bool:

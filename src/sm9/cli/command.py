@@ -44,7 +44,7 @@ class Command(_WithExample):
         for path in inputs.paths(ctx):
             inputs.claim(path)
         start_engine(ctx)
-        _steady_streams(ctx)
+        _make_streams_block(ctx)
         super().invoke(ctx)
         passwords.refuse_unused_file()  # Commands that write a file check this earlier too.
 
@@ -99,7 +99,7 @@ def command(*example: str) -> Callable[[Callable[..., None]], Command]:
     return lambda function: engine_option(declare(function))
 
 
-def _steady_streams(context: click.Context) -> None:
+def _make_streams_block(context: click.Context) -> None:
     """Make the standard streams block, and standard output report a write that was cut short.
 
     Otherwise a pause in the input would pass for its end, and a full disk for success.

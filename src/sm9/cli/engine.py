@@ -1,4 +1,4 @@
-"""Which engine a command runs on, and whether it builds tables.
+"""Which engine a command runs on, and whether it compiles more than a few calls need.
 
 A command is taken to make a few calls on the default engine, unless it says otherwise here.
 """
@@ -31,7 +31,7 @@ engine_option = click.option(
 
 
 def start_engine(context: click.Context) -> None:
-    """Until a command ends, use the engine of --engine without tables, and say if it compiles."""
+    """Use the engine of --engine, compile only the kernels that run, and announce compiling."""
 
     @functools.cache  # It is said only once.
     def announce_compile() -> None:
@@ -46,8 +46,8 @@ def start_engine(context: click.Context) -> None:
     short.enter_context(engines.short_process())
 
 
-def use_tables() -> None:
-    """Say that the running command makes many calls, which repay tables and their kernels."""
+def expect_many_calls() -> None:
+    """Say that the running command makes many calls, so that compiling for tables pays."""
     click.get_current_context().meta[_SHORT_PROCESS].close()
 
 

@@ -5,7 +5,7 @@ It lies beside `__init__`, and not in it, so that other commands need not load a
 
 from sm9.cli import options
 from sm9.cli.command import CommandGroup, command
-from sm9.cli.engine import use_tables
+from sm9.cli.engine import expect_many_calls
 from sm9.cli.errors import Failure, about, show_path
 from sm9.cli.files import identity_list, inputs, keys
 from sm9.cli.files.drafts import is_draft

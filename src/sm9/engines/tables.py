@@ -38,7 +38,7 @@ class Table:
     width: int
     """The bits of a window. Of two tables for the same element, the wider is the faster."""
     run: Callable[[Sequence[bytes]], Sequence[bytes]] | None = None
-    """On a compiled engine, from its first use on: the kernel that reads it, bound to it."""
+    """Runs a compiled kernel with this table as its input. It is None until `Kernel.bind`."""
 
 
 Resumable = Generator[None, None, T]

@@ -94,8 +94,8 @@ def _read_note(payload: Readable, sender: Sender | None) -> bytes:
     return note
 
 
-def verified(sender: Sender | None, header: bytes, payload: Readable) -> Iterator[bytes]:
-    """Yield the content of each segment once it is verified. With no `sender`, skip that check."""
+def content_of(sender: Sender | None, header: bytes, payload: Readable) -> Iterator[bytes]:
+    """Yield the content of each segment: with a `sender`, only once its signature is verified."""
     header_and_note = sm3.new(header + _read_note(payload, sender)).digest()
 
     def verify(number: int, segment: bytes) -> bytes:

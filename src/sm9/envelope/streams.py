@@ -195,7 +195,7 @@ def _content(
     plain = chunks.decrypted(file_keys.payload_key(file_key, header.encoded), payload)
     with contextlib.closing(plain), _as_decryption_error():  # Armour is decoded as it is read.
         if header.version == SIGNED_VERSION:
-            yield from segments.verified(sender, header.encoded, Joined(plain))
+            yield from segments.content_of(sender, header.encoded, Joined(plain))
         elif sender is None:
             yield from plain
         else:

@@ -154,7 +154,7 @@ def _answer_bases(engine: Engine, key: MemberSecrets) -> Bases:
 
 
 ANSWER: Operation[MemberSecrets, Applicant, int, bytes]
-ANSWER = Operation(_answer, _write_answer, Cost(950, 100), _answer_bases)
+ANSWER = Operation(None, _answer, _write_answer, Cost(950, 100), _answer_bases)
 
 
 class Part(NamedTuple):
@@ -228,5 +228,5 @@ def _write_candidate(
 
 
 COMBINE: Operation[bytes, Parts, str, bytes]
-COMBINE = Operation(_combine, _write_candidate, Cost(4000, 200))
+COMBINE = Operation(None, _combine, _write_candidate, Cost(4000, 200))
 """From h and 2t + 1 parts to a point, which is the key only if it passes the pairing check."""

@@ -179,7 +179,7 @@ def _unseal_options(label: bytes = sealing.VALUE_LABEL) -> bytes:
 
 SEAL = Adapter[bytes](sealing.SEAL, EncryptMasterPublicKey, point_of, _check_plain, _seal_options)
 UNSEAL = Adapter[bytes](
-    sealing.UNSEAL, EncryptKey, receiver_of, _check_sealed, _unseal_options, itemgetter(0)
+    sealing.UNSEAL, EncryptKey, receiver_of, _check_sealed, _unseal_options, received=itemgetter(0)
 )
 
 
@@ -247,7 +247,12 @@ ENCRYPT = Adapter[bytes](
     check_column=_all_addressed,
 )
 DECRYPT = Adapter[bytes](
-    encryption.DECRYPT, EncryptKey, receiver_of, _check_ciphertext, _check_pins, itemgetter(0)
+    encryption.DECRYPT,
+    EncryptKey,
+    receiver_of,
+    _check_ciphertext,
+    _check_pins,
+    received=itemgetter(0),
 )
 
 

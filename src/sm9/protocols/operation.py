@@ -48,7 +48,7 @@ def malformed_signature(cause: str) -> InvalidSignature:
 class Operation(Generic[K, I, O, R]):
     """A protocol in its three parts.
 
-    - `read` decodes and validates one item into a row. Without it, the item is the row. A
+    - `read` decodes and validates one item into a row. If it is None, the item is the row. A
       FormatError of its decoder becomes the protocol's own error, which `malformed` makes.
     - `compute` is a straight line of engine calls on the columns of the keys and those rows.
     - `write` gives one row's result, or None where the standard says to draw again. It returns
@@ -57,11 +57,11 @@ class Operation(Generic[K, I, O, R]):
 
     def __init__(
         self,
+        read: Callable[[I, O], V] | None,
         compute: Callable[[Engine, Sequence[K], Sequence[V], O, Draw], Iterable[W]],
         write: Callable[[V, W, O], R | Error | None],
         cost: Cost,
         bases: Callable[[Engine, K], Bases] | None = None,
-        read: Callable[[I, O], V] | None = None,
         malformed: Callable[[str], Error] | None = None,
     ) -> None:
         self.cost, self._bases, self._malformed = cost, bases, malformed

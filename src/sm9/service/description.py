@@ -57,7 +57,7 @@ def _post(route: Route, is_batch: bool) -> Json:
         entries = {"type": "array", "items": {"anyOf": [result, reference("Failure")]}}
         result = object_schema(results={**entries, "description": "One for each item, in order."})
     else:
-        failures += [422, 500, *[503] * (route.issues_keys or route.uses_keys)]
+        failures += [422, 500, *[503] * (route.issues_keys or route.acts_as_user)]
     name, summary = "batch-" * is_batch + route.name, route.name + " many items" * is_batch
     return _operation(name, summary, _content(result), route.scope, failures) | {
         "description": route.item.__doc__,

@@ -7,7 +7,7 @@ import click
 import sm9
 from sm9 import engines, groups, joint
 from sm9.cli.command import command
-from sm9.cli.engine import use_tables
+from sm9.cli.engine import expect_many_calls
 from sm9.cli.errors import Failure
 
 _FILLS_LANES = 16
@@ -36,7 +36,7 @@ def compile(all_cpus: bool) -> None:
     The code goes to SM9_CACHE_DIR, or else to the user's cache folder. Every user can read what
     root compiles.
     """
-    use_tables()
+    expect_many_calls()
     previous = sm9.use_engine("native")
     try:
         with warnings.catch_warnings():

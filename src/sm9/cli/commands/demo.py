@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import sm9
 from sm9.cli.command import command
-from sm9.cli.engine import use_tables
+from sm9.cli.engine import expect_many_calls
 from sm9.cli.errors import Failure
 from sm9.cli.terminal import say
 from sm9.protocols import self_test
@@ -24,7 +24,7 @@ def demo() -> None:
 
     It reads and writes no file. Each time is that of a single call; see also `sm9 speed`.
     """
-    use_tables()
+    expect_many_calls()
     say(f"sm9 {sm9.__version__}, {sm9.current_engine()} engine")
     say()
     say("The standard's examples")

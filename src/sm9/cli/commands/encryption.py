@@ -14,7 +14,7 @@ from sm9.arguments import show_identity
 from sm9.choices import CiphertextFormat, Mac, Sm2CiphertextFormat, Sm9Mode
 from sm9.cli import options
 from sm9.cli.command import command
-from sm9.cli.engine import use_tables
+from sm9.cli.engine import expect_many_calls
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import inputs, keys, outputs
 from sm9.cli.files.inputs import Source
@@ -84,7 +84,7 @@ def encrypt(
         if not rows:
             raise Failure(f"{show_path(ids)} holds no identity; put one on each line")
         recipients += [row.identity for row in rows]
-        use_tables()
+        expect_many_calls()
     if not recipients:
         raise click.UsageError("name a recipient with --id, or a list of them with --ids.")
     if sign is None:
@@ -99,8 +99,10 @@ def encrypt(
     else:
         options.refuse("is for an envelope; sign other layouts with `sm9 sign`", sign=sign)
         mac = mac or "standard"
-        whole = partial(centre.encrypt, recipients[0], hid=hid, format=format, mode=mode, mac=mac)
-        job.run(partial(_encrypt_whole, whole, encoding))
+        in_memory = partial(
+            centre.encrypt, recipients[0], hid=hid, format=format, mode=mode, mac=mac
+        )
+        job.run(partial(_encrypt_in_memory, in_memory, encoding))
 
 
 def _load_signer(path: str, password_file: str | None) -> sm9.SignKey:
@@ -138,7 +140,9 @@ def sm2_encrypt(
     if format == "envelope":
         job.run(partial(sm9.sm2.encrypt_stream, recipients, armor=armor))
     else:
-        job.run(partial(_encrypt_whole, partial(recipients[0].encrypt, format=format), encoding))
+        job.run(
+            partial(_encrypt_in_memory, partial(recipients[0].encrypt, format=format), encoding)
+        )
 
 
 def _check_format(job: FileJob, format: str, encoding: str, armor: bool, recipients: int) -> None:
@@ -154,7 +158,7 @@ def _check_format(job: FileJob, format: str, encoding: str, armor: bool, recipie
     job.check_output(binary=encoding == "binary" and not armor)
 
 
-def _encrypt_whole(
+def _encrypt_in_memory(
     encrypt: Callable[[bytes], bytes], encoding: str, source: Source, sink: Writable
 ) -> None:
     """Write a layout of the standard, which needs the whole message in memory."""
@@ -210,8 +214,8 @@ def decrypt(
         centre = keys.load(sm9.SignMasterPublicKey.load, from_public)
         expected = envelope.expect_sender(sender, centre, 1 if from_hid is None else from_hid)
     recipient = reader.load(sm9.EncryptKey.load, key)
-    whole = partial(recipient.decrypt, mode=mode, length=length, iv=iv)
-    _decrypt(job, recipient, whole, expected, length=length, iv=iv)
+    in_memory = partial(recipient.decrypt, mode=mode, length=length, iv=iv)
+    _decrypt(job, recipient, in_memory, expected, length=length, iv=iv)
     if sender is not None:
         note(f"Good signature{'s' if job.many else ''} from {show_identity(sender)}")
 
@@ -233,16 +237,16 @@ def sm2_decrypt(job: FileJob, key: str, passwords: Passwords) -> None:
 def _decrypt(
     job: FileJob,
     key: sm9.EncryptKey | PrivateKey,
-    decrypt_whole: Callable[[bytes], bytes],
+    decrypt_in_memory: Callable[[bytes], bytes],
     sender: envelope.Sender | None = None,
     **not_for_envelopes: object,
 ) -> None:
-    """Open envelopes as streams with `key`, and any other layout with `decrypt_whole`."""
+    """Open envelopes as streams with `key`, and any other layout with `decrypt_in_memory`."""
     were_signed = set()
 
-    def one(source: Source, sink: Writable) -> None:
+    def decrypt_file(source: Source, sink: Writable) -> None:
         if source.is_envelope():
-            reason = "is not for an envelope, which holds and authenticates its own"
+            reason = "is not for an envelope, which authenticates its own length and nonces"
             options.refuse(reason, **not_for_envelopes)
             were_signed.add(envelope.decrypt_one(key, source, sink, sender))
             return
@@ -252,18 +256,18 @@ def _decrypt(
         try:
             if sender is not None:
                 raise refusal
-            sink.write(decrypt_whole(message_in(source.read_within(LONGEST, refusal))))
+            sink.write(decrypt_in_memory(message_in(source.read_within(LONGEST, refusal))))
         except DecryptionError:
             _refuse_damaged_file(start)
             raise
 
-    def many(files: list[bytes]) -> list[bytes | Error]:
+    def decrypt_small_files(files: list[bytes]) -> list[bytes | Error]:
         results = envelope.decrypt_many(key, files, sender)
         were_signed.update(r.is_signed for r in results if not isinstance(r, Error))
         return [result if isinstance(result, Error) else result.content for result in results]
 
     try:
-        job.run(one, None if options.given(**not_for_envelopes) else many)
+        job.run(decrypt_file, None if options.given(**not_for_envelopes) else decrypt_small_files)
     finally:
         if any(were_signed) and sender is None:
             note(

@@ -10,7 +10,7 @@ from sm9.centre import AuditLog, KeyListEncoder, KeyRequest, issue
 from sm9.choices import Dialect
 from sm9.cli import issuer, options
 from sm9.cli.command import command
-from sm9.cli.engine import use_tables
+from sm9.cli.engine import expect_many_calls
 from sm9.cli.errors import Failure
 from sm9.cli.files import identity_list, keys
 from sm9.cli.files.outputs import Output
@@ -68,7 +68,7 @@ def extract(
         options.refuse(reason, new_password_file=passwords.new_file, dialect=dialect)
         passwords.no_password = True
     if identity is None:
-        use_tables()
+        expect_many_calls()
     target = Output(output, private=True)
     denied = identity_list.read_deny_list(deny, charset)
     recipient = None if to is None else keys.load(sm9.sm2.PublicKey.load, to)

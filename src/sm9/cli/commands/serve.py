@@ -11,7 +11,7 @@ from sm9.centre import AuditLog
 from sm9.cli import options, reloading
 from sm9.cli.command import command
 from sm9.cli.commands.tokens import read_entries
-from sm9.cli.engine import use_tables
+from sm9.cli.engine import expect_many_calls
 from sm9.cli.errors import Failure, show_path
 from sm9.cli.files import keys, overwrite_guard
 from sm9.cli.files.identity_list import read_deny_list, read_devices
@@ -103,7 +103,7 @@ def serve(**given: object) -> None:
     SIGHUP reloads the tokens, the device table, the deny list and the TLS certificate. SIGTERM or
     Ctrl-C stops the server once it has answered the requests that it accepted.
     """
-    use_tables()
+    expect_many_calls()
     with reloading.on_hangup() as reload:
         _serve(_ServeOptions._make(given[name] for name in _ServeOptions._fields), reload)
 

@@ -14,7 +14,7 @@ import click
 import sm9
 from sm9.cli import options
 from sm9.cli.command import command
-from sm9.cli.engine import use_tables
+from sm9.cli.engine import expect_many_calls
 from sm9.cli.terminal import progress, say
 from sm9.engines import forget_shared
 from sm9.groups import G1, G2, GT, h1, h2, kdf, pairing, random_scalar
@@ -53,7 +53,7 @@ def speed(scheme: str | None, seconds: float, as_json: bool) -> None:
 
     "groups" gives the unit costs of `sm9.groups` instead: cold with no table, and warm with one.
     """
-    use_tables()
+    expect_many_calls()
     makers = {"SM9": _sm9_rows, "SM2": _sm2_rows, "groups": _group_rows}
     names = [name for name in makers if name.lower() == scheme] or ["SM9", "SM2"]
     rows = [(name, row) for name in names for row in makers[name]()]

@@ -16,7 +16,7 @@ _OPEN_FILES = "/proc/self/fd"
 
 
 class Draft:
-    """A file that gets its name once it is whole. Until then it has none, or else a hidden one.
+    """A temporary file, unnamed or hidden, that gets its final name once it is complete.
 
     `name` is a path, which starts from the open `folder` if there is one. Close the draft whatever
     happens, and give `create` the open file that it is to replace, if any.

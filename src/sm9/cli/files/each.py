@@ -13,7 +13,7 @@ import click
 
 from sm9.arguments import Readable
 from sm9.batch import spread
-from sm9.cli.engine import use_tables
+from sm9.cli.engine import expect_many_calls
 from sm9.cli.errors import REJECTED, Failure, naming, show_path, termination_as_interrupt
 from sm9.cli.files import drafts, inputs, overwrite_guard, passwords
 from sm9.cli.files.folders import FilePlace, FolderSearch, FoundFile, Partners, Tally, inode_of
@@ -65,7 +65,7 @@ def check(
     many: Callable[[list[tuple[bytes, S]]], Sequence[bool]],
 ) -> None:
     """Verify each file by `one`, or small ones by `many`. `read` takes a signature and its path."""
-    use_tables()
+    expect_many_calls()
     places = search.with_signatures()
     with progress("Verifying", _weight(places)) as advance_bar:
         for batch, advance in _batches(places, advance_bar):
@@ -96,7 +96,7 @@ def write(
     verb: str, search: FolderSearch, one: WriteOne, many: WriteMany | None, force: bool
 ) -> None:
     """Write the output of each file, and say how many were written."""
-    use_tables()
+    expect_many_calls()
     passwords.refuse_unused_file()
     outputs = search.without_suffix() if verb == "Decrypt" else search.with_suffix()
     with (

@@ -114,7 +114,7 @@ def answer(
         lines = (AnswerLine(name, purpose, to.to_bytes(), [a]) for (name, to), a in zip(rows, made))
         return b"".join(line.encode() for line in lines)
 
-    toolkit.use_tables()
+    toolkit.expect_many_calls()
     target, denied = Output(output, key=True), toolkit.identity_list.read_deny_list(deny, charset)
     with toolkit.identity_list.checked(devices, charset, period, True, denied) as listed:
         own = keys.load(Member.load, member, passwords)

@@ -45,7 +45,7 @@ def _write_ciphertext(
 
 
 ENCRYPT: Operation[Base, bytes, str, bytes] = Operation(
-    _encrypt, _write_ciphertext, Cost(700, 45), public_bases
+    None, _encrypt, _write_ciphertext, Cost(700, 45), public_bases
 )
 
 
@@ -93,5 +93,5 @@ def _write_message(readings: object, message: bytes | None, options: None) -> by
 
 
 DECRYPT: Operation[bytes, bytes, None, bytes] = Operation(
-    _decrypt, _write_message, Cost(650, 45), None, _read_ciphertext, _failure
+    _read_ciphertext, _decrypt, _write_message, Cost(650, 45), malformed=_failure
 )

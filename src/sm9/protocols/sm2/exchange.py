@@ -89,10 +89,5 @@ def _write_agreement(
 
 
 AGREE: Operation[bytes, tuple[Sm2Terms, Ephemeral, bytes], None, Agreement] = Operation(
-    _agree,
-    _write_agreement,
-    Cost(1000, 90),
-    None,
-    _read_input,
-    malformed_message,
+    _read_input, _agree, _write_agreement, Cost(1000, 90), malformed=malformed_message
 )

@@ -101,7 +101,7 @@ def _sign_bases(engine: Engine, key: Sm2Signer) -> Bases:
 
 
 SIGN: Operation[Sm2Signer, bytes, str, bytes] = Operation(
-    _sign, _write_signature, Cost(60, 12), _sign_bases
+    None, _sign, _write_signature, Cost(60, 12), _sign_bases
 )
 
 
@@ -162,10 +162,10 @@ def public_bases(engine: Engine, public: Base) -> Bases:
 
 
 VERIFY: Operation[Base, Sm2Signed, bool, bool] = Operation(
+    _read_signature,
     _verify,
     _write_verdict,
     Cost(600, 45),
     public_bases,
-    _read_signature,
-    malformed_signature,
+    malformed=malformed_signature,
 )

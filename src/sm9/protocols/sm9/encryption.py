@@ -130,7 +130,7 @@ def _write_ciphertext(
 
 
 ENCRYPT: Operation[Base, Addressed, EncryptOptions, bytes] = Operation(
-    _encrypt, _write_ciphertext, Cost(280, 58), kem.sender_bases
+    None, _encrypt, _write_ciphertext, Cost(280, 58), kem.sender_bases
 )
 
 
@@ -180,7 +180,10 @@ def _read_ciphertext(item: tuple[bytes, Pins], options: object) -> _Incoming:
 
 
 def _open(engine: Engine, row: _Incoming, k: bytes, u: bytes) -> bytes | None:
-    """Return M' if C3 is the standard's MAC or GmSSL's. A zero K1 passes, as peers write it."""
+    """Return M' if C3 is the standard's MAC or GmSSL's.
+
+    Unlike B3, this accepts a K1 of all zeros, because other implementations write such ciphertexts.
+    """
     if hmac.compare_digest(u, row.c3) or hmac.compare_digest(_hmac(k, row.c2), row.c3):
         return _decipher(engine, row.mode, k[:-_K2_BYTES], row.pins.iv + row.c2)
     return None
@@ -208,10 +211,10 @@ def _write_message(row: _Incoming, message: bytes | None, options: object) -> by
 
 
 DECRYPT: Operation[PrivatePoint, tuple[bytes, Pins], object, bytes] = Operation(
+    _read_ciphertext,
     _decrypt,
     _write_message,
     Cost(1550, 166),
     kem.receiver_bases,
-    _read_ciphertext,
-    kem.failure,
+    malformed=kem.failure,
 )

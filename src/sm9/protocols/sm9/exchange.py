@@ -87,7 +87,7 @@ def _write_ephemeral(peer: bytes, ours: Ephemeral, _: object) -> Ephemeral | Err
 
 
 INITIATE: Operation[PrivatePoint, bytes, object, Ephemeral] = Operation(
-    _initiate, _write_ephemeral, Cost(100, 22), _bases
+    None, _initiate, _write_ephemeral, Cost(100, 22), _bases
 )
 
 
@@ -117,12 +117,7 @@ def _write_response(
 
 
 RESPOND: Operation[PrivatePoint, Request, int, tuple[bytes, Agreement]] = Operation(
-    _respond,
-    _write_response,
-    Cost(2600, 300),
-    _bases,
-    _read_request,
-    malformed_message,
+    _read_request, _respond, _write_response, Cost(2600, 300), _bases, malformed=malformed_message
 )
 
 
@@ -151,10 +146,5 @@ def _conclude(
 
 
 CONCLUDE: Operation[PrivatePoint, tuple[Terms, Ephemeral, bytes], None, Agreement] = Operation(
-    _conclude,
-    _write_agreement,
-    Cost(2500, 280),
-    _bases,
-    _read_reply,
-    malformed_message,
+    _read_reply, _conclude, _write_agreement, Cost(2500, 280), _bases, malformed=malformed_message
 )

@@ -73,16 +73,19 @@ Extraction = Operation[bytes, bytes, int, bytes]
 """From a master secret, an identity and a hid to a private point."""
 
 EXTRACT_SIGN: Extraction = Operation(
-    partial(_extract, G1), _write_key, Cost(55, 14), partial(_bases, G1)
+    None, partial(_extract, G1), _write_key, Cost(55, 14), partial(_bases, G1)
 )
 EXTRACT_ENCRYPT: Extraction = Operation(
-    partial(_extract, G2), _write_key, Cost(170, 30), partial(_bases, G2)
+    None, partial(_extract, G2), _write_key, Cost(170, 30), partial(_bases, G2)
 )
 
 
 @dataclass(eq=False, repr=False, slots=True)
 class PrivatePoint:
-    """A user's ds or de, and whose it is. `multiply` and `pair` take a column of such keys."""
+    """A user's ds or de, and whose it is.
+
+    `multiply` and `pair` take a column of keys of one class, and are called on the first of them.
+    """
 
     base: Base
     """The element whose table or lines the key uses: here, the point itself."""

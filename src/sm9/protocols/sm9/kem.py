@@ -76,7 +76,7 @@ def _write_capsule(
 
 
 ENCAPSULATE: Operation[Base, bytes, KemOptions, tuple[bytes, bytes]] = Operation(
-    _encapsulate, _write_capsule, Cost(250, 52), sender_bases
+    None, _encapsulate, _write_capsule, Cost(250, 52), sender_bases
 )
 
 
@@ -101,10 +101,5 @@ def _write_key(c: bytes, k: bytes, length: int) -> bytes | Error:
 
 
 DECAPSULATE: Operation[PrivatePoint, bytes, int, bytes] = Operation(
-    _decapsulate,
-    _write_key,
-    Cost(1550, 160),
-    receiver_bases,
-    _read_capsule,
-    _malformed,
+    _read_capsule, _decapsulate, _write_key, Cost(1550, 160), receiver_bases, malformed=_malformed
 )

@@ -67,7 +67,7 @@ def _write_sealed(row: Plain, computed: tuple[bytes, bytes], options: SealOption
 
 
 SEAL: Operation[Base, Plain, SealOptions, bytes] = Operation(
-    _seal, _write_sealed, Cost(290, 65), kem.sender_bases
+    None, _seal, _write_sealed, Cost(290, 65), kem.sender_bases
 )
 
 
@@ -136,5 +136,5 @@ def _write_message(row: _SealedValue, message: bytes | None, label: bytes) -> by
 
 
 UNSEAL: Operation[PrivatePoint, Sealed, bytes, bytes] = Operation(
-    _unseal, _write_message, Cost(1600, 190), kem.receiver_bases, _read_sealed
+    _read_sealed, _unseal, _write_message, Cost(1600, 190), kem.receiver_bases
 )

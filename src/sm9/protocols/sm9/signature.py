@@ -51,7 +51,7 @@ def _sign_bases(engine: Engine, ds: PrivatePoint) -> Bases:
 
 
 SIGN: Operation[PrivatePoint, Prefix, str, bytes] = Operation(
-    _sign, _write_signature, Cost(200, 42), _sign_bases
+    None, _sign, _write_signature, Cost(200, 42), _sign_bases
 )
 
 
@@ -136,10 +136,10 @@ def _verify_bases(engine: Engine, public: Base) -> Bases:
 
 
 VERIFY: Operation[Base, Signed, int, bool] = Operation(
+    _read_signature,
     _verify,
     _write_verdict,
     Cost(2000, 240),
     _verify_bases,
-    _read_signature,
-    malformed_signature,
+    malformed=malformed_signature,
 )

@@ -37,7 +37,7 @@ _MICROSECONDS_PER_BYTE = 0.02
 _MICROSECONDS_PER_CALL = 100
 
 
-# A few lasting threads keep the allocator's arenas few as well.
+# A few threads are reused, since each thread gets memory of its own from malloc.
 _PARSER = ThreadPoolExecutor(1, "sm9-parse")
 _SINGLE = ThreadPoolExecutor(4, "sm9-single")
 _MERGED = ThreadPoolExecutor(1, "sm9-merged")
@@ -66,7 +66,7 @@ class Queue:
         worker.metrics.queue_depth(route.name).set_function(lambda: self._depth)
 
     def check_room(self, size: int = 0) -> None:
-        """Raise a 429 if the queue is full. Until it is, a request of any length fits."""
+        """Raise a 429 if the queue is full. Until then, any number of items fits in a request."""
         if self._depth >= self._capacity or self._bytes + size > limits.QUEUE_BYTES:
             wait = f"Retry-After: {max(1, math.ceil(self._last_seconds))}"
             raise Refusal(429, f"the {self.route.name} queue is full; try again later", wait)

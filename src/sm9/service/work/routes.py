@@ -40,7 +40,7 @@ class Route:
         self.name, self.scheme, self.item, self.result, self.work = name, scheme, item, result, work
         self.issues_keys = item is m.Extract
         is_public = isinstance(work, Adapter) and not issubclass(work.key_class, UserKey)
-        self.uses_keys = not self.issues_keys and not is_public
+        self.acts_as_user = not self.issues_keys and not is_public
         self.scope = "exchange" if scheme == "exchange" else name
         if self.issues_keys:
             self.scope = f"extract-{scheme}"
@@ -49,8 +49,10 @@ class Route:
         self._options = ["key.hid" if field == "hid" else f"item.{field}" for field in options]
         self.group_of = attrgetter("key", *self._options)
         """Tasks for which this gives equal values can share a call."""
-        apart = {"master", *options} if is_public else {"master", "identity", *options}
-        self._item_of = attrgetter(*(f"item.{f}" for f in item.model_fields if f not in apart))
+        not_in_item = {"master", *options} if is_public else {"master", "identity", *options}
+        self._item_of = attrgetter(
+            *(f"item.{f}" for f in item.model_fields if f not in not_in_item)
+        )
         self._result_fields = cast("list[str]", m.RESULTS[result].get("required"))
 
     def run(self, tasks: Tasks) -> list[Outcome]:
@@ -58,7 +60,7 @@ class Route:
         key, *keywords = self.group_of(tasks[0]) if self._options else [tasks[0].key]
         if not isinstance(self.work, Adapter):
             values = self.work(key, tasks)
-        elif self.uses_keys:
+        elif self.acts_as_user:
             identities, items = [task.item.identity for task in tasks], [*map(self._item_of, tasks)]
             values = batch.run_as(self.work, key.master, key.hid, identities, items, keywords)
         else:

@@ -66,7 +66,7 @@ class BatchWorker:
     """The logs whose failure has been reported, and that have not been written since."""
 
     def writes_log(self, route: Route) -> bool:
-        return route.issues_keys or (route.uses_keys and self.access is not None)
+        return route.issues_keys or (route.acts_as_user and self.access is not None)
 
     def run(self, route: Route, tasks: Tasks) -> Sequence[Outcome]:
         """Make one library call for each group of tasks with the same master key and options."""
