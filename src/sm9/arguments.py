@@ -131,11 +131,15 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
     return value
 
 
-def as_fields(item: object, *names: str, defaults: Sequence[object] = ()) -> Sequence[object]:
-    """Return the parts of a batch's item. The last ones may be left out if they have `defaults`."""
-    if isinstance(item, _SEQUENCES) and 0 <= (missing := len(names) - len(item)) <= len(defaults):
-        return (*item, *defaults[-missing:]) if missing else item
-    raise TypeError(f"each item must be a tuple ({', '.join(names)})")
+def as_fields(item: object, *names: str, default: bytes | None = None) -> Sequence[object]:
+    """Return the parts of a batch's item. The last may be left out if it has a `default`."""
+    if isinstance(item, _SEQUENCES):
+        if len(item) == len(names):
+            return item
+        if len(item) == len(names) - 1 and default is not None:
+            return (*item, default)
+    optional = "" if default is None else f", of which {names[-1]} is optional"
+    raise TypeError(f"each item must be a tuple ({', '.join(names)}){optional}")
 
 
 def check_stream_message(message: bytes) -> None:

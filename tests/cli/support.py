@@ -51,6 +51,7 @@ def start(line, preexec_fn=lambda: None, **settings):
         finally:
             os._exit(status)
 
+    assert "env" not in settings  # A fork would ignore it.
     if os.name != "posix":
         return launch(line, **settings)
     return launch(line, preexec_fn=run_in_place_of_exec, restore_signals=False, **settings)

@@ -191,6 +191,29 @@ def test_no_thread_outlives_a_failed_write():
     assert caught.traceback and not [t for t in threading.enumerate() if "sm9-env" in t.name]
 
 
+def test_no_thread_outlives_an_interrupted_cipher_or_a_forged_segment(monkeypatch):
+    def interrupt(key, nonce, *rest):
+        if int.from_bytes(nonce, "big") >> 8 == 40:  # By now a helper hashes the segments.
+            raise KeyboardInterrupt
+        return encrypt_gcm(key, nonce, *rest)
+
+    opened, encrypt_gcm = Opened(seal(bytes(7 * MIB)), BOB), sm9.engines.current().encrypt_gcm
+    forged = opened.holding(opened.note, *opened.segments[:5], *opened.segments[6:])
+    with pytest.raises(DecryptionError, match="not theirs") as refused:
+        unseal(forged, **FROM_ALICE)
+    monkeypatch.setattr(sm9.engines.current(), "encrypt_gcm", interrupt)
+    with pytest.raises(KeyboardInterrupt) as interrupted:
+        seal(bytes(7 * MIB))
+    assert refused.traceback and interrupted.traceback  # These keep the generators alive.
+    assert not [thread for thread in threading.enumerate() if "sm9-env" in thread.name]
+
+
+def test_damage_holds_back_no_segment_before_it():
+    envelope = bytearray(seal(bytes(4 * MIB)))
+    envelope[3 * MIB + 2 * CHUNK] ^= 1
+    assert released(envelope, "damaged") == bytes(3 * MIB)
+
+
 def test_signing_works_where_no_thread_can_start(monkeypatch):
     def refuse(*_):
         raise RuntimeError("cannot schedule new futures after interpreter shutdown")

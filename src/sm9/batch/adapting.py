@@ -116,7 +116,7 @@ def run_as(
 
 
 def _check_ring_item(item: object) -> tuple[bytes, object]:
-    identity, *value = as_fields(item, "identity", "sealed", "associated_data", defaults=[b""])
+    identity, *value = as_fields(item, "identity", "sealed", "associated_data", default=b"")
     return as_identity(identity), value
 
 

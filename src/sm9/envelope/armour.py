@@ -38,6 +38,7 @@ def armoured(pieces: Iterator[bytes]) -> Iterator[bytes]:
     """Yield the text of an envelope, given its bytes."""
     yield magic.ARMOUR_BEGIN + b"\n"
     for text in map(base64.b64encode, _in_multiples(pieces, _LINE_BYTES)):
+        # `split` is the faster, but takes only whole lines, which the last text may not be.
         lines = split(text, _LINE_CHARACTERS) if len(text) > _LINE_CHARACTERS else text.splitlines()
         yield b"\n".join([*lines, b""])
     yield magic.ARMOUR_END + b"\n"

@@ -9,7 +9,7 @@ covers the content through its digest, so that hashing can run beside the cipher
 
 import itertools
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -47,10 +47,10 @@ def expect_sender(identity: Identity, public: SignMasterPublicKey, hid: int) -> 
     return Sender(name, public, hid, partial(public.verify, name, hid=hid))
 
 
-def _statement(header_and_note: bytes, number: int, content: bytes) -> bytes:
-    """Return the message that is signed for a segment, given the digest of the header and note."""
-    place = struct.pack(">Q?", number, len(content) < SEGMENT_BYTES)
-    return STATEMENT_LABEL + header_and_note + place + sm3.new(content).digest()
+def _statement(header_and_note: bytes, number: int, size: int, digest: bytes) -> bytes:
+    """Return the message that is signed for a segment, from two digests and its content's size."""
+    place = struct.pack(">Q?", number, size < SEGMENT_BYTES)
+    return STATEMENT_LABEL + header_and_note + place + digest
 
 
 def _note_bytes(name_bytes: int) -> int:
@@ -58,7 +58,7 @@ def _note_bytes(name_bytes: int) -> int:
     return unpadded + -unpadded % _NOTE_MULTIPLE
 
 
-def signed(key: SignKey, header: bytes, source: Readable) -> Iterator[bytes]:
+def signed(key: SignKey, header: bytes, source: Readable) -> Generator[bytes, None, None]:
     """Yield the note and the signed segments of `source`, in pieces."""
     if (name := key.identity) is None:
         raise FormatError(
@@ -70,7 +70,7 @@ def signed(key: SignKey, header: bytes, source: Readable) -> Iterator[bytes]:
     header_and_note = sm3.new(header + note).digest()
 
     def digest(number: int, content: bytes) -> tuple[bytes, bytes]:
-        return content, _statement(header_and_note, number, content)
+        return content, _statement(header_and_note, number, len(content), sm3.new(content).digest())
 
     yield note
     segments = pipeline.blocks(source, SEGMENT_BYTES)
@@ -82,7 +82,7 @@ def signed(key: SignKey, header: bytes, source: Readable) -> Iterator[bytes]:
 def _read_note(payload: Readable, sender: Sender | None) -> bytes:
     """Read the note, which must name the `sender` if there is one."""
     note = read_up_to(payload, _NOTE.size)
-    hid, centre, name_bytes = _NOTE.unpack(note.ljust(_NOTE.size))
+    hid, centre, name_bytes = _NOTE.unpack(note.ljust(_NOTE.size))  # If short, it fails below.
     note += read_up_to(payload, _note_bytes(name_bytes) - _NOTE.size)
     if len(note) < _note_bytes(name_bytes):
         raise DecryptionError(_DAMAGED)
@@ -97,22 +97,26 @@ def _read_note(payload: Readable, sender: Sender | None) -> bytes:
 def content_of(sender: Sender | None, header: bytes, payload: Readable) -> Iterator[bytes]:
     """Yield the content of each segment: with a `sender`, only once its signature is verified."""
     header_and_note = sm3.new(header + _read_note(payload, sender)).digest()
-
-    def verify(number: int, segment: bytes) -> bytes:
-        if len(segment) < _SIGNATURE_BYTES:
+    for number in itertools.count():
+        # The last bytes that were read are held back, as they are the signature if no more come.
+        if len(held := read_up_to(payload, _SIGNATURE_BYTES)) < _SIGNATURE_BYTES:
             raise DecryptionError(_DAMAGED)
-        content, signature = segment[:-_SIGNATURE_BYTES], segment[-_SIGNATURE_BYTES:]
+        pieces, size, state = [], 0, sm3.new()
+        while size < SEGMENT_BYTES and (more := read_up_to(payload, CHUNK_BYTES)):
+            data = held + more
+            piece, held = data[:-_SIGNATURE_BYTES], data[-_SIGNATURE_BYTES:]
+            pieces.append(piece)
+            size += len(piece)
+            if sender is not None:
+                state.update(piece)
         if sender is not None:
             try:
-                sender.verify(_statement(header_and_note, number, content), signature)
+                sender.verify(_statement(header_and_note, number, size, state.digest()), held)
             except InvalidSignature:
                 raise forged(sender) from None
-        return content
-
-    segments = pipeline.blocks(payload, SEGMENT_BYTES + _SIGNATURE_BYTES)
-    if sender is None:  # Nothing is hashed, so a helper thread would have no work.
-        return itertools.starmap(verify, enumerate(segments))
-    return pipeline.run(verify, segments, before_thread=1, ahead=1)
+        yield from pieces
+        if size < SEGMENT_BYTES:
+            return
 
 
 def forged(sender: Sender) -> DecryptionError:

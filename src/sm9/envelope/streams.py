@@ -1,9 +1,9 @@
 """Writing and opening envelopes: one as a stream, or many small ones in batches."""
 
-import contextlib
 import io
 import itertools
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple, TypeVar, cast
 
 from sm9 import batch, limits
@@ -90,16 +90,18 @@ def _envelope(
     if signer is not None:
         header = header._replace(version=SIGNED_VERSION)
     start = file_keys.with_mac(file_key, encode(header))
-    if signer is not None:
-        source = Joined(segments.signed(signer, start, source))
-    payload = chunks.encrypted(file_keys.payload_key(file_key, start), source)
-    # Take the first chunk now, so that nothing is written if the source cannot be read.
-    pieces = itertools.chain([start, next(payload)], payload)
-    yield from armour.armoured(pieces) if armor else pieces
+    with ExitStack() as stack:  # Closing a generator ends its helper thread.
+        if signer is not None:
+            source = Joined(stack.enter_context(closing(segments.signed(signer, start, source))))
+        key = file_keys.payload_key(file_key, start)
+        payload = stack.enter_context(closing(chunks.encrypted(key, source)))
+        # Take the first chunk now, so that nothing is written if the source cannot be read.
+        pieces = itertools.chain([start, next(payload)], payload)
+        yield from armour.armoured(pieces) if armor else pieces
 
 
 def _write(target: Writable, pieces: Generator[bytes, None, None]) -> None:
-    with contextlib.closing(pieces):  # If writing fails, this ends their helper threads.
+    with closing(pieces):  # If writing fails, this ends their helper threads.
         for piece in pieces:
             write_all(target, piece)
 
@@ -173,7 +175,7 @@ def decrypt_many(
     return results
 
 
-@contextlib.contextmanager
+@contextmanager
 def _as_decryption_error() -> Iterator[None]:
     try:
         yield
@@ -193,7 +195,7 @@ def _content(
 ) -> Generator[bytes, None, None]:
     """Yield the content in pieces, under a file key that the header's MAC confirms."""
     plain = chunks.decrypted(file_keys.payload_key(file_key, header.encoded), payload)
-    with contextlib.closing(plain), _as_decryption_error():  # Armour is decoded as it is read.
+    with closing(plain), _as_decryption_error():  # Armour is decoded as it is read.
         if header.version == SIGNED_VERSION:
             yield from segments.content_of(sender, header.encoded, Joined(plain))
         elif sender is None:

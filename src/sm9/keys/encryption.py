@@ -156,7 +156,7 @@ EXTRACT = extracting(EncryptMasterKey)
 
 def _check_plain(key: Key, given: object, options: object) -> sealing.Plain:
     identity, message, associated = as_fields(
-        given, "identity", "message", "associated_data", defaults=(b"",)
+        given, "identity", "message", "associated_data", default=b""
     )
     text = as_gcm_text(message, "message")
     return as_identity(identity), text, as_bytes(associated, "associated_data")
@@ -217,7 +217,7 @@ def _encrypt_options(hid: int, mode: str | None, format: str, mac: str) -> Encry
 _NO_PINS = Pins()
 
 
-def _check_pins(mode: object = None, length: object = None, iv: object = None) -> Pins:
+def check_pins(mode: object, length: object, iv: object = None) -> Pins:
     known_mode = None if mode is None else as_choice(mode, "mode", MODES)
     known_length = None if length is None else as_integer(length, "length", 0, 1 << 63)
     if iv is None:
@@ -233,8 +233,8 @@ def _check_ciphertext(key: Key, given: object, pins: Pins) -> tuple[bytes, Pins]
     if type(given) is bytes:
         return given, pins
     if isinstance(given, _TUPLES) and pins == _NO_PINS:
-        given, *item_pins = as_fields(given, "ciphertext", "mode", "length", "iv", defaults=[None])
-        pins = _check_pins(*item_pins)
+        given, *item_pins = as_fields(given, "ciphertext", "mode", "length")
+        pins = check_pins(*item_pins)
     return as_bytes(given, "ciphertext"), pins
 
 
@@ -251,7 +251,7 @@ DECRYPT = Adapter[bytes](
     EncryptKey,
     receiver_of,
     _check_ciphertext,
-    _check_pins,
+    check_pins,
     received=itemgetter(0),
 )
 

@@ -181,14 +181,14 @@ AnyMasterKey = MasterKey[PublicPointKey, AnyUserKey]
 
 
 def user_key_of(cls: type[U], point: bytes, identity: bytes, hid: int, public: PublicPointKey) -> U:
-    """Return the key of a bare point that has been validated. It may not be the identity's."""
+    """Return the key of a bare point that has been validated, without checking its identity."""
     return cls._from_record(KeyRecord(cls._KIND, point), identity, hid, public)
 
 
 def signer_of(key: AnyUserKey) -> PrivatePoint:
     """Return a key's point, or raise if it lacks the master public key."""
     if key._public is None:
-        key.master_public_key()
+        key.master_public_key()  # This raises the error.
     return key._private
 
 

@@ -143,6 +143,28 @@ def test_a_suffix_in_another_case_hides_no_unsigned_file(run):
     run(f"{VERIFY} d", 1, "a.txt.SIG.sig' is missing")
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_of_two_signatures_of_a_file_is_checked(run, order):
+    run(f"{SIGN} d")
+    if os.path.exists("d/a.txt.SIG"):
+        pytest.skip("this file system ignores case")
+    Path("d/a.txt.SIG").write_bytes(Path("d/empty.sig").read_bytes())
+    run(f"{VERIFY} {' '.join(['d/a.txt.SIG', 'd/a.txt.sig'][::order])}", 1, "1 of 2 files failed")
+
+
+def test_a_small_file_that_grows_after_it_was_found_is_read_whole(run, monkeypatch):
+    def grow_first(files):
+        Path("d/a.txt").write_bytes(b"first, and then more")
+        return small_contents(files)
+
+    small_contents = each._small_contents
+    with monkeypatch.context() as patch:
+        patch.setattr(each, "_small_contents", grow_first)
+        run(f"{ENCRYPT} d/a.txt -o out")
+    run(f"{DECRYPT} out")
+    assert Path("out/a.txt").read_bytes() == b"first, and then more"
+
+
 def test_an_option_that_does_not_fit_one_file_fails_only_that_file(run):
     run(f"{ENCRYPT} d/empty -o out")
     run(f"{ENCRYPT} --format der d/a.txt -o out")

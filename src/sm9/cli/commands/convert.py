@@ -93,7 +93,8 @@ def convert(
         closed = wrapped.read(data) if only_picks else None
         if closed and reader.identity in (None, closed.identity):
             Output(output, private=True).write(data)
-            return note("The key is still wrapped; with --unwrap it would be opened.")
+            note("The key is still wrapped; with --unwrap it would be opened.")
+            return
         key = _load(data, file, kind, reader)
         if public_only and not isinstance(key, PublicPointKey):
             key = key.master_public_key() if isinstance(key, UserKey) else key.public_key()

@@ -171,7 +171,7 @@ def _encrypt_in_memory(
     "sm9 decrypt --key bob.pem report.pdf.sm9 -o report.pdf",
     "sm9 decrypt --key bob.pem --each outbox -o inbox",
 )
-@job_options("Decrypt", ".sm9")
+@job_options("Decrypt", ".sm9", removes_suffix=True)
 @options.input_file("--key", "The recipient's key.", required=True)
 @options.identity("Refuse all but what this identity signed.", "--from", "sender")
 @options.input_file("--from-public", "The signing master public key of the sender's key centre.")
@@ -221,7 +221,7 @@ def decrypt(
 
 
 @command("sm9 sm2 decrypt --key carol.pem report.pdf.sm2 -o report.pdf")
-@job_options("Decrypt", ".sm9")
+@job_options("Decrypt", ".sm9", removes_suffix=True)
 @options.input_file("--key", "The private key.", required=True)
 @keys.password_options
 def sm2_decrypt(job: FileJob, key: str, passwords: Passwords) -> None:

@@ -72,7 +72,9 @@ def sign(
 @job_options("Sign", ".sig")
 @options.input_file("--key", "The private key.", required=True)
 @_sm2_signer
-@options.choice("--format", sm2_messages.SIGNATURE_FORMATS, "The layout.", default="der")
+@options.choice(
+    "--format", sm2_messages.SIGNATURE_FORMATS, "The signature's layout.", default="der"
+)
 @options.encoding
 @keys.password_options
 def sm2_sign(
@@ -177,7 +179,8 @@ class _SignedFiles:
 
             search = folders.FolderSearch(self.files, ".sig", self._folder)
             each.check(search, _read_signature, check, check_many)
-            return say(f"Good signatures from {name} on {search.tally.conclude('file to check')}")
+            say(f"Good signatures from {name} on {search.tally.conclude('file to check')}")
+            return
         with inputs.source(self._signature) as file:
             found = _read_signature(file, self._signature)
         # `sm2 verify --digest` reads no file.
@@ -205,7 +208,8 @@ _to_verify = options.bundle(
 
 @command(
     "sm9 verify --public master.pub --id alice@example.com report.pdf",
-    "sm9 verify --public master.pub --id alice@example.com --each report.pdf -o signatures",
+    "sm9 verify --public master.pub --id alice@example.com --each report.pdf staff.txt "
+    "-o signatures",
 )
 @_to_verify
 @options.input_file("--public", "The key centre's master public key.", required=True)

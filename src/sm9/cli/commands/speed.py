@@ -70,7 +70,8 @@ def speed(scheme: str | None, seconds: float, as_json: bool) -> None:
         "machine": f"{platform.system()} {platform.machine()}",
     }
     if as_json:
-        return click.echo(json.dumps({**setting, "results": results}, indent=2))
+        click.echo(json.dumps({**setting, "results": results}, indent=2))
+        return
     say("sm9 {version}, {engine} engine, {python}, {machine}".format(**setting))
     say()
     if scheme == "groups":

@@ -16,9 +16,10 @@ from sm9.batch import spread
 from sm9.cli.engine import expect_many_calls
 from sm9.cli.errors import REJECTED, Failure, naming, show_path, termination_as_interrupt
 from sm9.cli.files import drafts, inputs, overwrite_guard, passwords
-from sm9.cli.files.folders import FilePlace, FolderSearch, FoundFile, Partners, Tally, inode_of
+from sm9.cli.files.folders import FilePlace, FolderSearch, FoundFile, Partners, inode_of
 from sm9.cli.files.inputs import Source
 from sm9.cli.files.outputs import WriteMany, WriteOne
+from sm9.cli.files.tally import Tally
 from sm9.cli.terminal import note, progress
 
 _SMALL_BYTES = 1 << 17
@@ -93,12 +94,17 @@ def _open_signature(place: FilePlace) -> BinaryIO:
 
 
 def write(
-    verb: str, search: FolderSearch, one: WriteOne, many: WriteMany | None, force: bool
+    verb: str,
+    removes_suffix: bool,
+    search: FolderSearch,
+    one: WriteOne,
+    many: WriteMany | None,
+    force: bool,
 ) -> None:
     """Write the output of each file, and say how many were written."""
     expect_many_calls()
     passwords.refuse_unused_file()
-    outputs = search.without_suffix() if verb == "Decrypt" else search.with_suffix()
+    outputs = search.without_suffix() if removes_suffix else search.with_suffix()
     with (
         termination_as_interrupt(),
         progress(f"{verb}ing", _weight(outputs)) as advance_bar,
@@ -110,7 +116,7 @@ def write(
                 results = dict(zip(small, many(list(small.values()))))
             for start in range(0, len(batch), _OPEN_DRAFTS):
                 writer.write(batch[start : start + _OPEN_DRAFTS], results, advance)
-    ending = "ends" if verb == "Decrypt" else "does not end"
+    ending = "ends" if removes_suffix else "does not end"
     note(f"{verb}ed {search.tally.conclude(f'file whose name {ending} in {search.suffix}')}.")
 
 

@@ -1,7 +1,6 @@
 """The files that `--each` works on, each with its output or its signature.
 
-They are reached through no link, even one that appears while the command runs. A file that fails
-is named, and the rest go on.
+They are reached through no link, even one that appears while the command runs.
 """
 
 import contextlib
@@ -10,12 +9,10 @@ import stat
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
-from click import ClickException
-
-from sm9.cli.errors import Failure, failure_of, naming, show_path
+from sm9.cli.errors import Failure, naming, show_path
 from sm9.cli.files.drafts import is_draft
-from sm9.cli.terminal import clear_bar, note
-from sm9.errors import Error
+from sm9.cli.files.tally import Tally
+from sm9.cli.terminal import note
 
 # Windows has none of these. There a link is only looked for just before each step.
 _OPENS_FOLDERS = os.open in os.supports_dir_fd
@@ -101,39 +98,6 @@ def _open_folder(name: str, folder: int | None, wanted: FilePlace) -> int | None
         if not _is_link(os.lstat(name, dir_fd=folder)):
             raise
     raise Failure(f"{show_path(wanted.path)} is under a link, which is not followed")
-
-
-class Tally:
-    """Counts the files of a run that are done and that failed."""
-
-    def __init__(self) -> None:
-        self.done = 0
-        self._statuses: list[int] = []  # The exit status of each file that failed.
-
-    @contextlib.contextmanager
-    def attempt(self, path: str) -> Iterator[None]:
-        """Let an error in the block fail only this file."""
-        try:
-            yield
-        except (Error, OSError, ClickException) as error:
-            self.fail(path, error)
-
-    def fail(self, path: str, error: Exception) -> None:
-        failure = failure_of(error)
-        clear_bar()
-        is_named = isinstance(error, OSError) and error.filename == path
-        note(failure.message if is_named else f"{show_path(path)}: {failure.message}")
-        self._statuses.append(failure.exit_code)
-
-    def conclude(self, wanted: str) -> str:
-        """Return the number of files in words, or raise if any failed or there were none."""
-        failed = len(self._statuses)
-        files = "1 file" if self.done + failed == 1 else f"{self.done + failed} files"
-        if failed:
-            raise Failure(f"{failed} of {files} failed, as named above", max(self._statuses))
-        if not self.done:
-            raise Failure(f"there is no {wanted}; check which folder was given")
-        return files
 
 
 class FoundFile(NamedTuple):
@@ -260,7 +224,8 @@ class FolderSearch:
                 with self.tally.attempt(signed):
                     if not (file.is_named and os.path.isfile(signed)):
                         raise Failure(f"this file is missing, but {show_path(path)} is there")
-                    yield _named_file(signed), file.place
+                    # A file may have two, as NAME.sig and NAME.SIG, so each keeps its own `real`.
+                    yield _named_file(signed)._replace(real=file.real), file.place
             elif not _is_same(path, signed + self.suffix):
                 # Where case counts, NAME.SIG is not the signature of NAME, but a file of its own.
                 yield file, self._partner(file)

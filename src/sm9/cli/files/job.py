@@ -49,23 +49,25 @@ def name_beside(path: str, suffix: str) -> str | None:
 class FileJob:
     """The files that a command works on, and where their outputs go.
 
-    The `verb` is Sign or Encrypt, which add the `suffix` to a name, or Decrypt, which removes it.
+    The `verb`, such as Sign, is for messages. An output's name has the `suffix` added or removed.
     """
 
     def __init__(
         self,
         verb: str,
         suffix: str,
+        removes_suffix: bool,
         files: Sequence[str],
         many: bool,
         force: bool,
         output: str | None,
     ) -> None:
         check_files(files, many, output)
-        if not many and (output is not None or verb == "Decrypt"):
+        if not many and (output is not None or removes_suffix):
             options.refuse("needs --each here; -o replaces its file unasked", force=force)
         self._verb, self._suffix, self._files, self.many = verb, suffix, files, many
-        self._force, self._output, self._chosen_name = force, output, ""
+        self._removes_suffix, self._force = removes_suffix, force
+        self._output, self._chosen_name = output, ""
 
     def check_output(self, *, binary: bool) -> None:
         """Refuse a bad output. Call this before `run`, and before a password is asked for."""
@@ -83,22 +85,24 @@ class FileJob:
             from sm9.cli.files import each, folders  # A command on one file does not load these.
 
             search = folders.FolderSearch(self._files, self._suffix, self._output)
-            return each.write(self._verb, search, one, many, self._force)
+            return each.write(self._verb, self._removes_suffix, search, one, many, self._force)
         with self._target.open() as sink, inputs.source(self._files[0], f"{self._verb}ing") as file:
             one(file, sink)
         if self._chosen_name:
             note(f"Wrote {show_path(self._chosen_name)}.")
 
 
-def job_options(verb: str, suffix: str) -> Callable[[options.F], options.F]:
+def job_options(
+    verb: str, suffix: str, *, removes_suffix: bool = False
+) -> Callable[[options.F], options.F]:
     """Declare FILE, --each, --force and -o, which a command receives as its `job`."""
     each_help = f"{verb} each FILE, or the files in each folder, to NAME{suffix}."
     beside = f", or FILE{suffix} if that is a terminal"
-    if verb == "Decrypt":
-        each_help, beside = f"Decrypt each NAME{suffix}, also in folders, to a new file NAME.", ""
+    if removes_suffix:
+        each_help, beside = f"{verb} each NAME{suffix}, also in folders, to a new file NAME.", ""
     return options.bundle(
         "job",
-        partial(FileJob, verb, suffix),
+        partial(FileJob, verb, suffix, removes_suffix),
         files_and_each(each_help),
         click.option("--force", is_flag=True, help="Replace outputs whose names sm9 chooses."),
         options.output_file(

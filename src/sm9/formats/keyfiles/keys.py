@@ -157,7 +157,10 @@ def user_pem_writer(
 def _prepare(
     record: KeyRecord, password: object, dialect: str | None, as_pem: bool
 ) -> tuple[str, bytes, Callable[[bytes], bytes]]:
-    """Return a key's PEM label, its DER, and what encrypts that if there is a password."""
+    """Return a key's PEM label, its DER, and the function that encrypts that.
+
+    The label is empty if only DER has this layout, and without a password the function is `bytes`.
+    """
     dialect = "gmssl" if dialect is None else as_choice(dialect, "dialect", DIALECTS)
     is_sm9, is_gmssl = record.kind not in SM2_KINDS, dialect.startswith("gmssl")
     if is_sm9 and dialect == "openssl":

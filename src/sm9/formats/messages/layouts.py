@@ -45,7 +45,7 @@ def readings(
         try:
             if shape == tags:
                 found.append((name, read(*fields)))
-            elif shape(data) if callable(shape) else shape == len(data):
+            elif shape == len(data) or (callable(shape) and shape(data)):
                 found.append((name, read(data)))
         except FormatError as error:
             errors.append((error.cause, error.step))

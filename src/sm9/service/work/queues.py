@@ -41,7 +41,6 @@ _MICROSECONDS_PER_CALL = 100
 _PARSER = ThreadPoolExecutor(1, "sm9-parse")
 _SINGLE = ThreadPoolExecutor(4, "sm9-single")
 _MERGED = ThreadPoolExecutor(1, "sm9-merged")
-_BATCH_LOCK = asyncio.Lock()
 
 
 @dataclass(eq=False, slots=True)
@@ -116,7 +115,7 @@ class Queue:
                 elif self._depth == 1:
                     await self._take_turn(_SINGLE)
                 else:
-                    async with _BATCH_LOCK:
+                    async with self._worker.batch_lock:
                         await self._take_turn(_MERGED)
         finally:
             self._consumer = None

@@ -1,5 +1,6 @@
 """Running the tasks of one turn of a queue, and recording them in the logs and the metrics."""
 
+import asyncio
 import collections
 import functools
 import logging
@@ -62,6 +63,8 @@ class BatchWorker:
     audit: AuditLog | None
     access: AccessLog | None
     metrics: Metrics = field(default_factory=Metrics)
+    batch_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """The queues take turns with this to run a batch."""
     _failing: set[str] = field(default_factory=set)
     """The logs whose failure has been reported, and that have not been written since."""
 
