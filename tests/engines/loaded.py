@@ -5,6 +5,7 @@ from unittest import mock
 
 from sm9 import engines
 from sm9.cli.commands.compile import use_every_kernel
+from sm9.curves.parameters import SM2
 from sm9.engines import native
 from sm9.engines.compiler import programs
 
@@ -18,7 +19,12 @@ def _loaded():
 
 
 def is_for_public_scalars(program):
-    return program.make is programs.multiples and program.settings[1]
+    """Only SM2's verification may use a kernel whose time depends on its scalars."""
+    return (
+        program.make is programs.multiples
+        and program.settings[:2] == (SM2, True)
+        and len(program.settings) == 4  # A sum of two multiples.
+    )
 
 
 def protocol_programs(backend=None):

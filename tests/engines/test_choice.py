@@ -113,3 +113,18 @@ def test_a_choice_can_be_undone(engine):
     previous = sm9.use_engine("auto")
     assert (previous, sm9.engines.chosen_name()) == (engine.name, None)
     assert sm9.use_engine(previous) == "auto"
+
+
+def test_an_error_on_the_next_engine_does_not_blame_the_one_that_failed(monkeypatch):
+    def work(engine):
+        raise LookupError if engine.name == "gmp" else sm9.EngineError("broken")
+
+    monkeypatch.setattr(engines, "_chosen", "auto")
+    with pytest.raises(LookupError) as caught:
+        engines.run(work)
+    assert caught.value.__context__ is None
+
+
+def test_a_product_of_pairings_of_no_items(engine):
+    term = [], engines.GENERATOR[sm9.curves.G2]
+    assert engine.pair(term, term) == []

@@ -155,7 +155,8 @@ def lies(member, scheme):
     sly = u + 2, r + (p - key) * (3 * pow(h1("alice", hid), -1, ORDER))
     contents = [scalar(a % ORDER) + b.to_bytes() for a, b in [(u + 1, r), (u, r + p), (u, -r), sly]]
     contents += [scalar(u) + bytes(len(r.to_bytes())), scalar(u) + b"\0", b"short"]
-    contents += [scalar(ORDER) + r.to_bytes(), scalar(u) + r.to_bytes()[:-1] + b"?"]
+    off_curve = r.to_bytes()[:-1] + bytes([r.to_bytes()[-1] ^ 1])
+    contents += [scalar(ORDER) + r.to_bytes(), scalar(u) + off_curve]
     ciphertexts = [*map(TO.encrypt, contents), THIEF.public_key().encrypt(contents[0]), b"junk"]
     return [signed(member, ciphertext, hid=hid) for ciphertext in ciphertexts]
 
@@ -191,10 +192,11 @@ def test_a_liar_who_knows_the_others_answers_cannot_make_u_zero():
 def test_a_member_that_says_two_things_is_named_and_one_that_repeats_itself_is_not():
     group, members = dealt()
     twice = [*ask(members), *ask(members)]
-    results = group.assemble_many(
-        [("alice", twice, DEVICE), ("alice", [*twice, lies(members[0], "sign")[0]], DEVICE)]
-    )
-    assert [result.wrong for result in results] == [(), ("member-1",)]
+    u, r = opened(members[0].answer("alice", TO))
+    # Which of two answers a set yields first is chance, so try many.
+    false = [signed(members[0], TO.encrypt(scalar(u ^ i) + r.to_bytes())) for i in range(1, 25)]
+    items = [("alice", answers, DEVICE) for answers in (twice, *([*twice, lie] for lie in false))]
+    assert [result.wrong for result in group.assemble_many(items)] == [()] + [("member-1",)] * 24
 
 
 def test_two_liars_of_seven_are_passed_over_and_nobody_is_named():

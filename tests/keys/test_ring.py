@@ -8,7 +8,7 @@ import pytest
 
 import sm9
 from sm9 import DecryptionError, FormatError, KeyRing
-from sm9.batch.adapting import _WORTH_A_KEY
+from sm9.batch.adapting import _ITEMS_TO_EXTRACT
 
 NEW, OLD, OTHER = (sm9.EncryptMasterKey.generate() for _ in range(3))
 RING = KeyRing([NEW, OLD])
@@ -105,7 +105,7 @@ def test_a_batch_gives_what_the_ring_s_own_calls_give(hid, engine):
     assert sm9.batch.unseal(RING, []) == []
 
 
-@pytest.mark.parametrize("count", [_WORTH_A_KEY - 1, _WORTH_A_KEY])
+@pytest.mark.parametrize("count", [_ITEMS_TO_EXTRACT - 1, _ITEMS_TO_EXTRACT])
 def test_a_long_batch_of_one_identity_opens_as_a_short_one_does(count, engine):
     sealed = [master.public_key().seal("bob", b"m", hid=2) for master in (OTHER, OLD, NEW)]
     items = [("bob", value) for value in sealed + sealed[-1:] * (count - 3)]

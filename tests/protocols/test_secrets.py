@@ -11,7 +11,7 @@ import pytest
 
 import sm9
 from sm9 import sm2
-from sm9.batch.adapting import _WORTH_A_KEY
+from sm9.batch.adapting import _ITEMS_TO_EXTRACT
 from sm9.curves.parameters import G1, SM2
 from sm9.engines import load_engine
 from sm9.engines.gmp import engine as gmp_module
@@ -147,7 +147,7 @@ def test_no_cache_keeps_a_private_key_after_its_object(engine):
             alice.sign(b"m"), private.sign(b"m"), bob.unseal(sealed)
         sm9.batch.sign(alice, [b"m"] * 32), sm9.batch.unseal(bob, [sealed, b"junk"] * 8)
         # So long a batch of one identity makes its key, which is Bob's.
-        sm9.batch.unseal(sm9.KeyRing([master]), [("b", sealed)] * _WORTH_A_KEY)
+        sm9.batch.unseal(sm9.KeyRing([master]), [("b", sealed)] * _ITEMS_TO_EXTRACT)
         return keys
 
     def kept():

@@ -17,7 +17,7 @@ from sm9.protocols.columns import among_errors, beside_valid, each, without_erro
 
 T = TypeVar("T")
 
-_WORTH_A_KEY = 128
+_ITEMS_TO_EXTRACT = 128
 """From this many items of one identity, extracting de costs less than [t2]C for each item."""
 
 
@@ -106,7 +106,7 @@ def run_as(
     """Run an operation of user keys as each identity, with only the master key."""
     names = list(dict.fromkeys(identities))  # Items of one identity share its key.
     made: Sequence[Key | Error]
-    if len(names) == 1 and len(items) >= _WORTH_A_KEY and isinstance(master, EncryptMasterKey):
+    if len(names) == 1 and len(items) >= _ITEMS_TO_EXTRACT and isinstance(master, EncryptMasterKey):
         made = run(EXTRACT, master, names, [hid], engine, executor)
     else:
         made = implicit_keys(master, names, hid, Runner(engine, executor).local_engine)

@@ -85,7 +85,8 @@ class JacobianGroup(GroupLaw):
         if self.curve is G2:
             x, y = twist.frobenius(entry)
             return Fq2(x), Fq2(y)
-        # γ⁴ is a cube root of 1, so scaling x by it maps G1 to itself. SM2 has no such map.
+        assert not self.curve.a, "SM2 has no endomorphism"
+        # γ⁴ is a cube root of 1, so scaling x by it maps y² = x³ + 5 to itself.
         return entry[0] * GAMMA_POWERS[4] % self.p, entry[1]
 
 

@@ -116,10 +116,11 @@ def run(
     except EngineError as error:
         if name in (chosen, "gmp"):
             raise
-        # If gmp fails too, the fault is not this engine's, and so it stays in use.
-        result = run(work, *arguments, named="gmp" if name == "native" else "auto")
-        _give_up(name, error)
-        return result
+        failure = error
+    # If gmp fails too, the fault is not this engine's, and so it stays in use.
+    result = run(work, *arguments, named="gmp" if name == "native" else "auto")
+    _give_up(name, failure)
+    return result
 
 
 def in_g2(point: bytes) -> bool:

@@ -19,7 +19,9 @@ from sm9.engines.tables import Resumable, Table, Tier, auto_tables_enabled
 from sm9.fields.prime import Element
 
 Key = tuple[object, ...]
-"""A program and then its settings. A plain tuple costs less to make than a `Program`."""
+"""A program and its settings, or `program,` for none. It costs less to make than a `Program`."""
+
+_SECRET = False  # The setting `public` of `programs.multiples`, which must then take constant time.
 
 _MAX_WIDTH = 8  # A look-up reads the whole row, so wider tables would only be slower.
 _TERMS_AT_ONCE = 2  # The most pairings that one kernel multiplies together.
@@ -80,7 +82,7 @@ class CompiledEngine(Engine):
         return self.kernels[programs.negate, space].run(elements)
 
     def multiply(self, space: Space, elements: Column, scalars: Column) -> Column:
-        return self.kernels[programs.multiples, space, False, NO_TABLE].run(elements, scalars)
+        return self.kernels[programs.multiples, space, _SECRET, NO_TABLE].run(elements, scalars)
 
     def multi_multiply(self, space: Space, elements: Column, scalars: Column) -> bytes:
         form, host, most = self.for_batch(len(elements)), self._builder, chain_program.MOST_ELEMENTS
@@ -133,11 +135,11 @@ class CompiledEngine(Engine):
 
     def _compile_ahead(self, key: Key, width: int, count: int) -> None:
         """Load a program for any mix of tables among its terms now, lest a later call stall."""
-        is_needless = (key, count) in self._compiled_ahead or notices.is_short_process
-        if not is_needless and auto_tables_enabled():
+        done = self._compiled_ahead  # A fallback while loading gives the next level a new set.
+        if (key, count) not in done and not notices.is_short_process and auto_tables_enabled():
             for tabled in range(count + 1):
                 self.kernels[(*key, *[width] * tabled, *[NO_TABLE] * (count - tabled))]
-            self._compiled_ahead.add((key, count))
+            done.add((key, count))
 
     def _run_terms(self, key: Key, width: int, *terms: Term) -> Column:
         """Run a program on one or two terms. Its last settings are the widths of their tables."""
@@ -151,10 +153,10 @@ class CompiledEngine(Engine):
 
     def multiply_term(self, space: Space, term: Term) -> Column:
         if term.table:
-            kernel = self.kernels[programs.multiples, space, False, term.table.width]
+            kernel = self.kernels[programs.multiples, space, _SECRET, term.table.width]
             return (term.table.run or kernel.bind(term.table))(term.column)
         width = programs.table_width(self.loader.backend, space)
-        self._compile_ahead((programs.multiples, space, False), width, 1)
+        self._compile_ahead((programs.multiples, space, _SECRET), width, 1)
         return self.multiply(space, term.elements, term.column)
 
     def sum_terms(self, space: Space, left: Term, right: Term, public: bool) -> Column:

@@ -225,6 +225,8 @@ class Engine(Symmetric, ABC):
     ) -> Column:
         """Split the items into runs that share their tables, and `compute` each run's terms."""
         count, whole, found = len(terms[0][0]), [], []
+        if not count:
+            return []
         for column, bases in terms:
             elements, tables = self._look_up(slot_of, bases, count)
             whole.append(Term(column, elements, tables[0]))

@@ -41,7 +41,10 @@ _ORDER = int(N)
 
 class Symmetric:
     bulk: Mapping[KernelName, Entries | None] = defaultdict(lambda: None)
-    """The kernels by name. The work of one that is None goes to OpenSSL."""
+    """The kernels by name. The work of one that is None goes to OpenSSL.
+
+    Reading a name loads its kernel, or settles on None. Only after that is it `in` the mapping.
+    """
 
     def concatenate(self, *columns: Column) -> Column:
         """Return a ‖ b ‖ … for each item, as the input of a hash."""

@@ -88,7 +88,7 @@ def unwrap(key: EncryptKey | PrivateKey, headers: Sequence[Header]) -> list[byte
         if isinstance(value, Error):
             raise value
         file_key = next(opened[header.scheme])
-        # Check the length: a compressed C1 leaves room for a longer key, which HMAC would accept.
+        # In SM2 a compressed C1 leaves room for a longer key, which HMAC would accept.
         if (
             isinstance(file_key, bytes)
             and len(file_key) == _FILE_KEY_BYTES

@@ -70,10 +70,11 @@ class Operation(Generic[K, I, O, R]):
         self._write: Callable[..., R | Error | None] = write
 
     def _reworded(self, error: Error) -> Error:
+        """Turn a decoder's FormatError into the protocol's own error."""
         if self._malformed is None or not isinstance(error, FormatError):
             return error
         failure = self._malformed(error.cause)
-        # An error with a next step is about undamaged input of another kind, so keep its words.
+        # An error that gives advice means a wrong format and not damage, so keep its words.
         return type(failure)(error.cause, step=error.step) if error.step else failure
 
     def call(self, key: K, item: I, options: O) -> R:
@@ -87,7 +88,7 @@ class Operation(Generic[K, I, O, R]):
             (computed,) = engines.run(self._compute, [key], [row], options, nonces.random_scalars)
             result = self._write(row, computed, options)
         if isinstance(result, Error):
-            del computed
+            del computed  # It may hold plaintext, which the traceback must not.
             raise result
         return result
 

@@ -62,7 +62,7 @@ def test_nvidias_assembler_accepts_the_ptx(program, ptxas, tmp_path):
     assert b".entry " + symbol.encode() in text
     assert b"madc" not in text and b".extern" not in text  # 64-bit madc is known to miscompile.
     (tmp_path / "kernel.ptx").write_bytes(text)
-    command = [ptxas, "-arch=sm_80", "--compile-only", "kernel.ptx", "-o", "out"]
+    command = [ptxas, "-arch=sm_80", "kernel.ptx", "-o", "out"]
     subprocess.run(command, cwd=tmp_path, check=True)
     assert (tmp_path / "out").read_bytes().startswith(b"\x7fELF")
 

@@ -222,3 +222,15 @@ print(sm9.current_engine())
         pytest.skip("this kernel has no PR_SET_MDWE")
     assert (result.returncode, result.stdout) == (0, "gmp\n")
     assert result.stderr.count("forbids code made at run time") == 1
+
+
+def test_after_a_fallback_while_compiling_ahead_no_later_call_compiles(faults, install):
+    faults.add((FIRST, programs.table_row))
+    engine, base = install(native.NativeEngine([FIRST, SECOND])), Base(GT, element_of(GT))
+    with pytest.warns(RuntimeWarning, match="first code"):
+        for _ in range(2):
+            engine.multiply_fixed(base, [scalar(5)])
+    loaded = set(engine.kernels)
+    for _ in range(100):
+        engine.multiply_fixed(base, [scalar(5)])
+    assert base.tables[engine].use(0) is not None and set(engine.kernels) == loaded

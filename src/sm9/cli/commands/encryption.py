@@ -258,7 +258,7 @@ def _decrypt(
                 raise refusal
             sink.write(decrypt_in_memory(message_in(source.read_within(LONGEST, refusal))))
         except DecryptionError:
-            _refuse_damaged_file(start)
+            _raise_if_cause_is_known(start)
             raise
 
     def decrypt_small_files(files: list[bytes]) -> list[bytes | Error]:
@@ -276,7 +276,7 @@ def _decrypt(
             )
 
 
-def _refuse_damaged_file(start: bytes) -> None:
+def _raise_if_cause_is_known(start: bytes) -> None:
     if not start:
         raise DecryptionError("the input is empty; check the step that wrote it")
     # Zero bytes are UTF-16's, and c2 a0 is a mail program's no-break space.

@@ -64,7 +64,7 @@ class FileJob:
     ) -> None:
         check_files(files, many, output)
         if not many and (output is not None or removes_suffix):
-            options.refuse("needs --each here; -o replaces its file unasked", force=force)
+            options.refuse("needs --each here; -o already replaces its file", force=force)
         self._verb, self._suffix, self._files, self.many = verb, suffix, files, many
         self._removes_suffix, self._force = removes_suffix, force
         self._output, self._chosen_name = output, ""

@@ -1,4 +1,4 @@
-"""One client's connection, whose requests are parsed by llhttp and answered in order.
+"""One client's connection, whose requests are parsed by httptools and answered in order.
 
 A web framework would cost several times as much as the signature that a request asks for.
 """

@@ -48,7 +48,7 @@ class _WaitingRequest:
     items: Items
     is_batch: bool
     microseconds: float
-    """An estimate of its work, which is infinite unless the event loop may do that."""
+    """An estimate of its work. Infinity sends the work to a thread."""
     response: asyncio.Future[HttpResponse]
 
 
@@ -65,7 +65,7 @@ class Queue:
         worker.metrics.queue_depth(route.name).set_function(lambda: self._depth)
 
     def check_room(self, size: int = 0) -> None:
-        """Raise a 429 if the queue is full. Until then, any number of items fits in a request."""
+        """Raise a 429 if the queue is full. Until then, a request may overfill it with items."""
         if self._depth >= self._capacity or self._bytes + size > limits.QUEUE_BYTES:
             wait = f"Retry-After: {max(1, math.ceil(self._last_seconds))}"
             raise Refusal(429, f"the {self.route.name} queue is full; try again later", wait)

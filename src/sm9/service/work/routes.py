@@ -91,7 +91,7 @@ def _extract(key: ServedKey, tasks: Sequence[Task[m.Extract]]) -> list[Outcome]:
     return [issued if isinstance(issued, Error) else result(issued) for issued in made]
 
 
-def _answer(key: ServedKey, tasks: Sequence[Task[m.Extract]]) -> list[Outcome]:
+def _answer_as_member(key: ServedKey, tasks: Sequence[Task[m.Extract]]) -> list[Outcome]:
     def result(identity: bytes, to: sm9.sm2.PublicKey, answer: bytes) -> Outcome:
         asked = {"identity": write_identity(identity), "hid": key.hid, "to": to.to_bytes().hex()}
         return {"version": 1, **asked, "answers": [write_bytes(answer)]}
@@ -135,6 +135,6 @@ ROUTES = (
     Route("confirm", "exchange", m.Confirm, "SharedKey", exchanges.confirm),
 )
 MEMBER_ROUTES = (
-    Route("answer-sign", "sign", m.Extract, "Answer", _answer),
-    Route("answer-encrypt", "encrypt", m.Extract, "Answer", _answer),
+    Route("answer-sign", "sign", m.Extract, "Answer", _answer_as_member),
+    Route("answer-encrypt", "encrypt", m.Extract, "Answer", _answer_as_member),
 )
