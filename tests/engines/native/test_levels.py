@@ -228,8 +228,8 @@ def test_after_a_fallback_while_compiling_ahead_no_later_call_compiles(faults, i
     faults.add((FIRST, programs.table_row))
     engine, base = install(native.NativeEngine([FIRST, SECOND])), Base(GT, element_of(GT))
     with pytest.warns(RuntimeWarning, match="first code"):
-        for _ in range(2):
-            engine.multiply_fixed(base, [scalar(5)])
+        engine.multiply_fixed(Base(GT, base.value), [scalar(5)])
+    engine.multiply_fixed(base, [scalar(5)])  # Its table will have the second level's width.
     loaded = set(engine.kernels)
     for _ in range(100):
         engine.multiply_fixed(base, [scalar(5)])
