@@ -32,7 +32,7 @@ from sm9.keys.adapter import (
     check_identity,
 )
 from sm9.keys.base import Key, PublicPointKey, point_of
-from sm9.keys.issued import MasterKey, UserKey, extracting, party_of, receiver_of
+from sm9.keys.issued import MasterKey, UserKey, extracting, party_of, receiver_of, signer_of
 from sm9.keys.sessions import Exchange, Initiator, Responder, accept_reply, check_reply
 from sm9.primitives.sm4 import BLOCK
 from sm9.protocols.columns import new_row
@@ -130,8 +130,9 @@ class EncryptKey(UserKey[EncryptMasterPublicKey]):
         return RESPOND.one(self, (message, peer), length)
 
     def _precompute(self) -> list[Table]:
-        operation = encryption.DECRYPT if self._public is None else exchange.RESPOND
-        return operation.precompute(self._private)
+        if self._public is None:
+            return encryption.DECRYPT.precompute(self._private)
+        return exchange.RESPOND.precompute(signer_of(self))
 
 
 class EncryptMasterKey(MasterKey[EncryptMasterPublicKey, EncryptKey]):

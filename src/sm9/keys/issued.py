@@ -67,12 +67,8 @@ class UserKey(PointKey, Generic[P_co]):
         name = record.identity if identity is None else as_identity(identity)
         hid = record.hid if hid is None else as_hid(hid)
         public = cls._choose_public(record.public, master_public)
-        private = PrivatePoint(
-            Base(cls._CURVE, record.value),
-            public._point if public else None,
-            name or b"",
-            cls._DEFAULT_HID if hid is None else hid,
-        )
+        point, known_hid = Base(cls._CURVE, record.value), cls._DEFAULT_HID if hid is None else hid
+        private = PrivatePoint(point, None, name or b"", known_hid)
         key = cls._create(private, public, None)
         # If the caller changed the file's identity or hid, check that the caller is right.
         if check or (public and record.identity and (name, hid) != (record.identity, record.hid)):
@@ -186,9 +182,11 @@ def user_key_of(cls: type[U], point: bytes, identity: bytes, hid: int, public: P
 
 
 def signer_of(key: AnyUserKey) -> PrivatePoint:
-    """Return a key's point, or raise if it lacks the master public key."""
-    if key._public is None:
-        key.master_public_key()  # This raises the error.
+    """Return a key's point with its Ppub, or raise if it lacks the master public key."""
+    # Equal master keys share Ppub, so setting it at extraction would let the CPU's cache show
+    # whether a master key was used before.
+    if key._private.public is None:
+        key._private.public = key.master_public_key()._point
     return key._private
 
 
@@ -210,8 +208,7 @@ def extracting(cls: type[MasterKey[PublicPointKey, U]]) -> Adapter[U]:
     create, curve = cls._USER._create, cls._USER._CURVE
 
     def issue(master: AnyMasterKey, given: object, identity: bytes, hid: int, point: bytes) -> U:
-        public = master._public
-        return create(PrivatePoint(Base(curve, point), public._point, identity, hid), public, True)
+        return create(PrivatePoint(Base(curve, point), None, identity, hid), master._public, True)
 
     return Adapter(
         cls._EXTRACTION,
@@ -272,8 +269,8 @@ def implicit_key(master: MasterKey[PublicPointKey, U], identity: bytes, hid: int
 def misissued(key: AnyUserKey, engine: str | None = None) -> str | None:
     """Return an error's text if a pairing shows that the key was not issued to its identity."""
     private = key._private
-    if key._issued is None and private.identity and private.public:
-        key._issued = engines.run(identities.was_issued, private, private.public, named=engine)
+    if key._issued is None and private.identity and key._public:
+        key._issued = engines.run(identities.was_issued, private, key._public._point, named=engine)
     if key._issued is not False:
         return None
     return (

@@ -90,8 +90,9 @@ class PrivatePoint:
     base: Base
     """The element whose table or lines the key uses: here, the point itself."""
     public: Base | None
-    """Ppub-s or Ppub-e. A key's file may lack it, and the identity, which is then empty."""
+    """Ppub-s or Ppub-e, once an operation has needed it."""
     identity: bytes
+    """It is empty if the key's file lacks it."""
     hid: int
 
     def point(self) -> bytes:
