@@ -2,6 +2,7 @@ import copy
 import io
 import pickle
 import pickletools
+import sys
 
 import pytest
 
@@ -123,3 +124,12 @@ def test_a_master_public_key_must_fit():
         sm9.load_key(BOB.to_pem(), master_public=sm9.EncryptMasterKey.generate().public_key())
     with pytest.raises(sm9.FormatError, match="needs an SM9 encryption master public key"):
         sm9.load_key(BOB.to_pem(), master_public=SIGN_MASTER.public_key())
+
+
+@pytest.mark.parametrize("master", [SIGN_MASTER, MASTER], ids=["sign", "encrypt"])
+def test_extraction_does_not_touch_the_element_that_equal_master_keys_share(master):
+    # Whether that element is in the CPU's cache would show that the master key was used before.
+    shared = master.public_key()._point
+    before = sys.getrefcount(shared)
+    keys = [master.extract("Alice"), *sm9.batch.extract(master, ["Bob", "Carol"])]
+    assert (len(keys), sys.getrefcount(shared)) == (3, before)
