@@ -17,6 +17,7 @@ import filelock
 
 from sm9 import disk
 from sm9.errors import FormatError
+from sm9.formats import write_all
 
 _LOCK_SECONDS = 10
 _RECORD_START = b'{"time": "'
@@ -124,8 +125,7 @@ def appending(file: BinaryIO, lines: bytes, *, sync: bool = True) -> Iterator[No
 
 def _write_all(file: BinaryIO, data: bytes) -> None:
     try:
-        while data:
-            data = data[file.write(data) :]
+        write_all(file, data)
     except OSError as error:
         error.filename = file.name
         raise

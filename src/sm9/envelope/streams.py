@@ -155,7 +155,7 @@ def decrypt_many(
 ) -> list[Opened | Error]:
     """Return the content of each envelope, or an error for a file that does not open."""
     envelopes = each(_read, map(io.BytesIO, files))
-    keys = on_valid(lambda read: file_keys.unwrap(key, [header for header, _ in read]), envelopes)
+    keys = on_valid(lambda good: file_keys.unwrap(key, [header for header, _ in good]), envelopes)
     # Collect the signatures, each with its file's position, to verify them in one batch below.
     claims: list[tuple[int, bytes, bytes]] = []
 

@@ -20,5 +20,5 @@ from sm9.formats.keyfiles.keys import (
 from sm9.formats.keyfiles.records import SHORT_NAMES, Kind, fingerprint_of
 from sm9.formats.messages import signature_files, sm2_messages, sm9_messages
 from sm9.formats.recognise import LONGEST, is_utf16, message_in
-from sm9.formats.streams import Writable
+from sm9.formats.streams import Writable, write_all
 from sm9.formats.text import LineError, TextFile, text_lines

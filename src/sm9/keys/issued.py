@@ -67,8 +67,8 @@ class UserKey(PointKey, Generic[P_co]):
         name = record.identity if identity is None else as_identity(identity)
         hid = record.hid if hid is None else as_hid(hid)
         public = cls._choose_public(record.public, master_public)
-        point, known_hid = Base(cls._CURVE, record.value), cls._DEFAULT_HID if hid is None else hid
-        private = PrivatePoint(point, None, name or b"", known_hid)
+        known_hid = cls._DEFAULT_HID if hid is None else hid
+        private = PrivatePoint(Base(cls._CURVE, record.value), None, name or b"", known_hid)
         key = cls._create(private, public, None)
         # If the caller changed the file's identity or hid, check that the caller is right.
         if check or (public and record.identity and (name, hid) != (record.identity, record.hid)):
