@@ -122,11 +122,13 @@ _EXTRACTING_MANY = _many(batch.extract, partial(_extracting, sm9.SignMasterKey))
 
 
 def _master_calls() -> dict[str, Prepare]:
-    serials = itertools.count()
+    serials = itertools.cycle(range(_VARIANTS))
 
     def unseen(kind: Any, k: int) -> Any:
         # The library caches public keys, and would find one that repeats sooner than a new one.
-        return _key(kind, k + 2 * (next(serials) % _VARIANTS))
+        # The last bits are replaced as text. A sum would be a shorter integer for the fixed secret,
+        # and would move the key's objects in memory, which alone can give a |t| above 4.5.
+        return kind.load(k.to_bytes(33, "big").hex()[:-4] + f"{2 * next(serials) + 1:04x}")
 
     def copying(kind: Any, secrets: list[int]) -> Call:
         return partial(copy.copy, unseen(kind, secrets[0]))
