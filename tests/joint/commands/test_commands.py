@@ -228,7 +228,8 @@ def test_slips_in_round_1(run, step):
     run("joint start --messages mail --state mail/ann --name ann", 2, "the state is secret")
     both, bo, cy = heard(codes, "ann"), codes["bo"].strip(), codes["cy"].strip()
     for given, says in [
-        (f"--digest {bo}", "give --heard NAME=CODE once for each of bo, cy"),
+        (f"{both} --digest {bo}", "No such option"),
+        ("", "give --heard NAME=CODE once for each of bo, cy"),
         (f"--heard bo={bo}", "once for each of bo, cy"),
         (f"--heard bo={bo} --heard bo={bo}", "once for each of bo, cy"),
         (heard(codes, None), "once for each of bo, cy"),

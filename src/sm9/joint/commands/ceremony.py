@@ -280,7 +280,6 @@ def _read_codes(heard: tuple[str, ...], own: Participant) -> dict[str, bytes]:
     metavar="NAME",
     help="In a refresh, an old member who has told you that its member file is lost.",
 )
-@click.option("--digest", hidden=True, expose_value=False)  # Giving it leads to the --heard hint.
 def deal(heard: tuple[str, ...], lost: tuple[str, ...], state: StateFolder) -> None:
     """Round 2: write the message that holds, encrypted, your secrets for each member."""
     own = state.own
