@@ -10,6 +10,7 @@ Bytes = bytes | bytearray | memoryview
 Identity = str | Bytes
 
 _SEQUENCES = (tuple, list)
+_REQUIRED = object()
 
 
 class Readable(Protocol):
@@ -131,14 +132,14 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
     return value
 
 
-def as_fields(item: object, *names: str, default: bytes | None = None) -> Sequence[object]:
+def as_fields(item: object, *names: str, default: object = _REQUIRED) -> Sequence[object]:
     """Return the parts of a batch's item. The last may be left out if it has a `default`."""
     if isinstance(item, _SEQUENCES):
         if len(item) == len(names):
             return item
-        if len(item) == len(names) - 1 and default is not None:
+        if len(item) == len(names) - 1 and default is not _REQUIRED:
             return (*item, default)
-    optional = "" if default is None else f", of which {names[-1]} is optional"
+    optional = "" if default is _REQUIRED else f", of which {names[-1]} is optional"
     raise TypeError(f"each item must be a tuple ({', '.join(names)}){optional}")
 
 

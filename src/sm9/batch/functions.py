@@ -32,6 +32,10 @@ U = TypeVar("U", bound=SignKey | EncryptKey)
 Keys: TypeAlias = C | Sequence[C]
 """One key for all items, or one for each."""
 Message = Bytes | Readable
+Pinned = (
+    tuple[Bytes, Sm9Mode | None, int | None]
+    | tuple[Bytes, Sm9Mode | None, int | None, Bytes | None]
+)
 
 
 def _refuse(**given: bool) -> None:
@@ -159,7 +163,7 @@ def encrypt(
 
 def decrypt(
     key: Keys[EncryptKey] | Keys[sm2.PrivateKey],
-    ciphertexts: Iterable[Bytes | tuple[Bytes, Sm9Mode | None, int | None]],
+    ciphertexts: Iterable[Bytes | Pinned],
     *,
     mode: Sm9Mode | None = None,
     engine: EngineName = "auto",
@@ -170,7 +174,7 @@ def decrypt(
     """Decrypt each ciphertext.
 
     With SM9 keys, the keywords hold for every item. Without them, an item may be a tuple
-    (ciphertext, mode, length).
+    (ciphertext, mode, length) or (ciphertext, mode, length, iv).
     """
     if class_of(key, EncryptKey, sm2.PrivateKey) is not sm2.PrivateKey:
         return run(encryption.DECRYPT, key, ciphertexts, [mode, length, iv], engine, executor)

@@ -218,7 +218,7 @@ def _encrypt_options(hid: int, mode: str | None, format: str, mac: str) -> Encry
 _NO_PINS = Pins()
 
 
-def check_pins(mode: object, length: object, iv: object = None) -> Pins:
+def _check_pins(mode: object = None, length: object = None, iv: object = None) -> Pins:
     known_mode = None if mode is None else as_choice(mode, "mode", MODES)
     known_length = None if length is None else as_integer(length, "length", 0, 1 << 63)
     if iv is None:
@@ -234,8 +234,8 @@ def _check_ciphertext(key: Key, given: object, pins: Pins) -> tuple[bytes, Pins]
     if type(given) is bytes:
         return given, pins
     if isinstance(given, _TUPLES) and pins == _NO_PINS:
-        given, *item_pins = as_fields(given, "ciphertext", "mode", "length")
-        pins = check_pins(*item_pins)
+        given, *item_pins = as_fields(given, "ciphertext", "mode", "length", "iv", default=None)
+        pins = _check_pins(*item_pins)
     return as_bytes(given, "ciphertext"), pins
 
 
@@ -252,7 +252,7 @@ DECRYPT = Adapter[bytes](
     EncryptKey,
     receiver_of,
     _check_ciphertext,
-    check_pins,
+    _check_pins,
     received=itemgetter(0),
 )
 

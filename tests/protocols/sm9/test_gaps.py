@@ -106,6 +106,10 @@ def test_an_iv_that_is_not_sent(mode):
     ciphertext, pins = c1 + sm3.new(c2 + k[16:]).digest() + c2, {"mode": f"sm4-{mode}", "iv": iv}
     assert BOB.decrypt(ciphertext, **pins) == MESSAGE
     assert sm9.batch.decrypt(BOB, [ciphertext], **pins, length=len(MESSAGE)) == [MESSAGE]
+    items = [(ciphertext, pins["mode"], None, own) for own in (iv, iv[::-1], b"")]
+    opened, garbled, refused = sm9.batch.decrypt(BOB, items)
+    assert opened == MESSAGE != garbled
+    assert str(refused) == "an IV is 16 bytes, not 0"
     for wrong in {"mode": None}, {"mode": "xor"}, {"mode": "sm4-ecb"}, {"iv": iv[1:]}:
         with pytest.raises(sm9.FormatError, match="an IV"):
             BOB.decrypt(ciphertext, **pins | wrong)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from operator import attrgetter
 from typing import TypeVar, cast
 
@@ -101,12 +100,6 @@ def _answer_as_member(key: ServedKey, tasks: Sequence[Task[m.Extract]]) -> list[
     return [a if isinstance(a, Error) else result(*r, a) for r, a in zip(requests, made)]
 
 
-# Each item has its own mode, length and IV, so that all can still share one call.
-_DECRYPT = replace(
-    encryption.DECRYPT,
-    check_item=lambda key, item, _: (item[0], encryption.check_pins(*item[1:])),
-    check_options=None,
-)
 _ENCRYPT_OPTIONS = ["hid", "mode", "format", "mac"]
 _KEM_OPTIONS = ["length", "hid", "format"]
 
@@ -118,7 +111,7 @@ ROUTES = (
     Route("seal", "encrypt", m.Seal, "Sealed", encryption.SEAL, ["hid"]),
     Route("unseal", "encrypt", m.Unseal, "Plaintext", encryption.UNSEAL),
     Route("encrypt", "encrypt", m.Encrypt, "Ciphertext", encryption.ENCRYPT, _ENCRYPT_OPTIONS),
-    Route("decrypt", "encrypt", m.Decrypt, "Plaintext", _DECRYPT),
+    Route("decrypt", "encrypt", m.Decrypt, "Plaintext", encryption.DECRYPT),
     Route(
         "encapsulate",
         "encrypt",
