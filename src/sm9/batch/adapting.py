@@ -13,7 +13,7 @@ from sm9.keys.base import Key
 from sm9.keys.encryption import EXTRACT, UNSEAL, EncryptMasterKey
 from sm9.keys.issued import AnyMasterKey, implicit_keys
 from sm9.keys.ring import KeyRing, masters_of, no_key_opens
-from sm9.protocols.columns import among_errors, beside_valid, each, without_errors
+from sm9.protocols.columns import drop_failed, each, reinsert_errors, without_errors
 
 T = TypeVar("T")
 
@@ -111,8 +111,8 @@ def run_as(
     else:
         made = implicit_keys(master, names, hid, Runner(engine, executor).local_engine)
     keys = [*map(dict(zip(names, made)).__getitem__, identities)]
-    items, usable = beside_valid(items, keys)
-    return among_errors(run(adapter, usable, items, keywords, engine, executor), keys)
+    items, usable = drop_failed(items, keys)
+    return reinsert_errors(run(adapter, usable, items, keywords, engine, executor), keys)
 
 
 def _check_ring_item(item: object) -> tuple[bytes, object]:
@@ -132,4 +132,4 @@ def unseal_with_ring(
         results |= zip(pending, run_as(UNSEAL, master, hid, names, values, [], engine, executor))
         pending = {i: row for i, row in pending.items() if isinstance(results[i], DecryptionError)}
     results |= {i: no_key_opens(cast(Error, results[i])) for i in pending}
-    return among_errors([*results.values()], checked)
+    return reinsert_errors([*results.values()], checked)

@@ -14,7 +14,7 @@ from sm9 import engines
 from sm9.batch.threads import spread, usable_cores
 from sm9.engines import Engine
 from sm9.errors import Error
-from sm9.protocols.columns import among_errors, beside_valid
+from sm9.protocols.columns import drop_failed, reinsert_errors
 from sm9.protocols.operation import Cost, I, K, O, Operation, R
 
 # Amounts of work, in microseconds of one core, the unit of an operation's cost.
@@ -134,7 +134,7 @@ class Runner:
         options: O,
     ) -> list[R | Error]:
         """Run an operation on the items that are not errors already, each with its key."""
-        keys, valid = beside_valid(keys, items)
+        keys, valid = drop_failed(keys, items)
         if not valid:
             results = []
         elif self._executor is not None:
@@ -148,7 +148,7 @@ class Runner:
             results = engines.run(
                 _run_here, operation, keys, valid, options, workers, named=self.named, gpu=gpu
             )
-        return among_errors(results, items)
+        return reinsert_errors(results, items)
 
 
 def _run_here(

@@ -25,19 +25,19 @@ def encrypted(key: bytes, source: Readable) -> Generator[bytes, None, None]:
     """Encrypt all of `source`, under a key that is used for nothing else."""
     engine = engines.current()
 
-    def seal(number: int, chunk: bytes) -> bytes:
+    def encrypt(number: int, chunk: bytes) -> bytes:
         return engine.encrypt_gcm(key, _nonce(number, len(chunk) < CHUNK_BYTES), chunk, b"")
 
     chunks = pipeline.blocks(source, CHUNK_BYTES)
-    return pipeline.run(seal, chunks, CHUNKS_BEFORE_THREAD, CHUNKS_AHEAD)
+    return pipeline.run(encrypt, chunks, CHUNKS_BEFORE_THREAD, CHUNKS_AHEAD)
 
 
 def decrypted(key: bytes, source: Readable) -> Generator[bytes, None, None]:
     """Decrypt all of `source`, yielding each chunk only once its tag has been checked."""
     engine, full = engines.current(), CHUNK_BYTES + TAG_BYTES
 
-    def unseal(number: int, sealed: bytes) -> bytes:
-        chunk = engine.decrypt_gcm(key, _nonce(number, len(sealed) < full), sealed, b"")
+    def decrypt(number: int, data: bytes) -> bytes:
+        chunk = engine.decrypt_gcm(key, _nonce(number, len(data) < full), data, b"")
         if chunk is None:
             raise DecryptionError(
                 "the key is right, but the envelope's content is damaged, cut short or added to; "
@@ -45,4 +45,4 @@ def decrypted(key: bytes, source: Readable) -> Generator[bytes, None, None]:
             )
         return chunk
 
-    return pipeline.run(unseal, pipeline.blocks(source, full), CHUNKS_BEFORE_THREAD, CHUNKS_AHEAD)
+    return pipeline.run(decrypt, pipeline.blocks(source, full), CHUNKS_BEFORE_THREAD, CHUNKS_AHEAD)

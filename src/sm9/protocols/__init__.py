@@ -6,7 +6,7 @@ This module names what the applications need.
 from sm9.fields.prime import Element, N
 from sm9.primitives.hashing import is_zero
 from sm9.protocols import example_values, nonces, self_test, sharing
-from sm9.protocols.columns import all_or_raise, among_errors, columns_of, each, on_valid
+from sm9.protocols.columns import all_or_raise, columns_of, each, on_valid, reinsert_errors
 from sm9.protocols.exchanges import Agreement, Ephemeral
 from sm9.protocols.nonces import Draw
 from sm9.protocols.operation import Bases, Cost, Operation

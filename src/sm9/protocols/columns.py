@@ -74,9 +74,7 @@ def all_or_raise(results: Sequence[A | Error]) -> Sequence[A]:
     return valid
 
 
-def beside_valid(
-    others: Sequence[B], items: Sequence[A | Error]
-) -> tuple[Sequence[B], Sequence[A]]:
+def drop_failed(others: Sequence[B], items: Sequence[A | Error]) -> tuple[Sequence[B], Sequence[A]]:
     """Drop the positions at which `items` has an error from both columns, and return them."""
     if (valid := without_errors(items)) is items:
         return others, valid
@@ -88,10 +86,10 @@ def on_valid(
 ) -> list[B | Error]:
     """Apply a column function to the items that have not failed yet."""
     valid = [item for item in items if not isinstance(item, Error)]
-    return among_errors(function(valid) if valid else [], items)
+    return reinsert_errors(function(valid) if valid else [], items)
 
 
-def among_errors(results: Sequence[B | Error], items: Sequence[object]) -> list[B | Error]:
+def reinsert_errors(results: Sequence[B | Error], items: Sequence[object]) -> list[B | Error]:
     """Return `items` with each one that is not an error replaced by the next of `results`."""
     if len(results) == len(items):
         return list(results)

@@ -9,7 +9,7 @@ from sm9 import engines
 from sm9.engines import Base, Engine, Table
 from sm9.errors import Error, FormatError, InvalidSignature
 from sm9.protocols import nonces
-from sm9.protocols.columns import among_errors, beside_valid, each
+from sm9.protocols.columns import drop_failed, each, reinsert_errors
 from sm9.protocols.nonces import Draw
 
 K = TypeVar("K")
@@ -74,7 +74,7 @@ class Operation(Generic[K, I, O, R]):
         if self._malformed is None or not isinstance(error, FormatError):
             return error
         failure = self._malformed(error.cause)
-        # An error that gives advice means a wrong format and not damage, so keep its words.
+        # An error with a `step` names a wrong format and not damage, so keep its text.
         return type(failure)(error.cause, step=error.step) if error.step else failure
 
     def call(self, key: K, item: I, options: O) -> R:
@@ -105,11 +105,11 @@ class Operation(Generic[K, I, O, R]):
         if self._read is None:
             return self._compute_and_write(engine, keys, items, options, draw)
         rows = each(self._read, items, repeat(options))
-        keys, valid = beside_valid(keys, rows)
+        keys, valid = drop_failed(keys, rows)
         if valid is not rows:
             reworded = functools.cache(self._reworded)  # Equal errors stay one object.
             rows = [reworded(row) if isinstance(row, Error) else row for row in rows]
-        return among_errors(self._compute_and_write(engine, keys, valid, options, draw), rows)
+        return reinsert_errors(self._compute_and_write(engine, keys, valid, options, draw), rows)
 
     def _compute_and_write(
         self, engine: Engine, keys: Sequence[K], rows: Sequence[object], options: O, draw: Draw

@@ -215,9 +215,9 @@ def decrypt(
         expected = envelope.expect_sender(sender, centre, 1 if from_hid is None else from_hid)
     recipient = reader.load(sm9.EncryptKey.load, key)
     in_memory = partial(recipient.decrypt, mode=mode, length=length, iv=iv)
-    _decrypt(job, recipient, in_memory, expected, length=length, iv=iv)
+    _decrypt_files(job, recipient, in_memory, expected, length=length, iv=iv)
     if sender is not None:
-        note(f"Good signature{'s' if job.many else ''} from {show_identity(sender)}")
+        note(f"Good signature{'s' if job.is_each else ''} from {show_identity(sender)}")
 
 
 @command("sm9 sm2 decrypt --key carol.pem report.pdf.sm2 -o report.pdf")
@@ -231,10 +231,10 @@ def sm2_decrypt(job: FileJob, key: str, passwords: Passwords) -> None:
     """
     job.check_output(binary=False)
     recipient = keys.load(PrivateKey.load, key, passwords)
-    _decrypt(job, recipient, recipient.decrypt)
+    _decrypt_files(job, recipient, recipient.decrypt)
 
 
-def _decrypt(
+def _decrypt_files(
     job: FileJob,
     key: sm9.EncryptKey | PrivateKey,
     decrypt_in_memory: Callable[[bytes], bytes],

@@ -139,17 +139,18 @@ class _SignedFiles:
     """The files that `verify` checks, and where their signatures are."""
 
     def __init__(
-        self, files: Sequence[str], many: bool, signature: str | None, output: str | None
+        self, files: Sequence[str], is_each: bool, signature: str | None, output: str | None
     ) -> None:
-        check_files(files, many, output)
-        if many:
+        check_files(files, is_each, output)
+        if is_each:
             options.refuse("is not for --each; name their folder with -o", signature=signature)
         elif output is not None:
             raise click.UsageError("-o names a folder of signatures, and needs --each.")
         else:
             prefer_gmp()
             signature = _signature_beside(files) if signature is None else signature
-        self.files, self.many, self._signature, self._folder = files, many, signature or "", output
+        self.files, self.is_each = files, is_each
+        self._signature, self._folder = signature or "", output
 
     def verify(
         self,
@@ -174,7 +175,7 @@ class _SignedFiles:
         def check_many(claims: list[tuple[bytes, _Signature]]) -> list[bool]:
             return many([(message, found.value) for message, found in claims])
 
-        if self.many:
+        if self.is_each:
             from sm9.cli.files import each, folders  # A command on one file does not load these.
 
             search = folders.FolderSearch(self.files, ".sig", self._folder)
@@ -256,7 +257,7 @@ def sm2_verify(
 
     A certificate only supplies its key; who issued it, and for how long, is not checked.
     """
-    if digest is not None and (signed.many or signed.files or identity != DEFAULT_IDENTITY):
+    if digest is not None and (signed.is_each or signed.files or identity != DEFAULT_IDENTITY):
         raise click.UsageError("--digest covers the message and the identity; leave those out.")
     signer = keys.load(PublicKey.load, public)
 

@@ -24,12 +24,12 @@ def files_and_each(help: str) -> Callable[[options.F], options.F]:
     files = click.argument(
         "files", type=inputs.FILE, nargs=-1, metavar="[FILE]...", callback=_or_standard_input
     )
-    return options.together(files, click.option("--each", "many", is_flag=True, help=help))
+    return options.together(files, click.option("--each", "is_each", is_flag=True, help=help))
 
 
-def check_files(files: Sequence[str], many: bool, output: str | None) -> None:
+def check_files(files: Sequence[str], is_each: bool, output: str | None) -> None:
     """Refuse FILE and -o unless they suit --each, or its absence."""
-    if not many:
+    if not is_each:
         if files[1:] or (files and files[0] != "-" and os.path.isdir(files[0])):
             what = "one file too many" if files[1:] else "a folder"
             advice = "name a file, or add --each for several or a folder"
@@ -58,20 +58,20 @@ class FileJob:
         suffix: str,
         removes_suffix: bool,
         files: Sequence[str],
-        many: bool,
+        is_each: bool,
         force: bool,
         output: str | None,
     ) -> None:
-        check_files(files, many, output)
-        if not many and (output is not None or removes_suffix):
+        check_files(files, is_each, output)
+        if not is_each and (output is not None or removes_suffix):
             options.refuse("needs --each here; -o already replaces its file", force=force)
-        self._verb, self._suffix, self._files, self.many = verb, suffix, files, many
+        self._verb, self._suffix, self._files, self.is_each = verb, suffix, files, is_each
         self._removes_suffix, self._force = removes_suffix, force
         self._output, self._chosen_name = output, ""
 
     def check_output(self, *, binary: bool) -> None:
         """Refuse a bad output. Call this before `run`, and before a password is asked for."""
-        if self.many:
+        if self.is_each:
             return
         if binary and self._output is None and is_terminal(sys.stdout):
             self._chosen_name = name = name_beside(self._files[0], self._suffix) or ""
@@ -81,7 +81,7 @@ class FileJob:
         self._target = Output(path, binary=binary)
 
     def run(self, one: WriteOne, many: WriteMany | None = None) -> None:
-        if self.many:
+        if self.is_each:
             from sm9.cli.files import each, folders  # A command on one file does not load these.
 
             search = folders.FolderSearch(self._files, self._suffix, self._output)

@@ -30,8 +30,8 @@ WriteMany = Callable[[list[bytes]], Sequence[object]]
 class Output:
     """A file to write, or standard output for "-". Making one refuses a bad place before any work.
 
-    A `key` never replaces a file. A `private` key also gets mode 0600. `binary` says that the
-    content is known not to be text, so that a terminal is refused at once.
+    With `key`, an existing file is refused. `private` implies that, and gives mode 0600. `binary`
+    says that the content is known not to be text, so that a terminal is refused at once.
     """
 
     def __init__(

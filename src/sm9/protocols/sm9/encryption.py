@@ -201,7 +201,7 @@ def _decrypt(
     z = kem.receive(engine, keys, c1)  # B2
     k = engine.kdf(z, [*map(_klen, modes, c2)])  # B3: K' = K1' ‖ K2'
     u = _standard_mac(engine, k, c2)  # B4: u = MAC(K2', C2)
-    return [*map(_open, repeat(engine), rows, k, u)]  # B4: u = C3; B3: M'
+    return [*map(_open, repeat(engine), rows, k, u)]  # Check u = C3 (B4), then get M' (B3).
 
 
 def _write_message(row: _Incoming, message: bytes | None, options: object) -> bytes | Error:

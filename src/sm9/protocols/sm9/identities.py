@@ -84,7 +84,7 @@ EXTRACT_ENCRYPT: Extraction = Operation(
 class PrivatePoint:
     """A user's ds or de, and whose it is.
 
-    `multiply` and `pair` take a column of keys of one class, and are called on the first of them.
+    In `multiply` and `pair`, `self` only selects the class's method; `keys` has each item's key.
     """
 
     base: Base

@@ -29,8 +29,8 @@ from sm9.service.work.worker import BatchWorker, server_fault
 
 Items = list[Task[Item] | Error]
 
-# The most that the event loop does by itself: the estimated time of a turn, on a CPU without IFMA,
-# and the size of a single item that it parses.
+# A longer turn, by its estimated time on a CPU without IFMA, runs on a thread and not on the event
+# loop. A larger body is parsed on one.
 _LOOP_MICROSECONDS = 1500
 _LOOP_BODY_BYTES = 4096
 _MICROSECONDS_PER_BYTE = 0.02

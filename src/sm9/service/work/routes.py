@@ -24,8 +24,9 @@ class Route:
     """One operation, which has a path for one item and a path for a batch.
 
     Its `work` is an adapter, or else a function from a key and its tasks to a value for each.
-    `options` names the adapter's keywords, in which the tasks of one call agree. The item's other
-    fields, in order, make the adapter's item. `result` names a schema in `messages.RESULTS`.
+    `options` names the adapter's keywords; tasks share a call only if these match. The fields that
+    are neither options nor choose the key make the adapter's item, in their order. `result` names
+    a schema in `messages.RESULTS`.
     """
 
     def __init__(
