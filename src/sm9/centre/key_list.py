@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from sm9.arguments import show_identity
 from sm9.centre.issuing import IssuedKey
 from sm9.errors import FormatError
-from sm9.formats import LineError, TextFile, find_block, text_lines, user_pem_writer
+from sm9.formats import LineError, TextFile, armour, text_lines, user_pem_writer
 from sm9.keys import record_of
 
 KEY_LIST_VERSION = 1
@@ -57,6 +57,10 @@ def read_key_list(file: TextFile) -> Iterator[tuple[bytes, bytes]]:
         raise LineError(number, problem)
 
 
+def _differ(noted: object, wanted: object) -> bool:
+    return None not in (noted, wanted) and noted != wanted
+
+
 def find_in_key_list(
     file: TextFile, identity: bytes | None, hid: int | None, holder: str | None
 ) -> list[bytes]:
@@ -65,14 +69,12 @@ def find_in_key_list(
     Joined lists can hold several. Those with another `hid`, or wrapped to another SM2 key than the
     one with the fingerprint `holder`, are passed over.
     """
-    mark = b"\nSM9-Wrapped-To: "
     found: dict[bytes, bytes] = {}
     for name, pem in read_key_list(file):
         if identity not in (None, name):
             continue
-        if holder is not None and mark in pem and mark + holder.encode() not in pem:
-            continue
-        if hid is not None and find_block(pem, None).hid not in (None, hid):
+        _, noted_hid, wrapped_to = armour.decode_notes(pem.decode())
+        if _differ(noted_hid, hid) or _differ(wrapped_to, holder):
             continue
         found[pem] = name
         if len(set(found.values())) > 1:

@@ -10,7 +10,6 @@ from sm9.formats.keyfiles import armour, containers, pbes2, shares, wrapped
 from sm9.formats.keyfiles.keys import (
     DIALECTS,
     as_password,
-    find_block,
     is_encrypted,
     needless_password,
     read_key,

@@ -4,6 +4,7 @@ import datetime
 import getpass
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -106,6 +107,17 @@ def test_a_table_of_devices(run, monkeypatch):
     run("convert keys --id a -o a.key", says="still wrapped")
     assert Path("a.key").read_text() == lines("keys")[0]["pem"]
     run("convert a.key --id b -o b.key", 2, "--unwrap")
+
+
+@pytest.mark.parametrize("respell", [str.upper, str.lower, lambda note: note.replace(" ", "  ")])
+def test_a_list_reads_a_key_s_notes_as_its_own_file_does(run, respell):
+    run(f"{EXTRACT} --devices - -o made", input=table(("a", "carol.pub"), ("b", "dave.pub")))
+    note = re.compile("SM9-(Wrapped-To|Hid): [0-9a-f]+")
+    Path("keys").write_text(note.sub(lambda found: respell(found[0]), Path("made").read_text()))
+    run("encrypt --public enc.pub --id b m -o c")
+    line = "decrypt --key keys --unwrap dave.pem --public enc.pub c --hid"
+    assert run(f"{line} 3").stdout_bytes == MESSAGE
+    run(f"{line} 2", 2, "no key with hid 2 that is wrapped to")
 
 
 def test_a_list_can_be_wrapped_to_one_key(run):

@@ -146,18 +146,19 @@ def _decode_pem(text: str) -> list[Block]:
             )
         if (body := _decode_base64(content)) is None:
             raise FormatError(f"the PEM block {label} is not valid base64; {CHECK_COPY}")
-        blocks.append(Block("pem", body, label, *_decode_notes(ending[2])))
+        blocks.append(Block("pem", body, label, *decode_notes(ending[2])))
     return blocks
 
 
-def _decode_notes(text: str) -> tuple[bytes | None, int | None, str | None]:
+def decode_notes(text: str) -> tuple[bytes | None, int | None, str | None]:
+    """Return the identity, the hid and the wrapping key's fingerprint that a text notes."""
     parts = _NOTE.split(text)[1:]
     notes: dict[str, str] = {}
     for name, rest in zip(parts[::2], parts[1::2]):
         value = (rest.splitlines() or [""])[0].strip()
         if notes.setdefault(name.lower(), value) != value:
             raise FormatError(f"the key has two different SM9-{name} lines; remove one")
-    identity, hid = notes.get("identity"), notes.get("hid")
+    identity, hid, wrapped_to = map(notes.get, ["identity", "hid", "wrapped-to"])
     if identity is not None and (not identity or "\N{REPLACEMENT CHARACTER}" in identity):
         raise FormatError("the key's SM9-Identity line is empty or not UTF-8; correct or remove it")
     if hid is not None and not re.fullmatch("[0-9]{1,3}", hid):
@@ -165,5 +166,5 @@ def _decode_notes(text: str) -> tuple[bytes | None, int | None, str | None]:
     return (
         None if identity is None else as_identity(unquote_to_bytes(identity)),
         None if hid is None else as_hid(int(hid)),
-        notes.get("wrapped-to"),
+        wrapped_to and wrapped_to.lower(),
     )

@@ -47,4 +47,4 @@ def read(data: Bytes | str) -> Wrapped | None:
             "copy the whole file"
         )
     public = keys.read_key(data, None, PUBLIC_OF[kind]).value
-    return Wrapped(kind, block.body, public, block.identity, block.hid, block.wrapped_to.lower())
+    return Wrapped(kind, block.body, public, block.identity, block.hid, block.wrapped_to)
