@@ -4,7 +4,7 @@ import pytest
 
 import sm9
 from sm9.joint import Group, Member, container
-from sm9.joint.commands.issuing import read_line
+from sm9.joint.answer_lists import read_line
 from sm9.joint.participant import Participant
 from sm9.joint.transcript import FirstRound, SecondRound, read_plan
 from tests.joint.support import opened, plain_values

@@ -1,5 +1,6 @@
 """A key centre that no one machine holds. It is experimental; see docs/joint-centre.md."""
 
+from sm9.joint.answer_lists import AnswerLine
 from sm9.joint.group import Assembly, Group, hid_for, record_of
 from sm9.joint.member import Member
 from sm9.joint.participant import deal

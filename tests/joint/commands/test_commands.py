@@ -18,8 +18,8 @@ import pytest
 
 import sm9
 from sm9.joint import container
+from sm9.joint.answer_lists import AnswerLine
 from sm9.joint.commands import joint
-from sm9.joint.commands.issuing import AnswerLine
 from tests.cli.support import posix
 from tests.joint.support import MASTERS, THIEF, ask, dealt, signed
 from tests.support import ROOT, VECTORS

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from sm9.arguments import show_identity
 from sm9.cli.toolkit import Failure, Output, command, keys, note, options, show_path
 from sm9.errors import Error
-from sm9.joint import Group, record_of
-from sm9.joint.commands.issuing import AnswerLine, Warnings, answer_files, lines_of
+from sm9.joint import AnswerLine, Group, record_of
+from sm9.joint.commands.issuing import Warnings, answer_files, lines_of
 
 _LINES_AT_ONCE = 2_000
 

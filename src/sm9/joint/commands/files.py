@@ -7,7 +7,7 @@ from sm9.cli.toolkit import Output, inputs, keys, note, options, show_path, warn
 from sm9.errors import FormatError, Step
 from sm9.formats import Description, describe_encryption, fingerprint_of
 from sm9.joint import Group, Member, container, record_of
-from sm9.joint.commands.issuing import read_lines
+from sm9.joint.answer_lists import read_lines
 from sm9.joint.committee import read_group
 from sm9.joint.member import read_member_header
 from sm9.joint.participant import read_state_header

@@ -1,79 +1,27 @@
-"""Issuing keys through answer lists: their lines, a member's command, and a device's."""
+"""Issuing keys through answer lists: a member's command, and a device's."""
 
-import base64
 import itertools
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
-from typing import NamedTuple, cast
+from typing import cast
 
 import click
 
-from sm9.arguments import as_hid, as_identity, show_identity
-from sm9.centre import KeyRequest, write_identity
+from sm9.arguments import as_identity, show_identity
+from sm9.centre import KeyRequest
 from sm9.choices import Dialect
 from sm9.cli import toolkit
 from sm9.cli.toolkit import Failure, Output, Passwords, command, keys, note, options, show_path
-from sm9.errors import FormatError
-from sm9.formats import LineError, TextFile, text_lines
+from sm9.joint.answer_lists import AnswerLine, read_lines
 from sm9.joint.group import Assembler, Group, PendingKey, hid_for, record_of
 from sm9.joint.member import Member
 from sm9.protocols import all_or_raise
 from sm9.sm2 import PrivateKey, PublicKey
 
-_VERSION = 1
 _WARNINGS_SHOWN = 10
 
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 answer_files = click.argument("files", nargs=-1, required=True, type=toolkit.inputs.FILE)
 _hid = options.hid("By default 1 for signing keys and 3 for encryption keys.")
-
-
-class AnswerLine(NamedTuple):
-    """A line of an answer list, or the body with which a member's server replied."""
-
-    identity: bytes
-    hid: int
-    to: bytes
-    """The recipient's SM2 public key, uncompressed. In a line that was read, it is unchecked."""
-    answers: list[bytes]
-
-    def encode(self) -> bytes:
-        identity: object = write_identity(self.identity)
-        entry = {"version": _VERSION, "identity": identity, "hid": self.hid, "to": self.to.hex()}
-        entry["answers"] = [base64.b64encode(answer).decode() for answer in self.answers]
-        return _to_json(entry).encode() + b"\n"
-
-
-def read_line(line: str) -> AnswerLine:
-    try:
-        entry = json.loads(line)
-        if "error" in entry:
-            problem = f"it is a server's refusal: {str(entry['error']['message'])[:200]!r}"
-        elif entry["version"] != _VERSION:
-            problem = f"this release reads answer lists of version {_VERSION} only"
-        else:
-            name, hid, to = entry["identity"], as_hid(entry["hid"]), bytes.fromhex(entry["to"])
-            if not isinstance(name, str):
-                name = base64.b64decode(name["base64"], validate=True)
-            answers = [base64.b64decode(text, validate=True) for text in entry["answers"]]
-            return AnswerLine(as_identity(name), hid, to, answers)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        problem = "this is not a whole entry of an answer list; each takes one line, unchanged"
-    raise FormatError(problem)
-
-
-def read_lines(file: TextFile, on_error: Callable[[LineError], None]) -> Iterator[AnswerLine]:
-    """Yield a list's entries. Go on after a bad line, so that it cannot spoil the others."""
-    try:
-        for number, line in text_lines(file):
-            try:
-                if line.strip():
-                    yield read_line(line.removeprefix("\N{BYTE ORDER MARK}"))
-            except FormatError as error:
-                on_error(LineError(number, str(error)))
-    except LineError as error:  # The rest of the file is not text.
-        on_error(error)
 
 
 @command("sm9 joint answer --member ann.member --devices devices.csv --period month -o ann.jsonl")

@@ -7,9 +7,9 @@ from typing import TypeVar, cast
 
 import sm9
 from sm9 import batch
-from sm9.centre import IssuedKey, KeyRequest, issue, write_identity
+from sm9.centre import IssuedKey, KeyRequest, issue
 from sm9.errors import Error
-from sm9.joint import Member
+from sm9.joint import AnswerLine, Member
 from sm9.keys import Adapter, UserKey, encryption, signing
 from sm9.service import messages as m
 from sm9.service.wire import Outcome, write_bytes
@@ -93,8 +93,7 @@ def _extract(key: ServedKey, tasks: Sequence[Task[m.Extract]]) -> list[Outcome]:
 
 def _answer_as_member(key: ServedKey, tasks: Sequence[Task[m.Extract]]) -> list[Outcome]:
     def result(identity: bytes, to: sm9.sm2.PublicKey, answer: bytes) -> Outcome:
-        asked = {"identity": write_identity(identity), "hid": key.hid, "to": to.to_bytes().hex()}
-        return {"version": 1, **asked, "answers": [write_bytes(answer)]}
+        return AnswerLine(identity, key.hid, to.to_bytes(), [answer]).as_json()
 
     requests = [(task.item.identity, cast(sm9.sm2.PublicKey, task.item.to)) for task in tasks]
     made = cast(Member, key.secret).answer_many(requests, hid=key.hid)
