@@ -164,11 +164,12 @@ def test_no_python_is_generated_at_run_time():
     assert not {"exec", "eval"} & {getattr(call.func, "id", None) for call in calls}
 
 
-def test_no_class_name_is_defined_twice():
-    classes = [
-        n.name for m in MODULES for n in nodes(MODULES[m])[0].body if isinstance(n, ast.ClassDef)
-    ]
-    assert [name for name, count in Counter(classes).items() if count > 1] == []
+def test_no_type_name_is_defined_twice():
+    statements = [n for m in MODULES for n in nodes(MODULES[m])[0].body]
+    assigned = [getattr(n.targets[0], "id", "") for n in statements if isinstance(n, ast.Assign)]
+    names = [n.name for n in statements if isinstance(n, ast.ClassDef)]
+    names += [name for name in assigned if re.match("[A-Z][a-z]", name)]
+    assert [name for name, count in Counter(names).items() if count > 1] == []
 
 
 def test_no_test_module_imports_another():

@@ -18,7 +18,7 @@ from sm9.engines.loader import Input, Kernel, Loader, Stored
 from sm9.engines.tables import Resumable, Table, Tier, auto_tables_enabled
 from sm9.fields.prime import Element
 
-Key = tuple[object, ...]
+KernelKey = tuple[object, ...]
 """A program and its settings, or `program,` for none. It costs less to make than a `Program`."""
 
 _SECRET = False  # The setting `public` of `programs.multiples`, which must then take constant time.
@@ -36,13 +36,13 @@ def _table_tiers(backend: Backend, space: Space) -> Sequence[Tier]:
     return [Tier(_TABLE_THRESHOLD, width, size + _ALLOCATOR_BYTES)]
 
 
-class _Kernels(dict[Key, Kernel]):
+class _Kernels(dict[KernelKey, Kernel]):
     """An engine's kernels. Each is loaded, and tested, when it is first asked for."""
 
     def __init__(self, load: Callable[[Program], Kernel]) -> None:
         self._load = load
 
-    def __missing__(self, key: Key) -> Kernel:
+    def __missing__(self, key: KernelKey) -> Kernel:
         return self._load(Program(cast("Callable[..., KernelSpec]", key[0]), key[1:]))
 
 
@@ -59,7 +59,7 @@ class CompiledEngine(Engine):
         self.line_tiers = [Tier(_LINES_THRESHOLD, LINES, size + _ALLOCATOR_BYTES)]
         self.kernels = _Kernels(self._load)
         self._builder: CompiledEngine = builder or self
-        self._compiled_ahead: set[tuple[Key, int]] = set()
+        self._compiled_ahead: set[tuple[KernelKey, int]] = set()
         self._knows_a_centre = False
 
     @exclusive
@@ -133,7 +133,7 @@ class CompiledEngine(Engine):
 
     # Fixed elements.
 
-    def _compile_ahead(self, key: Key, width: int, count: int) -> None:
+    def _compile_ahead(self, key: KernelKey, width: int, count: int) -> None:
         """Load a program for any mix of tables among its terms now, lest a later call stall."""
         done = self._compiled_ahead  # A fallback while loading gives the next level a new set.
         if (key, count) not in done and not notices.is_short_process and auto_tables_enabled():
@@ -141,7 +141,7 @@ class CompiledEngine(Engine):
                 self.kernels[(*key, *[width] * tabled, *[NO_TABLE] * (count - tabled))]
             done.add((key, count))
 
-    def _run_terms(self, key: Key, width: int, *terms: Term) -> Column:
+    def _run_terms(self, key: KernelKey, width: int, *terms: Term) -> Column:
         """Run a program on one or two terms. Its last settings are the widths of their tables."""
         self._compile_ahead(key, width, len(terms))
         terms = terms if terms[0].table else terms[::-1]  # One with a table comes first.

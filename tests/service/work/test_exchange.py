@@ -101,7 +101,7 @@ def test_a_state_shows_no_secret():
 
 def test_a_state_expires_and_needs_its_master_key(monkeypatch):
     state = state_of(MASTER.extract(ALICE).initiate(BOB))
-    assert exchanges.open_state(task(state))[0] == BOB.encode()
+    assert exchanges.open_state(task(state)).peer == BOB.encode()
     with pytest.raises(sm9.KeyExchangeError, match="master key"):
         exchanges.open_state(task(state, MASTERS["encrypt"]))
     later = time.time() + limits.STATE_SECONDS + 1

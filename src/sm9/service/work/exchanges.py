@@ -10,6 +10,7 @@ import secrets
 import struct
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import cast
 
 from cryptography.exceptions import InvalidTag
@@ -27,9 +28,20 @@ from sm9.service.work.served_keys import ServedKey, Task
 _SALT_BYTES = 32
 _NONCE = bytes(12)
 _HEADER = struct.Struct(">QII")
-_DIGEST_BYTES = 32
+_CONFIRMATIONS = struct.Struct("32s32s")
 _POINT_BYTES = 64
 _INITIATOR, _RESPONDER = b"I", b"R"
+
+
+@dataclass(repr=False, slots=True)
+class State:
+    """What a sealed state holds of one side of an exchange."""
+
+    peer: bytes
+    length: int
+    point: bytes
+    secret: bytes
+    """The initiator's r, or the responder's SB, SA and shared key."""
 
 
 def _cipher(task: Task[m.Item], salt: bytes) -> AESGCM:
@@ -56,8 +68,7 @@ def suspend(task: Task[m.Item], side: sm9.Initiator | sm9.Responder) -> tuple[by
     return (side.message, state, side.confirmation) if role == _RESPONDER else (side.message, state)
 
 
-def open_state(task: Task[m.Confirm]) -> tuple[bytes, int, bytes, bytes]:
-    """Return the peer, the length of the key, our point and our secrets."""
+def open_state(task: Task[m.Confirm]) -> State:
     salt, sealed = task.item.state[:_SALT_BYTES], task.item.state[_SALT_BYTES:]
     role = _INITIATOR if isinstance(task.item, m.Finish) else _RESPONDER
     try:
@@ -73,14 +84,14 @@ def open_state(task: Task[m.Confirm]) -> tuple[bytes, int, bytes, bytes]:
             f"the state is over {limits.STATE_SECONDS} seconds old; start a new exchange"
         )
     point, rest = content[_HEADER.size :][:_POINT_BYTES], content[_HEADER.size + _POINT_BYTES :]
-    return rest[:peer_bytes], length, point, rest[peer_bytes:]
+    return State(rest[:peer_bytes], length, point, rest[peer_bytes:])
 
 
 def peer_of(task: Task[m.Item]) -> bytes | None:
     """Return the peer that an item names, or that its state holds if that opens."""
     if isinstance(item := task.item, m.Confirm):
         with contextlib.suppress(KeyExchangeError):  # The step itself says what is wrong.
-            return open_state(Task(item, task.caller, task.key))[0]
+            return open_state(Task(item, task.caller, task.key)).peer
     return item.peer if isinstance(item, m.Initiate | m.Respond) else None
 
 
@@ -91,9 +102,10 @@ def _user_key(task: Task[m.Item]) -> sm9.EncryptKey:
 
 def finish(key: ServedKey, tasks: Sequence[Task[m.Finish]]) -> Sequence[object]:
     def resume(task: Task[m.Finish]) -> tuple[sm9.EncryptKey, sm9.Initiator, m.Finish]:
-        user, (peer, length, point, secret) = _user_key(task), open_state(task)
-        exchange = encryption.exchange_of(user, peer, length)
-        return user, sm9.Initiator(exchange, point, Ephemeral(secret, point)), task.item
+        user, state = _user_key(task), open_state(task)
+        exchange = encryption.exchange_of(user, state.peer, state.length)
+        ours = Ephemeral(state.secret, state.point)
+        return user, sm9.Initiator(exchange, state.point, ours), task.item
 
     def conclude(rows: list[tuple[sm9.EncryptKey, sm9.Initiator, m.Finish]]) -> list[object]:
         replies = [(side, item.message, item.confirmation) for _, side, item in rows]
@@ -108,10 +120,10 @@ def finish(key: ServedKey, tasks: Sequence[Task[m.Finish]]) -> Sequence[object]:
 
 def confirm(key: ServedKey, tasks: Sequence[Task[m.Confirm]]) -> list[bytes | Error]:
     def conclude(task: Task[m.Confirm]) -> bytes:
-        user, (peer, length, point, values) = _user_key(task), open_state(task)
-        ours, theirs = values[:_DIGEST_BYTES], values[_DIGEST_BYTES : 2 * _DIGEST_BYTES]
-        agreement = Agreement(values[2 * _DIGEST_BYTES :], ours, theirs)
-        side = sm9.Responder(encryption.exchange_of(user, peer, length), point, agreement)
-        return side.finish(task.item.confirmation)
+        user, state = _user_key(task), open_state(task)
+        exchange = encryption.exchange_of(user, state.peer, state.length)
+        sb, sa = _CONFIRMATIONS.unpack_from(state.secret)
+        agreement = Agreement(state.secret[_CONFIRMATIONS.size :], sb, sa)
+        return sm9.Responder(exchange, state.point, agreement).finish(task.item.confirmation)
 
     return each(conclude, tasks)
