@@ -22,7 +22,7 @@ _STATUSES = {
     422: "A signature, ciphertext, capsule, message, state or confirmation was rejected.",
     429: "The queue is full.",
     500: "The server failed.",
-    503: "The audit log or the access log cannot be written.",
+    503: "A log cannot be written or, for extraction, the deny list could not be reloaded.",
 }
 _RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
 
