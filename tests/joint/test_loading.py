@@ -26,6 +26,7 @@ sm9.use_engine("gmp")
 master, device = sm9.SignMasterKey.generate(), sm9.sm2.PrivateKey.generate()
 assert "sm9.joint" not in sys.modules
 deal, loaded = sm9.joint.deal, set(sys.modules)
+assert "sm9.centre" not in loaded
 group, members = deal(master, 3)
 members = [sm9.joint.Member.load(member.to_pem()) for member in members]
 group.assemble("a", [member.answer("a", device.public_key()) for member in members], device)

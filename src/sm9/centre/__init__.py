@@ -7,7 +7,7 @@ from sm9.centre.checked_list import CheckedList, read_devices
 from sm9.centre.deny_list import DenyList, extend_deny_list
 from sm9.centre.issuing import AuditLog, IssuedKey, KeyRequest, issue
 from sm9.centre.key_list import KEY_LIST_VERSION, KeyListEncoder, find_in_key_list, read_key_list
-from sm9.centre.line_files import Log, appending, blank_line, open_locked, write_identity
+from sm9.centre.line_files import Log, appending, blank_line, open_locked
 from sm9.centre.lists import read_list
 
 __all__ = ["AuditLog", "DenyList", "IssuedKey", "KeyRequest", "issue"]

@@ -1,6 +1,5 @@
 """Logs and other files of JSON lines, to which several processes add whole lines or nothing."""
 
-import base64
 import codecs
 import contextlib
 import datetime
@@ -54,14 +53,6 @@ class Log:
         """Add all of these lines, or raise OSError and add none."""
         with open_locked(self._path, "ab") as file, appending(file, lines, sync=sync):
             pass
-
-
-def write_identity(identity: bytes) -> str | dict[str, str]:
-    """Return an identity as a JSON value: text, or base64 if it is not UTF-8."""
-    try:
-        return identity.decode()
-    except UnicodeDecodeError:
-        return {"base64": base64.b64encode(identity).decode()}
 
 
 def _is_log(start: bytes, field: str) -> bool:

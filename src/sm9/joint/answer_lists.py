@@ -5,8 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from sm9.arguments import as_hid, as_identity
-from sm9.centre import write_identity
+from sm9.arguments import as_hid, as_identity, write_identity
 from sm9.errors import FormatError
 from sm9.formats import LineError, TextFile, text_lines
 
