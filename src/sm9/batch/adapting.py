@@ -128,7 +128,8 @@ def unseal_with_ring(
     pending = dict(enumerate(without_errors(checked)))
     results: dict[int, bytes | Error] = {}
     for master in masters_of(ring):
-        names, values = [row[0] for row in pending.values()], [row[1] for row in pending.values()]
+        names = [name for name, _ in pending.values()]
+        values = [value for _, value in pending.values()]
         results |= zip(pending, run_as(UNSEAL, master, hid, names, values, [], engine, executor))
         pending = {i: row for i, row in pending.items() if isinstance(results[i], DecryptionError)}
     results |= {i: no_key_opens(cast(Error, results[i])) for i in pending}

@@ -121,9 +121,9 @@ def _encrypt(
 def _write_ciphertext(
     row: Addressed, computed: tuple[bytes, bytes, bytes, bytes], options: EncryptOptions
 ) -> bytes | Error | None:
-    k1, c1, c3, c2 = computed
+    (identity, _), (k1, c1, c3, c2) = row, computed
     if c1 == _INFINITY:
-        return no_key_exists(row[0])
+        return no_key_exists(identity)
     if is_zero(k1):  # A6 draws again.
         return None
     return encode_ciphertext((options.mode, c1, c3, c2), options.format)  # A8

@@ -33,8 +33,14 @@ class Terms(NamedTuple):
 Request = tuple[bytes, bytes]
 """An initiator's message and its identity."""
 
-_Shared = tuple[bytes, bytes, bytes, bytes, bytes]
-"""SK, g1, g2, g3, and the transcript IDA ‖ IDB ‖ RA ‖ RB."""
+
+class _Shared(NamedTuple):
+    sk: bytes
+    g1: bytes
+    g2: bytes
+    g3: bytes
+    transcript: bytes
+    """IDA ‖ IDB ‖ RA ‖ RB."""
 
 
 def _bases(engine: Engine, key: PrivatePoint) -> Bases:
@@ -64,15 +70,14 @@ def _derive(
     """A7 or B5: SK = KDF(IDA ‖ IDB ‖ RA ‖ RB ‖ g1 ‖ g2 ‖ g3, klen)."""
     joined = engine.concatenate(*transcript)
     sk = engine.kdf(engine.concatenate(joined, *g), lengths)
-    return zip(sk, g[0], g[1], g[2], joined)
+    return map(_Shared, sk, *g, joined)
 
 
 def _write_agreement(row: object, shared: _Shared, options: object) -> Agreement:
-    sk, g1, g2, g3, transcript = shared
-    inner = sm3.new(g2 + g3 + transcript).digest()
-    sb = sm3.new(b"\x82" + g1 + inner).digest()  # B6, and S1 of A6
-    sa = sm3.new(b"\x83" + g1 + inner).digest()  # A8, and S2 of B8
-    return Agreement(sk, sb, sa)
+    inner = sm3.new(shared.g2 + shared.g3 + shared.transcript).digest()
+    sb = sm3.new(b"\x82" + shared.g1 + inner).digest()  # B6, and S1 of A6
+    sa = sm3.new(b"\x83" + shared.g1 + inner).digest()  # A8, and S2 of B8
+    return Agreement(shared.sk, sb, sa)
 
 
 def _initiate(
@@ -110,9 +115,9 @@ def _respond(
 def _write_response(
     row: Request, computed: tuple[bytes, _Shared], length: int
 ) -> tuple[bytes, Agreement] | Error:
-    rb, shared = computed
+    (_, id_a), (rb, shared) = row, computed
     if rb == IDENTITY[G1]:
-        return no_key_exists(row[1])
+        return no_key_exists(id_a)
     return rb, _write_agreement(row, shared, length)  # B6, B7
 
 

@@ -60,9 +60,9 @@ def _seal(
 
 
 def _write_sealed(row: Plain, computed: tuple[bytes, bytes], options: SealOptions) -> bytes | Error:
-    c, encrypted = computed
+    (identity, _, _), (c, encrypted) = row, computed
     if c == IDENTITY[G1]:
-        return no_key_exists(row[0])
+        return no_key_exists(identity)
     return _VERSION + encode_point(G1, c, compressed=True) + encrypted
 
 
