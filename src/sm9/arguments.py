@@ -1,6 +1,5 @@
 """Checks on the arguments that many public calls share."""
 
-import base64
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
@@ -103,14 +102,6 @@ def show_identity(identity: bytes) -> str:
         return repr(identity.decode())
     except UnicodeDecodeError:
         return repr(identity)
-
-
-def write_identity(identity: bytes) -> str | dict[str, str]:
-    """Return an identity as a JSON value: text, or base64 if it is not UTF-8."""
-    try:
-        return identity.decode()
-    except UnicodeDecodeError:
-        return {"base64": base64.b64encode(identity).decode()}
 
 
 def as_integer(value: object, name: str, low: int, high: int) -> int:

@@ -1,3 +1,4 @@
+import codecs
 import json
 from pathlib import Path
 
@@ -120,8 +121,10 @@ def test_commands_take_a_list_or_one_line_of_it(run):
         ('{"version":1,"identity":5,"pem":""}', "not a whole entry"),
         ('{"pem":' + "[" * 100_000, "not a whole entry"),
         ('[{"version":1,"identity":"a","pem":""}]', "not a whole entry"),
+        ('{"version":"1","identity":"a","pem":""}', "not a whole entry"),
+        ('{"version":1,"identity":"a","identity":"b","pem":""}', "'identity' appears twice"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_damaged_list(run, line, says):
     run("sign --key - m", 2, says, input=line)
@@ -160,6 +163,15 @@ def joined(run):
 def test_the_options_pick_a_key_from_joined_lists(run, choice):
     run(f"sign --key joined --id a {choice} m -o s")
     run(f"verify --id a --signature s {choice} m")
+
+
+def test_joined_lists_may_each_have_a_byte_order_mark(run):
+    save(["a", "b"])
+    run(EXTRACT)
+    lines = Path("keys").read_bytes().splitlines(keepends=True)
+    Path("marked").write_bytes(b"".join(codecs.BOM_UTF8 + line for line in [*lines, b""]))
+    run("convert marked --id b --no-password -o b.pem")
+    assert Path("b.pem").read_text() == entries()[1]["pem"]
 
 
 @pytest.mark.usefixtures("joined")

@@ -89,3 +89,18 @@ def test_a_stored_ceremony_gives_the_stored_files():
     assert (group.epoch, group.to_pem()) == (EPOCH, read("group-v1.pem"))
     assert (ann.announce(), ann.to_pem()) == (one["ann"], read("state-v1-ann.pem"))
     assert ann.activate(second, group).to_pem() == read("member-v1-ann.pem")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [
+        ('"version":1', '"version":2', "version 1 only"),
+        ('"version":1', '"version":"1"', "not a whole entry"),
+        ('"hid":', '"hid":9,"hid":', "'hid' appears twice"),
+        ('"hid":', '"hid":"3","other":', "not a whole entry"),
+        ('"answers":[', '"answers":[5,', "not a whole entry"),
+    ],
+)
+def test_a_changed_answer_line(old, new, says):
+    with pytest.raises(sm9.FormatError, match=says):
+        read_line(read("answers-v1.jsonl").decode().replace(old, new))

@@ -216,6 +216,7 @@ def test_a_bad_tokens_file_is_named_by_line():
     for content, says in [
         ("\n", "holds no token"),
         (f"{first}\n\n{first}", "line 3: an earlier line"),
+        (f"\ufeff{first}\n\ufeff{first}", "line 2: an earlier line"),
         ("sm9_pasted", "line 1: expected JSON"),
         (first.replace('"sha256": "', '"sha256": "x'), "64 hex digits"),
         (first.replace('["*"]', '"*"'), "a list of patterns"),
@@ -226,7 +227,7 @@ def test_a_bad_tokens_file_is_named_by_line():
         (first[:-1] + ', "period": "day", "period": null}', "'period' appears twice"),
         (first.replace('"sign":', '"sign": ["a"], "sign":'), "'sign' appears twice"),
     ]:
-        path.write_text(content)
+        path.write_bytes(content.encode())
         run(SIGNING, says=says)
 
 

@@ -7,10 +7,11 @@ from concurrent.futures import Executor
 from typing import NamedTuple
 
 import sm9
-from sm9.arguments import Identity, as_identity, write_identity
+from sm9.arguments import Identity, as_identity
 from sm9.centre.line_files import Log
 from sm9.choices import EngineName
 from sm9.errors import Error
+from sm9.formats import write_identity
 
 
 class KeyRequest(NamedTuple):

@@ -7,10 +7,10 @@ that it is stretched once, and each has its own random IV.
 import json
 from collections.abc import Callable, Iterator
 
-from sm9.arguments import show_identity
+from sm9.arguments import as_identity, show_identity
 from sm9.centre.issuing import IssuedKey
 from sm9.errors import FormatError
-from sm9.formats import LineError, TextFile, armour, text_lines, user_pem_writer
+from sm9.formats import TextFile, armour, parsed_lines, read_fields, user_pem_writer
 from sm9.keys import record_of
 
 KEY_LIST_VERSION = 1
@@ -39,22 +39,20 @@ class KeyListEncoder:
         ).encode()
 
 
-def read_key_list(file: TextFile) -> Iterator[tuple[bytes, bytes]]:
-    """Yield each identity with its PEM file."""
-    for number, line in text_lines(file):
-        if not line.strip():
-            continue
-        try:
-            entry = json.loads(line)
-            if entry["version"] == KEY_LIST_VERSION:
-                yield entry["identity"].encode(), entry["pem"].encode()
-                continue
-            problem = (
+def _read_line(line: str) -> tuple[bytes, bytes]:
+    match read_fields(line):
+        case {"version": 1, "identity": str(name), "pem": str(pem)}:
+            return as_identity(name), pem.encode(errors="replace")
+        case {"version": int(version)} if version != KEY_LIST_VERSION:
+            raise FormatError(
                 f"this release reads key lists of version {KEY_LIST_VERSION} only; upgrade sm9"
             )
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            problem = "this is not a whole entry of a key list; each takes one line, unchanged"
-        raise LineError(number, problem)
+    raise FormatError("this is not a whole entry of a key list; each takes one line, unchanged")
+
+
+def read_key_list(file: TextFile) -> Iterator[tuple[bytes, bytes]]:
+    """Yield each identity with its PEM file."""
+    return (entry for _, entry in parsed_lines(file, _read_line))
 
 
 def _differ(noted: object, wanted: object) -> bool:

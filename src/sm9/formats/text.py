@@ -2,10 +2,12 @@
 
 import io
 import itertools
-from collections.abc import Iterator
-from typing import BinaryIO
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, TypeVar
 
 from sm9.errors import FormatError
+
+T = TypeVar("T")
 
 _LINE_CHARACTERS = 1 << 17
 _CHARSET_ADVICE = (
@@ -48,3 +50,18 @@ def text_lines(
             problem = f"the line is over {_LINE_CHARACTERS} characters; check which file was given"
             raise LineError(number, problem)
         yield number, line.removesuffix("\n").removeprefix("\ufeff" if number == 1 else "")
+
+
+def parsed_lines(
+    file: TextFile, read: Callable[[str], T], on_error: Callable[[LineError], None] | None = None
+) -> Iterator[tuple[int, T]]:
+    """Number what `read` makes of each line that is not blank. With `on_error`, skip bad lines."""
+    for number, line in text_lines(file):
+        try:
+            # Files that were joined may each have begun with a byte order mark.
+            if (text := line.removeprefix("\ufeff")).strip():
+                yield number, read(text)
+        except FormatError as error:
+            if on_error is None:
+                raise LineError(number, str(error)) from None
+            on_error(LineError(number, str(error)))

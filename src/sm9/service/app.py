@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 import prometheus_client
 
+from sm9.formats import write_bytes
 from sm9.joint import Member
 from sm9.service import description, limits, parsing
 from sm9.service.access.policy import AccessPolicy, Caller
 from sm9.service.access.tokens import METRICS_SCOPE
 from sm9.service.http.connection import HttpRequest
-from sm9.service.wire import HttpResponse, Refusal, respond, write_bytes
+from sm9.service.wire import HttpResponse, Refusal, respond
 from sm9.service.work.queues import Items, Queue
 from sm9.service.work.routes import MEMBER_ROUTES, ROUTES
 from sm9.service.work.served_keys import ServedKey, ServedKeys

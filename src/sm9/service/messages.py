@@ -10,9 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchem
 
 from sm9.choices import CapsuleFormat, CiphertextFormat, Mac, SignatureFormat, Sm9Mode
 from sm9.errors import Error, FormatError
+from sm9.formats import read_bytes, read_identity
 from sm9.limits import IDENTITY_BYTES
 from sm9.service import limits
-from sm9.service.wire import explain, read_bytes, read_identity
+from sm9.service.wire import explain
 from sm9.sm2 import PublicKey
 
 _TEXT = {"type": "string"}

@@ -1,12 +1,9 @@
 """How bytes, identities, errors and results appear to a client."""
 
-import base64
-import binascii
 import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sm9.arguments import as_identity
 from sm9.errors import Error, FormatError, Step
 
 # The library's advice names its own calls. These are the same steps for a client.
@@ -23,25 +20,6 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 Outcome = Mapping[str, object] | Error
 """What became of an item: its result as a JSON object, or its error."""
-
-
-def write_bytes(data: bytes) -> str:
-    return binascii.b2a_base64(data, newline=False).decode()
-
-
-def read_bytes(value: object) -> bytes:
-    try:
-        return base64.b64decode(value, validate=True)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        raise FormatError("expected standard base64, padded and on one line") from None
-
-
-def read_identity(value: object) -> bytes:
-    if isinstance(value, str):
-        return as_identity(value)
-    if isinstance(value, dict) and value.keys() == {"base64"}:
-        return as_identity(read_bytes(value["base64"]))
-    raise FormatError('expected text, or {"base64": "..."} for bytes')
 
 
 class Refusal(Error):

@@ -9,10 +9,10 @@ import pytest
 import sm9
 from sm9.centre import AuditLog, KeyRequest, Log
 from sm9.cli.commands.tokens import read_entries
+from sm9.formats import read_identity
 from sm9.service.access import tokens
 from sm9.service.access.access_log import AccessLog, Event
 from sm9.service.access.tokens import Pattern
-from sm9.service.wire import read_identity
 from tests.support import VECTORS
 
 FOLDER = VECTORS / "formats" / "service"

@@ -14,8 +14,7 @@ from sm9.cli.command import command
 from sm9.cli.errors import Failure, about, show_path
 from sm9.cli.files import inputs
 from sm9.cli.terminal import note, say
-from sm9.errors import FormatError
-from sm9.formats import LineError, text_lines
+from sm9.formats import LineError, parsed_lines
 from sm9.service.access import tokens
 
 _EXAMPLE = """
@@ -37,15 +36,10 @@ def _entries_by_line(file: BinaryIO, path: str) -> dict[int, tokens.TokenEntry]:
     entries: dict[int, tokens.TokenEntry] = {}
     taken: set[str | bytes] = set()
     with about(path):
-        for number, line in text_lines(inputs.Source(file)):
-            if not line.strip():
-                continue
-            try:
-                entries[number] = entry = tokens.read_entry(line)
-                if entry.name in taken or entry.digest in taken:
-                    raise FormatError("an earlier line has this name or hash; remove one of them")
-            except FormatError as error:
-                raise LineError(number, str(error)) from None
+        for number, entry in parsed_lines(inputs.Source(file), tokens.read_entry):
+            if entry.name in taken or entry.digest in taken:
+                raise LineError(number, "an earlier line has this name or hash; remove one of them")
+            entries[number] = entry
             taken |= {entry.name, entry.digest}
     return entries
 

@@ -1,12 +1,12 @@
 """An SM2 key as a JSON Web Key (RFC 7517), alone or as the only key of a set."""
 
 import base64
-import json
 import re
 
 from sm9 import limits
 from sm9.errors import FormatError
 from sm9.formats import der
+from sm9.formats.json_values import read_fields
 from sm9.formats.keyfiles import containers
 from sm9.formats.keyfiles.armour import CHECK_COPY, Block
 from sm9.formats.keyfiles.records import KeyRecord, Kind
@@ -22,25 +22,14 @@ def is_jwk(data: bytes) -> bool:
     return is_text and b"-----BEGIN " not in data and _MEMBER.search(data) is not None
 
 
-def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
-    if len(found := dict(members)) < len(members):
-        raise FormatError("the JWK has a member twice; remove one")
-    return found
-
-
 def _only_key(data: bytes) -> dict[str, object]:
     text = data[data.find(b"{") : data.rfind(b"}") + 1]  # As around PEM, there may be other text.
-    try:
-        key = json.loads(text, object_pairs_hook=_without_repeats)
-    except FormatError:
-        raise
-    except (ValueError, RecursionError):
-        key = None  # Raised below, as the parser's error holds the text, which may be secret.
-    if isinstance(key, dict) and isinstance(keys := key.get("keys"), list):
+    key = read_fields(text.decode(errors="replace"))
+    if isinstance(keys := key.get("keys"), list):
         if len(keys) != 1:
             raise FormatError(f"the JWK set holds {len(keys)} keys; give each a file of its own")
         key = keys[0]
-    if not isinstance(key, dict):
+    if not (key and isinstance(key, dict)):
         raise FormatError(f"the JWK is not valid JSON; {CHECK_COPY}")
     return key
 

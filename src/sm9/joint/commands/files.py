@@ -5,9 +5,9 @@ import functools
 from sm9 import limits
 from sm9.cli.toolkit import Output, inputs, keys, note, options, show_path, warn_if_short
 from sm9.errors import FormatError, Step
-from sm9.formats import Description, describe_encryption, fingerprint_of
+from sm9.formats import Description, describe_encryption, fingerprint_of, parsed_lines
 from sm9.joint import Group, Member, container, record_of
-from sm9.joint.answer_lists import read_lines
+from sm9.joint.answer_lists import read_line
 from sm9.joint.committee import read_group
 from sm9.joint.member import read_member_header
 from sm9.joint.participant import read_state_header
@@ -100,10 +100,6 @@ def _summary(title: str) -> Description:
     }
 
 
-def _refuse(error: FormatError) -> None:
-    raise error
-
-
 def describe(
     source: inputs.Source, path: str, reader: keys.KeyReader, check: bool, show_secrets: bool
 ) -> Description:
@@ -112,7 +108,7 @@ def describe(
     reader.refuse(NOT_FOR_THESE_FILES, "id", "hid", "unwrap")
     if b'"answers":' in (data := source.peek(limits.KEY_FILE_BYTES + 1)):
         options.refuse("is not for answers; use `sm9 joint collect`", check=check)
-        counts = [len(line.answers) for line in read_lines(source, _refuse)]
+        counts = [len(line.answers) for _, line in parsed_lines(source, read_line)]
         return {**_summary("answer list"), "lines": len(counts), "answers": sum(counts)}
     label, _ = container.from_pem(data)
     with container.reading(data, label) as body:

@@ -12,7 +12,8 @@ from sm9.centre import KeyRequest
 from sm9.choices import Dialect
 from sm9.cli import toolkit
 from sm9.cli.toolkit import Failure, Output, Passwords, command, keys, note, options, show_path
-from sm9.joint.answer_lists import AnswerLine, read_lines
+from sm9.formats import LineError, parsed_lines
+from sm9.joint.answer_lists import AnswerLine, read_line
 from sm9.joint.group import Assembler, Group, PendingKey, hid_for, record_of
 from sm9.joint.member import Member
 from sm9.protocols import all_or_raise
@@ -84,8 +85,12 @@ class Warnings:
 
 
 def lines_of(path: str, warn: Warnings) -> Iterator[AnswerLine]:
+    """Yield a list's entries. Go on after a bad line, so that it cannot spoil the others."""
     with toolkit.inputs.source(path) as source:
-        yield from read_lines(source, warn)
+        try:
+            yield from (line for _, line in parsed_lines(source, read_line, warn))
+        except LineError as error:  # The rest of the file is not text.
+            warn(error)
 
 
 @command(

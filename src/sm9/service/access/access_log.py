@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from sm9.arguments import write_identity
 from sm9.centre import Log
+from sm9.formats import write_identity
 from sm9.service import limits
 
 _log = logging.getLogger("sm9.service")

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from sm9 import periods
 from sm9.arguments import as_choice
 from sm9.errors import FormatError
-from sm9.service.wire import Refusal, read_identity
+from sm9.formats import read_fields, read_identity
+from sm9.service.wire import Refusal
 
 EXTRACTION_SCOPES = ("extract-sign", "extract-encrypt", "extract-exchange")
 METRICS_SCOPE = "metrics"
@@ -138,23 +139,8 @@ def find(entries: Mapping[bytes, TokenEntry], token: bytes) -> TokenEntry | None
     return entries.get(_digest(token))
 
 
-def _unique_fields(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    fields: dict[str, object] = {}
-    for name, value in pairs:
-        if name in fields:
-            raise FormatError(f"the field {name[:40]!r} appears twice; merge the two into one")
-        fields[name] = value
-    return fields
-
-
 def read_entry(line: str) -> TokenEntry:
-    try:
-        fields = json.loads(line, object_pairs_hook=_unique_fields)
-    except FormatError:
-        raise
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict) or not fields.keys() >= _REQUIRED_FIELDS:
+    if not (fields := read_fields(line)).keys() >= _REQUIRED_FIELDS:
         raise FormatError("expected JSON with name, sha256 and allow, as `sm9 token` writes it")
     if unknown := fields.keys() - _FIELDS:
         raise FormatError(f"the field {min(unknown)[:40]!r} is unknown; correct or remove it")

@@ -9,10 +9,11 @@ import sm9
 from sm9 import batch
 from sm9.centre import IssuedKey, KeyRequest, issue
 from sm9.errors import Error
+from sm9.formats import write_bytes
 from sm9.joint import AnswerLine, Member
 from sm9.keys import Adapter, UserKey, encryption, signing
 from sm9.service import messages as m
-from sm9.service.wire import Outcome, write_bytes
+from sm9.service.wire import Outcome
 from sm9.service.work import exchanges
 from sm9.service.work.served_keys import ServedKey, Task
 
