@@ -82,6 +82,11 @@ def test_a_raw_block_of_ecb_is_never_opened_as_xor(run):
     assert run("decrypt --key bob.pem c", 1, "--mode").stdout == ""
 
 
+def test_an_envelope_ignores_the_mode_that_other_files_of_a_run_may_need(run):
+    run("encrypt --public enc.pub --id bob m -o c")
+    assert run("decrypt --key bob.pem --mode xor c").stdout_bytes == MESSAGE
+
+
 def test_modes_and_macs(run):
     encrypt = "encrypt --public enc.pub --id bob m -o c"
     run(f"{encrypt} --format raw --mode sm4-cbc --mac gmssl")

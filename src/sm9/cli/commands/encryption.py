@@ -177,7 +177,9 @@ def _encrypt_in_memory(
 @options.input_file("--from-public", "The signing master public key of the sender's key centre.")
 @options.hid("The hid of the sender's key, if it is not 1.", "--from-hid")
 @options.choice(
-    "--mode", sm9_messages.MODES, "The sender's cipher; needed unless it is sm4-cbc in der."
+    "--mode",
+    sm9_messages.MODES,
+    "The sender's cipher; needed except for an envelope, or sm4-cbc in der.",
 )
 @click.option(
     "--length",

@@ -92,7 +92,7 @@ class Queue:
             if not keys:
                 return respond_to_items(cast("list[Error]", items), is_batch)
             work = len(items) * self._item_microseconds + size * _MICROSECONDS_PER_BYTE
-            if not all(key.has_tables for key in keys):  # Using such a key builds its tables.
+            if not all(key.is_precomputed for key in keys):  # Any use may have to build a table.
                 work = math.inf
             request = _WaitingRequest(items, is_batch, work, loop.create_future())
             self._waiting.append(request)

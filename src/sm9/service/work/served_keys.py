@@ -25,7 +25,7 @@ class ServedKey:
         self.secret, self.hid = secret, hid
         self.public = (secret.group if isinstance(secret, Member) else secret).public_key()
         self.fingerprint = self.public.fingerprint()
-        self.has_tables = False
+        self.is_precomputed = False
 
     @property
     def master(self) -> sm9.SignMasterKey | sm9.EncryptMasterKey:
@@ -42,7 +42,7 @@ class ServedKey:
         else:  # The tables of one implicit key serve all identities.
             self.public.precompute()
             self._any_user = implicit_key(self.secret, b"anyone", self.hid).precompute()
-        self.has_tables = True
+        self.is_precomputed = True
 
 
 ServedKeys = Mapping[str, Sequence[ServedKey]]
