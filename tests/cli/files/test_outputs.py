@@ -69,6 +69,11 @@ def test_a_pem_label_counts_more_than_the_structure_under_it(run, label, status)
     run(f"{SIGN} out", status)
 
 
+def test_output_spares_a_key_inside_other_text(run):
+    Path("letter").write_text(f"Here is my key:\n{Path('carol.pub').read_text()}Carol\n")
+    run(f"{SIGN} letter", 2, "refusing to overwrite it")
+
+
 @pytest.mark.parametrize("encoding", ["hex", "base64"])
 def test_output_spares_a_der_key_written_as_text(run, encoding):
     run(f"convert carol.pem --format der --encoding {encoding} --no-password -o k")

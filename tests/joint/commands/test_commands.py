@@ -360,6 +360,7 @@ def test_a_refresh_needs_the_old_group_that_its_plan_names(run, step, refresh):
     for group in "", dealt()[0].to_pem().decode().replace("JOINT GROUP", "JOINT OLD GROUP"):
         Path("mail/plan.pem").write_text(alone + group)
         step("deal", "ann", heard(codes, "ann"), 2, "must come with the old group")
+        assert not step("compare", "ann", "", 2, "must come with the old group").stdout
 
 
 def spawn(line, patch):

@@ -238,6 +238,7 @@ def compare(state: StateFolder) -> None:
     by telephone. Whoever can pose as other members in round 1 gets the master key.
     """
     own = state.own
+    state.mail.old_group(own.plan)  # If `deal` would refuse the plan, say so before anyone calls.
     say(readable(state.first_round().code(own.name)))
     note(
         "Read this code to every other participant, and write down each one's own code, face to "
