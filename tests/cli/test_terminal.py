@@ -51,6 +51,13 @@ class Terminal:
             time.sleep(0.01)
         os.write(self._master, text)
 
+    def kill(self, number):
+        self.process.send_signal(number)
+        # If a signal comes just before Python blocks in a read, its handler waits for that read.
+        # So end the read, though not the line, which would answer the prompt.
+        if not select.select([self._master], [], [], 3)[0]:
+            os.write(self._master, b"x\x04")
+
     def wait(self):
         while self._read():
             pass
@@ -104,7 +111,7 @@ def test_a_kill_at_the_prompt_turns_the_echo_back_on(number):
     terminal = Terminal("setup sign -o k")
     signal.signal(number, previous)
     terminal.answer(b"new key: ", b"")
-    terminal.process.send_signal(number)
+    terminal.kill(number)
     assert terminal.wait() == 2 and terminal.echoes
 
 
