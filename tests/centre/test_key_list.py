@@ -123,8 +123,9 @@ def test_commands_take_a_list_or_one_line_of_it(run):
         ('[{"version":1,"identity":"a","pem":""}]', "not a whole entry"),
         ('{"version":"1","identity":"a","pem":""}', "not a whole entry"),
         ('{"version":1,"identity":"a","identity":"b","pem":""}', "'identity' appears twice"),
+        ('{"version":1,"identity":"a","pem":"\\ud800"}', "not a whole entry"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_damaged_list(run, line, says):
     run("sign --key - m", 2, says, input=line)

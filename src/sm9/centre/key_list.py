@@ -4,6 +4,7 @@ Each line stands alone and holds an ordinary key file. Keys under a password sha
 that it is stretched once, and each has its own random IV.
 """
 
+import contextlib
 import json
 from collections.abc import Callable, Iterator
 
@@ -42,7 +43,8 @@ class KeyListEncoder:
 def _read_line(line: str) -> tuple[bytes, bytes]:
     match read_fields(line):
         case {"version": 1, "identity": str(name), "pem": str(pem)}:
-            return as_identity(name), pem.encode(errors="replace")
+            with contextlib.suppress(UnicodeError):  # JSON can hold half of a surrogate pair.
+                return as_identity(name), pem.encode()
         case {"version": int(version)} if version != KEY_LIST_VERSION:
             raise FormatError(
                 f"this release reads key lists of version {KEY_LIST_VERSION} only; upgrade sm9"
