@@ -4,7 +4,7 @@ import contextlib
 import hmac
 from collections.abc import Collection, Iterator, Sequence
 
-from sm9 import limits, sm3
+from sm9 import engines, limits, sm3
 from sm9.arguments import Bytes, as_bytes
 from sm9.curves import Curve, check_point
 from sm9.errors import FormatError, InvalidSignature, PasswordError
@@ -67,7 +67,7 @@ def pieces(joined: bytes, size: int, count: int | None = None) -> tuple[bytes, .
     """Cut a field into values of one size, of which there must be `count` if that is given."""
     if len(joined) % size or count not in (None, len(joined) // size):
         raise FormatError("one of its fields has the wrong length")
-    return tuple(joined[start : start + size] for start in range(0, len(joined), size))
+    return tuple(engines.split(joined, size))
 
 
 def points(curve: Curve, joined: bytes, count: int | None = None) -> tuple[bytes, ...]:

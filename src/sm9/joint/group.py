@@ -14,7 +14,14 @@ from sm9.errors import Error, FormatError
 from sm9.joint import container, protocol
 from sm9.joint.committee import GroupRecord, read_group
 from sm9.keys import KeyData
-from sm9.protocols import each, hash_identities, on_valid, sm2_encryption, sm2_signature
+from sm9.protocols import (
+    all_or_raise,
+    each,
+    hash_identities,
+    on_valid,
+    sm2_encryption,
+    sm2_signature,
+)
 from sm9.sm2 import PrivateKey, PublicKey
 
 _BAD_SIGNATURE = "it is for another identity, hid or SM2 key, or it was changed"
@@ -222,9 +229,7 @@ class Group:
         Bad answers are passed over, and the key is checked against the master public key.
         """
         item = _check_item((identity, answers, sm2_private))
-        (result,) = Assembler(self, hid).assemble([item], blame=False)
-        if isinstance(result, Error):
-            raise result
+        (result,) = all_or_raise(Assembler(self, hid).assemble([item], blame=False))
         return result.key
 
     def assemble_many(

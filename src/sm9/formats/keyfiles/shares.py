@@ -3,7 +3,7 @@
 import functools
 from dataclasses import dataclass, field
 
-from sm9 import limits
+from sm9 import engines, limits
 from sm9.arguments import Bytes
 from sm9.curves import check_point
 from sm9.errors import FormatError
@@ -90,5 +90,4 @@ def _decode(kind: Kind, body: bytes) -> Share:
 @functools.lru_cache(1)  # All the shares of a split have the same commitments.
 def _points(kind: Kind, joined: bytes) -> tuple[bytes, ...]:
     curve = CURVES[PUBLIC_OF[kind]]
-    starts = range(0, len(joined), curve.size)
-    return tuple(check_point(curve, joined[start : start + curve.size]) for start in starts)
+    return tuple(check_point(curve, point) for point in engines.split(joined, curve.size))
